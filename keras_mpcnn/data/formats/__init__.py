@@ -1,0 +1,42 @@
+"""One module to a format. Each gives a `Table`, and `open_table` picks the one that fits."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from keras_mpcnn.data.files import TextFile, opened
+from keras_mpcnn.data.formats.castor import castor_table
+from keras_mpcnn.data.formats.delimited import delimited_table
+from keras_mpcnn.data.formats.json_records import is_json, json_table
+from keras_mpcnn.data.formats.objects import object_table
+from keras_mpcnn.data.formats.parquet import parquet_table
+from keras_mpcnn.data.formats.workbook import workbook_table
+from keras_mpcnn.data.options import ReadOptions
+from keras_mpcnn.data.table import Source, Table
+
+_PARQUET = b"PAR1"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
+
+
+@contextmanager
+def open_table(data: Any, options: ReadOptions) -> Iterator[Table]:
+    """The table in a file, a Castor folder or a Python object. A file is told by its content."""
+    if not isinstance(data, str | os.PathLike):
+        yield object_table(data, options)
+        return
+    path = Path(os.path.expanduser(data))  # noqa: PTH111 (Path's own raises on an unknown user)
+    source = Source(os.fspath(data), options.skip_bad_rows)
+    if os.path.isdir(path):  # noqa: PTH112 (Path's own raises on a name that is too long)
+        yield castor_table(path, source)
+        return
+    with opened(path, source) as (file, signature):
+        if signature.startswith(_PARQUET):
+            yield parquet_table(file, source)
+        elif signature.startswith(_WORKBOOKS):
+            yield workbook_table(file, source, options)
+        elif is_json(text := TextFile(file, source)):
+            yield json_table(text)
+        else:
+            yield delimited_table(text, options)

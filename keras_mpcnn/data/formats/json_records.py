@@ -1,0 +1,99 @@
+"""JSON Lines, read a line at a time, and whole JSON documents."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from keras_mpcnn.data.files import TextFile
+from keras_mpcnn.data.formats.records import Record, record_table
+from keras_mpcnn.data.limits import MAX_JSON_DEPTH, MAX_LINE_CHARACTERS
+from keras_mpcnn.data.table import Source, Table
+
+# A text in a CSV file may start with a bracket too, as in "[urgent] my order".
+_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{"]|\]\s*$))')
+_ONE_VALUE_TO_A_LINE = re.compile(r"\s*[\[{].*[\]}]\s*[\r\n][\[{]")
+_TOO_DEEP = f"it nests deeper than the limit of {MAX_JSON_DEPTH} levels"
+
+
+def is_json(text: TextFile) -> bool:
+    return bool(_START.match(text.read(1000))) or text.source.name.endswith((".jsonl", ".json"))
+
+
+def json_table(text: TextFile) -> Table:
+    start = text.read(MAX_LINE_CHARACTERS)
+    if text.source.name.endswith(".jsonl") and not start.lstrip().startswith("["):
+        return record_table(_lines(text), text.source)
+    if _ONE_VALUE_TO_A_LINE.match(start):
+        return record_table(_lines(text), text.source)
+    records = _records_in(_document(text), text.source)
+    text.source.unit = "record"
+    return record_table(enumerate(records, 1), text.source)
+
+
+def _lines(text: TextFile) -> Iterator[Record]:
+    for number, line in enumerate(text.lines(), 1):
+        if line.isspace():
+            continue
+        try:
+            record = _parse(line)
+        except RecursionError:
+            text.source.reject(number, _TOO_DEEP)
+        except ValueError as error:
+            text.source.reject(number, f"it is not complete JSON ({_cause(error)})")
+        else:
+            yield number, record
+
+
+def _document(text: TextFile) -> Any:
+    try:
+        return _parse(text.read())
+    except RecursionError:
+        raise text.source.error(f"{_TOO_DEEP}.\nSave it as a list of flat records.") from None
+    except ValueError as error:
+        problem = f"it is not complete JSON ({_cause(error)}).\nFix it there, or export it again."
+        raise text.source.error(problem, getattr(error, "lineno", None)) from None
+
+
+def _records_in(document: Any, source: Source) -> list[Any]:
+    """The rows of a list, of {"data": [...]}, of a dict of columns, or of a single record."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    values = list(document.values())
+    lists = {key: value for key, value in document.items() if isinstance(value, list)}
+    tables = [key for key, rows in lists.items() if rows and isinstance(rows[0], dict | list)]
+    if len(tables) > 1:
+        raise source.error(f"it holds several tables: {', '.join(tables)}.\nSave each in a file.")
+    if tables:
+        return lists[tables[0]]
+    if values and all(isinstance(value, dict) for value in values):  # as pandas writes by default
+        return [{key: column.get(row) for key, column in document.items()} for row in values[0]]
+    if len(lists) == len(values) and len(set(map(len, values))) <= 1:
+        return [dict(zip(lists, row, strict=True)) for row in zip(*values, strict=True)]
+    return [document]
+
+
+def _parse(text: str) -> Any:
+    value = json.loads(text)
+    if text.count("[") + text.count("{") > MAX_JSON_DEPTH:
+        level = [value]
+        for _ in range(MAX_JSON_DEPTH):
+            level = (
+                [
+                    child
+                    for parent in level
+                    for child in (parent.values() if isinstance(parent, dict) else parent)
+                    if isinstance(child, dict | list)
+                ]
+                if isinstance(value, dict | list)
+                else []
+            )
+        if level:
+            raise RecursionError
+    return value
+
+
+def _cause(error: ValueError) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
+    return str(error)

@@ -1,0 +1,35 @@
+"""What a user can say about a table, in place of what we would detect."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+Column = str | int
+ROLES = ("text_a", "text_b", "label", "group")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each column is a name, or a number from 1. One that is left out is detected."""
+
+    text_a: Column | None = None
+    text_b: Column | None = None
+    label: Column | None = None
+    group: Column | None = None
+    skip_bad_rows: bool = False
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        """The columns that were given, by their role."""
+        return {role: getattr(self, role) for role in ROLES if getattr(self, role) is not None}
+
+    def with_defaults(self, *columns: Column) -> Self:
+        """These options, with `columns` in the order of `ROLES` wherever they give none."""
+        unclaimed = {
+            role: column
+            for role, column in zip(ROLES, columns, strict=False)
+            if str(column) not in map(str, self.columns.values())
+        }
+        return replace(self, **(unclaimed | self.columns))  # type: ignore[arg-type]
+
+
+DETECT = ReadOptions()

@@ -1,0 +1,116 @@
+"""Whatever a user passes as data, read into `Pairs`, with its splits if it has any."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from keras_mpcnn.data.benchmarks import BENCHMARKS, Reader
+from keras_mpcnn.data.formats import open_table
+from keras_mpcnn.data.formats.castor import castor_splits, is_castor
+from keras_mpcnn.data.labels import parse_labels
+from keras_mpcnn.data.options import DETECT, Column, ReadOptions
+from keras_mpcnn.data.pairs import Pairs
+from keras_mpcnn.data.rows import to_pairs
+from keras_mpcnn.data.splits import Split, Splits
+from keras_mpcnn.data.table import Source
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.messages import log
+
+_DEV_NAMES = ("dev", "validation", "valid", "val")
+
+
+def read_pairs(
+    data: Any,
+    *,
+    text_a: Column | None = None,
+    text_b: Column | None = None,
+    label: Column | None = None,
+    group: Column | None = None,
+    skip_bad_rows: bool = False,
+) -> Pairs:
+    """Read sentence pairs, and announce the columns that were chosen.
+
+    `data` is a path, "-" for standard input, a Castor folder, a benchmark's name, a DataFrame, a
+    Hugging Face Dataset, or a list of (text_a, text_b, label, group) or of dicts. Data that has
+    splits gives its training split. A column is a name or a number from 1, and is detected if
+    left out. A bad row raises `InputError`, unless `skip_bad_rows` has it counted and skipped.
+
+    >>> read_pairs([("A man sings", "Someone makes music", "4,5")]).labels
+    [4.5]
+    """
+    return read_split(data, "train", ReadOptions(text_a, text_b, label, group, skip_bad_rows))
+
+
+def read_split(data: Any, split: Split, options: ReadOptions = DETECT) -> Pairs:
+    """One split of data that has splits, or the whole of data that has none."""
+    readers = split_readers(data)
+    if not readers:
+        return _read_whole(data, options)
+    if split not in readers:
+        name = data if isinstance(data, str | os.PathLike) else f"the {type(data).__name__}"
+        raise InputError(
+            f"{name}: it has no {split} split, only {' and '.join(readers)}.\n"
+            "Pass the file, folder or table that you mean."
+        )
+    return readers[split](options)
+
+
+def read_splits(data: Any, options: ReadOptions = DETECT) -> Splits:
+    """The standard splits of a benchmark, a Castor folder or a DatasetDict. Else, only `train`."""
+    splits = {"train": read_split(data, "train", options)}
+    for split, read in split_readers(data).items():
+        if split == "train":
+            continue
+        pairs = read(options)
+        if pairs.labels is None and splits["train"].labels is not None:
+            log.warning(f"{pairs.source} has no labels, so it is not used.")
+        else:
+            splits[split] = pairs
+    return Splits(**splits)
+
+
+def split_readers(data: Any) -> Mapping[str, Reader]:
+    """A reader for each split, and none for data that is all one table."""
+    if isinstance(data, Mapping) and all(hasattr(part, "features") for part in data.values()):
+        return {
+            "dev" if name in _DEV_NAMES else name: partial(
+                _read_whole, part, name=f"the {name} set"
+            )
+            for name, part in data.items()
+            if name in ("train", "test", *_DEV_NAMES)
+        }
+    if not isinstance(data, str | os.PathLike):
+        return {}
+    name = os.fspath(data)
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    if os.path.isfile(path) or is_castor(path):  # noqa: PTH113
+        return {}
+    if folders := castor_splits(path):
+        return {split: partial(_read_whole, folder) for split, folder in folders.items()}
+    if name.isalnum() and name.lower() not in BENCHMARKS and not os.path.exists(path):  # noqa: PTH110
+        raise InputError(
+            f"{name}: there is no such file or benchmark.\n"
+            f"Check the path, or pass one of {', '.join(BENCHMARKS)}."
+        )
+    return BENCHMARKS.get(name.lower(), {})
+
+
+def _read_whole(data: Any, options: ReadOptions, name: str | None = None) -> Pairs:
+    if isinstance(data, Pairs) and options == DETECT:
+        return _with_parsed_labels(data)
+    with open_table(data, options) as table:
+        table.source.name = name or table.source.name
+        return to_pairs(table, options)
+
+
+def _with_parsed_labels(pairs: Pairs) -> Pairs:
+    source = Source(pairs.source, unit="row")
+    if not pairs:
+        raise source.no_rows()
+    if pairs.labels is None or not isinstance(pairs.labels[0], str):
+        return pairs
+    labels: Any = parse_labels(list(map(str, pairs.labels)), range(1, len(pairs) + 1), source)
+    return replace(pairs, labels=labels)

@@ -1,0 +1,100 @@
+"""From a table's rows to pairs: each row is checked here, whatever format it came in."""
+
+from array import array
+from collections.abc import Iterator
+from itertools import compress
+from typing import Any
+
+from keras_mpcnn.data.cells import as_text, is_missing, quoted
+from keras_mpcnn.data.columns import Columns, choose_columns
+from keras_mpcnn.data.labels import parse_labels
+from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
+from keras_mpcnn.data.options import ReadOptions
+from keras_mpcnn.data.pairs import Pairs
+from keras_mpcnn.data.table import Table, counted
+
+
+class _BadText(Exception):
+    """Its message ends a sentence that starts with the cell's place."""
+
+
+def to_pairs(table: Table, options: ReadOptions) -> Pairs:
+    source, columns = table.source, choose_columns(table, options)
+    rows = array("L")
+    text_a: list[str] = []
+    text_b: list[str] = []
+    typed_labels: list[str] = []
+    groups: list[str] = []
+    shared: dict[str, str] = {}  # labels and groups repeat: keep one copy of each
+
+    for row, cells, a, b in checked_rows(table, columns):
+        if columns.group is not None:
+            if not (group := as_text(cells[columns.group]).strip()):
+                source.reject(row, "the group is empty")
+                continue
+            groups.append(shared.setdefault(group, group))
+        if columns.label is not None:
+            label = as_text(cells[columns.label])
+            typed_labels.append(shared.setdefault(label, label))
+        rows.append(row)
+        text_a.append(a)
+        text_b.append(b)
+
+    labels: list[Any] = []
+    if any(map(str.strip, typed_labels)):
+        labels = parse_labels(typed_labels, rows, source)
+    if None in labels:
+        is_good = [label is not None for label in labels]
+        for column in (text_a, text_b, labels, groups):
+            column[:] = compress(column, is_good)
+    if not text_a:
+        raise source.no_rows()
+
+    chosen = columns.named(table.header) | ({} if labels else {"label": None})
+    source.announce(f"{counted(len(text_a), 'row')}; {columns.describe(table.header)}")
+    source.warn()
+    return Pairs(text_a, text_b, labels or None, groups or None, source.name, chosen)
+
+
+def checked_rows(table: Table, columns: Columns) -> Iterator[tuple[int, list[Any], str, str]]:
+    """The number, the cells and the two texts of each row that is not rejected."""
+    source, width = table.source, len(table.header)
+    needed = 1 + max(columns.text_a, columns.text_b, columns.label or 0, columns.group or 0)
+    for row, cells in table.rows:
+        if len(cells) < needed:
+            source.reject(row, f"it has too few fields: {len(cells)}, where {width} are expected")
+            continue
+        if len(cells) < width:
+            cells += [""] * (width - len(cells))
+        a = checked_text(table, row, cells, columns.text_a)
+        if a is not None and (b := checked_text(table, row, cells, columns.text_b)) is not None:
+            yield row, cells, a, b
+
+
+def checked_text(table: Table, row: int, cells: list[Any], position: int) -> str | None:
+    """The text in a cell, without the space around it, or None if the row is rejected."""
+    try:
+        text = _text(cells[position])
+    except _BadText as problem:
+        table.source.reject(row, f"the text in {quoted(table.header[position])} {problem}")
+        return None
+    if not text:
+        table.source.notice(row, "a text is empty")
+    return text
+
+
+def _text(cell: Any) -> str:
+    if type(cell) is not str:
+        if is_missing(cell):
+            raise _BadText("is missing")
+        if isinstance(cell, list | tuple | dict | bytes):
+            raise _BadText(f"is of type {type(cell).__name__}, not a string")
+        cell = as_text(cell)
+    if len(cell) > MAX_TEXT_CHARACTERS:
+        raise _BadText(f"is longer than the limit of {MAX_TEXT_CHARACTERS:,} characters")
+    if not cell.isascii():
+        try:
+            cell.encode()
+        except UnicodeEncodeError:
+            raise _BadText("holds half of a character (a lone surrogate)") from None
+    return cell.strip()
