@@ -1,0 +1,41 @@
+"""MP-CNN as Keras layers, for any backend.
+
+Both texts of a pair share every weight, so they travel as one batch: `StackTexts` puts the n first
+texts above the n second ones, and the comparisons take the halves apart again. In the shapes that
+the layers document, N = 2n.
+
+    ids = StackTexts()(ids_a, ids_b)
+    tokens = TokenEmbedding(vocabulary_size=1000, dimensions=50)(ids)
+    views = HolisticConvolution(filters=100)(tokens)
+    features = VerticalComparison()(views)
+"""
+
+from keras_mpcnn.layers.batch_renormalization import BatchRenormalization
+from keras_mpcnn.layers.coverage import Coverage
+from keras_mpcnn.layers.holistic_convolution import HolisticConvolution
+from keras_mpcnn.layers.horizontal_comparison import HorizontalComparison
+from keras_mpcnn.layers.infinite_width import InfiniteWidth
+from keras_mpcnn.layers.join_texts import JoinTexts
+from keras_mpcnn.layers.match_channels import MatchChannels
+from keras_mpcnn.layers.pair_attention import PairAttention
+from keras_mpcnn.layers.per_dimension_convolution import PerDimensionConvolution
+from keras_mpcnn.layers.sparse_features import SparseFeatures
+from keras_mpcnn.layers.stack_texts import StackTexts
+from keras_mpcnn.layers.token_embedding import TokenEmbedding
+from keras_mpcnn.layers.vertical_comparison import VerticalComparison
+
+__all__ = [
+    "BatchRenormalization",
+    "Coverage",
+    "HolisticConvolution",
+    "HorizontalComparison",
+    "InfiniteWidth",
+    "JoinTexts",
+    "MatchChannels",
+    "PairAttention",
+    "PerDimensionConvolution",
+    "SparseFeatures",
+    "StackTexts",
+    "TokenEmbedding",
+    "VerticalComparison",
+]

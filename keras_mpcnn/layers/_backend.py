@@ -1,0 +1,28 @@
+"""The few operations where TensorFlow can do much better than `keras.ops` lets it.
+
+Each has a `keras.ops` form for the other backends. No other module of `layers` names a backend.
+"""
+
+import keras
+from keras import ops
+
+from keras_mpcnn.layers._types import Tensor
+
+_ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
+if _ON_TENSORFLOW:
+    import tensorflow as tf
+
+
+def gather(table: Tensor, rows: Tensor) -> Tensor:
+    """`ops.take` wraps negative indices, which costs an exported graph ten nodes each time."""
+    return tf.gather(table, rows) if _ON_TENSORFLOW else ops.take(table, rows, axis=0)
+
+
+def distinct(ids: Tensor) -> tuple[Tensor, Tensor]:
+    """The distinct values of a vector, in their order of appearance, and each item's place there.
+
+    A compiler needs fixed shapes, so under one every item counts as distinct.
+    """
+    if _ON_TENSORFLOW and tf.__internal__.get_enclosing_xla_context() is None:
+        return tuple(tf.unique(ids))
+    return ids, ops.arange(ops.shape(ids)[0], dtype="int32")

@@ -1,0 +1,67 @@
+"""Arithmetic between the two texts of each pair."""
+
+from collections.abc import Sequence
+
+from keras import ops
+
+from keras_mpcnn.layers._types import Tensor, Tokens
+
+# Masks add this in place of infinity, which an exported graph would multiply by zero.
+LARGE = 1e4
+
+
+def halves(stacked: Tensor) -> list[Tensor]:
+    """The first texts and the second ones."""
+    return ops.split(stacked, 2, axis=0)
+
+
+def compare(x: Tensor, y: Tensor, units: Sequence[str], axis: int) -> list[Tensor]:
+    """Each unit between the vectors along `axis`, which is kept."""
+
+    def total(values: Tensor) -> Tensor:
+        return ops.sum(values, axis=axis, keepdims=True)
+
+    # The small terms keep values and gradients finite for zero vectors and identical texts.
+    formulas = {
+        "cosine": lambda: total(x * y) / ops.sqrt(total(x * x) * total(y * y) + 1e-16),
+        "euclidean": lambda: ops.sqrt(total(ops.square(difference)) + 1e-12),
+        "abs_diff": lambda: ops.abs(difference),
+    }
+    difference = x - y
+    return [formulas[unit]() for unit in units]
+
+
+def compared_size(units: Sequence[str], length: int) -> int:
+    """How many numbers `compare` gives for two vectors of this length."""
+    return sum(length if unit == "abs_diff" else 1 for unit in units)
+
+
+def flatten(features: Tensor) -> Tensor:
+    size = 1
+    for length in features.shape[1:]:
+        size *= length
+    return ops.reshape(features, (-1, size))
+
+
+def join(stacked: Tensor, symmetric: bool) -> Tensor:
+    """[N, k] to [n, 2k]: side by side or, to hide their order, as mean and absolute difference."""
+    a, b = halves(stacked)
+    return ops.concatenate([(a + b) * 0.5, ops.abs(a - b)] if symmetric else [a, b], axis=1)
+
+
+def token_cosines(tokens: Tokens) -> Tensor:
+    """[n, L, L]: each token of the first text against each of the second. Padding gives 0."""
+    a, b = halves(tokens["directions"])
+    return a @ ops.transpose(b, (0, 2, 1))
+
+
+def best_in_other(table: Tensor) -> Tensor:
+    """[n, L, L] to [N, L]: each token's highest value against the other text."""
+    return ops.concatenate([ops.max(table, axis=2), ops.max(table, axis=1)], axis=0)
+
+
+def is_in_other(tokens: Tokens) -> Tensor:
+    """[N, L]: 1 where the other text has the same token."""
+    a, b = halves(tokens["ids"])
+    same = ops.equal(ops.expand_dims(a, 2), ops.expand_dims(b, 1))
+    return best_in_other(ops.cast(same, tokens["present"].dtype)) * tokens["present"]

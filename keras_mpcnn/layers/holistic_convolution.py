@@ -1,0 +1,72 @@
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_mpcnn.layers._backend import gather
+from keras_mpcnn.layers._convolution import Convolution
+from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
+
+_FEW_CHANNELS = 16
+
+
+@serializable
+class HolisticConvolution(Convolution):
+    """Filters over whole word vectors, then the activation and pooling over the windows.
+
+    A convolution is a sum of shifted projections of single tokens, so each distinct token of the
+    batch is projected once, for all banks, and the windows gather and add.
+
+    Takes `tokens`, and optional `channels` [N, L, c] that join the vectors and are zero on
+    padding. Gives views [N, poolings, widths, filters]. Each bank, such as `max_3`, has a
+    `kernel` [width, d, filters], a `channel_kernel` [width, c, filters] and a `bias`.
+    """
+
+    def build(self, tokens_shape: Any, channels_shape: Any = None) -> None:
+        dimensions = tokens_shape["vectors"][2]
+        channels = channels_shape[2] if channels_shape else 0
+        self.kernels, self.channel_kernels, self.biases = {}, {}, {}
+        for bank, width in self._banks().items():
+            fan_in = width * (dimensions + channels)
+            shape = (width, dimensions, self.filters)
+            self.kernels[bank] = self._add_filters(f"{bank}_kernel", shape, fan_in)
+            self.biases[bank] = self._add_filters(f"{bank}_bias", (self.filters,), fan_in)
+            name, shape = f"{bank}_channel_kernel", (width, channels, self.filters)
+            if channels > _FEW_CHANNELS:
+                self.channel_kernels[bank] = self._add_filters(name, shape, fan_in)
+            elif channels:
+                # A few channels would go unheard among hundreds of dimensions.
+                louder = keras.initializers.RandomNormal(stddev=0.1)
+                self.channel_kernels[bank] = self.add_weight(shape, louder, name=name)
+
+    def call(self, tokens: Tokens, channels: Tensor = None) -> Tensor:
+        responses = self.responses(tokens, channels)
+        past_end = self._past_end(tokens["lengths"], self._windows(tokens["slots"])[self.widths[0]][0])
+        views = []
+        for pooling in self.poolings:
+            for width in self.widths:
+                bank = self._bank(pooling, width)
+                views.append(self._pool(responses[bank], self.biases[bank], past_end[width], pooling))
+        shape = (-1, len(self.poolings), len(self.widths), self.filters)
+        return ops.reshape(ops.concatenate(views, axis=1), shape)
+
+    def responses(self, tokens: Tokens, channels: Tensor = None) -> dict[str, Tensor]:
+        """Each bank's response to each window, [N, T, filters], before the bias."""
+        banks = self._banks()
+        columns = [part for bank in banks for part in ops.unstack(self.kernels[bank])]
+        projected = ops.matmul(tokens["distinct"], ops.concatenate(columns, axis=1))
+        projections = iter(ops.split(projected, len(columns), axis=1))
+        slots = self._windows(tokens["slots"])
+        channel_windows = {} if channels is None else self._windows(channels)
+        responses = {}
+        for bank, width in banks.items():
+            terms = [gather(next(projections), place) for place in slots[width]]
+            if channels is not None:
+                windows = ops.concatenate(channel_windows[width], axis=2)
+                kernel = ops.reshape(self.channel_kernels[bank], (-1, self.filters))
+                terms.append(ops.matmul(windows, kernel))
+            responses[bank] = sum(terms[1:], terms[0])
+        return responses
+
+    def compute_output_shape(self, tokens_shape: Any, channels_shape: Any = None) -> Shape:
+        return (tokens_shape["ids"][0], len(self.poolings), len(self.widths), self.filters)

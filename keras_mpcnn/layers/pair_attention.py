@@ -1,0 +1,67 @@
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_mpcnn.layers._pairs import LARGE, halves, token_cosines
+from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
+
+
+@serializable
+class PairAttention(keras.layers.Layer):
+    """Gives each token a second vector, which depends on the other text.
+
+    - `basic`: its own vector, weighted by a softmax over each token's summed cosines.
+    - `idf`: the same, with each cosine divided by both tokens' document counts.
+    - `abcnn` (Yin et al. 2016): its row of 1 / (1 + distance), times a learned matrix with a row
+      for each of `max_tokens` places.
+
+    Takes `tokens`. Gives channels [N, L, d], with zeros on padding.
+    """
+
+    def __init__(self, kind: str = "basic", max_tokens: int = 128, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if kind not in ("basic", "idf", "abcnn"):
+            raise ValueError(f"kind must be basic, idf or abcnn, not {kind!r}")
+        self.kind = kind
+        self.max_tokens = max_tokens
+
+    def build(self, tokens_shape: dict[str, Shape]) -> None:
+        if self.kind == "abcnn":
+            shape = (self.max_tokens, tokens_shape["vectors"][2])
+            self.kernel = self.add_weight(name="kernel", shape=shape)
+
+    def matrix(self, tokens: Tokens) -> Tensor:
+        """[n, L, L]: what each token of the first text gets from each of the second."""
+        if self.kind == "basic":
+            return token_cosines(tokens)
+        if self.kind == "idf":
+            return token_cosines(tokens) * _outer(tokens["inverse_count"])
+        squares_a, squares_b = halves(ops.square(tokens["norms"]))
+        squares = ops.expand_dims(squares_a, 2) + ops.expand_dims(squares_b, 1)
+        squares -= 2 * token_cosines(tokens) * _outer(tokens["norms"])
+        # A token is exactly at distance 0 from itself; the root would magnify rounding there.
+        ids_a, ids_b = halves(tokens["ids"])
+        differs = ops.not_equal(ops.expand_dims(ids_a, 2), ops.expand_dims(ids_b, 1))
+        distances = ops.sqrt(ops.maximum(squares, 1e-12)) * ops.cast(differs, squares.dtype)
+        return _outer(tokens["present"]) / (1 + distances)
+
+    def call(self, tokens: Tokens) -> Tensor:
+        matrix = self.matrix(tokens)
+        rows = ops.concatenate([matrix, ops.transpose(matrix, (0, 2, 1))], axis=0)
+        if self.kind == "abcnn":
+            rows = rows[:, :, : self.max_tokens]
+            return ops.matmul(rows, self.kernel[: ops.shape(rows)[2]])
+        weights = ops.softmax(ops.sum(rows, axis=2) + (tokens["present"] - 1) * LARGE)
+        return ops.expand_dims(weights, 2) * tokens["vectors"]
+
+    def compute_output_shape(self, tokens_shape: dict[str, Shape]) -> Shape:
+        return tokens_shape["vectors"]
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"kind": self.kind, "max_tokens": self.max_tokens}
+
+
+def _outer(stacked: Tensor) -> Tensor:
+    a, b = halves(stacked)
+    return ops.expand_dims(a, 2) * ops.expand_dims(b, 1)

@@ -1,0 +1,44 @@
+from typing import Any
+
+from keras import ops
+
+from keras_mpcnn.layers._convolution import Convolution, with_channels
+from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
+
+
+@serializable
+class PerDimensionConvolution(Convolution):
+    """Depthwise filters, `filters` for each dimension, then the activation and pooling.
+
+    Takes `tokens`, and optional `channels` [N, L, c] that go before the vectors' dimensions, so
+    that D = c + d. Gives views [N, poolings, widths * filters, D]. Each bank, such as `max_3`, has
+    a `kernel` [width, D, filters] and a `bias` [D, filters].
+    """
+
+    def build(self, tokens_shape: Any, channels_shape: Any = None) -> None:
+        dimensions = self.compute_output_shape(tokens_shape, channels_shape)[3]
+        self.kernels, self.biases = {}, {}
+        for bank, width in self._banks().items():
+            shape = (width, dimensions, self.filters)
+            self.kernels[bank] = self._add_filters(f"{bank}_kernel", shape, width)
+            self.biases[bank] = self._add_filters(f"{bank}_bias", shape[1:], width)
+
+    def call(self, tokens: Tokens, channels: Tensor = None) -> Tensor:
+        sequence = with_channels(tokens["vectors"], channels)
+        windows = self._windows(ops.expand_dims(sequence, 2))
+        past_end = self._past_end(tokens["lengths"], windows[self.widths[0]][0])
+        views = []
+        for pooling in self.poolings:
+            for width in self.widths:
+                bank = self._bank(pooling, width)
+                kernel = ops.unstack(ops.transpose(self.kernels[bank], (0, 2, 1)))
+                terms = [place * row for place, row in zip(windows[width], kernel, strict=True)]
+                bias, mask = ops.transpose(self.biases[bank]), ops.expand_dims(past_end[width], 3)
+                views.append(self._pool(sum(terms[1:], terms[0]), bias, mask, pooling))
+        shape = (-1, len(self.poolings), len(self.widths) * self.filters, sequence.shape[2])
+        return ops.reshape(ops.concatenate(views, axis=1), shape)
+
+    def compute_output_shape(self, tokens_shape: Any, channels_shape: Any = None) -> Shape:
+        texts, _, dimensions = tokens_shape["vectors"]
+        dimensions += channels_shape[2] if channels_shape else 0
+        return (texts, len(self.poolings), len(self.widths) * self.filters, dimensions)

@@ -1,0 +1,55 @@
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_mpcnn.layers._pairs import compare, compared_size, flatten, halves
+from keras_mpcnn.layers._types import Shape, Tensor, pairs_in, serializable
+
+
+@serializable
+class VerticalComparison(keras.layers.Layer):
+    """Compares whole vectors of pooled values, within each pooling.
+
+    Each row of the first text meets the same row of the second or, with `all_widths`, every row.
+    `symmetric` averages the results for rows (i, j) and (j, i), which hides the texts' order.
+
+    Takes views [N, poolings, rows, length]. Gives [n, features].
+    """
+
+    def __init__(
+        self,
+        units: Sequence[str] = ("cosine", "euclidean", "abs_diff"),
+        all_widths: bool = False,
+        symmetric: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.units = tuple(units)
+        self.all_widths = all_widths
+        self.symmetric = symmetric
+
+    def call(self, views: Tensor) -> Tensor:
+        a, b = halves(views)
+        _, poolings, rows, _ = views.shape
+        if self.all_widths:
+            a, b = ops.expand_dims(a, 3), ops.expand_dims(b, 2)
+        features = ops.concatenate(compare(a, b, self.units, axis=-1), axis=-1)
+        if self.all_widths and self.symmetric:
+            features = ops.reshape(features, (-1, poolings, rows * rows, features.shape[-1]))
+            i, j = np.triu_indices(rows)
+            one_way, other_way = (ops.take(features, k, axis=2) for k in (i * rows + j, j * rows + i))
+            features = (one_way + other_way) * 0.5
+        return flatten(features)
+
+    def compute_output_shape(self, views_shape: Any) -> Shape:
+        _, poolings, rows, length = views_shape
+        if self.all_widths:
+            rows = rows * (rows + 1) // 2 if self.symmetric else rows * rows
+        return (pairs_in(views_shape), poolings * rows * compared_size(self.units, length))
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("units", "all_widths", "symmetric")
+        return super().get_config() | {name: getattr(self, name) for name in names}

@@ -1,0 +1,81 @@
+"""Metrics over plain arrays. One that is undefined for its input is NaN."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+Metrics = dict[str, float]
+
+# SciPy is imported where it is used: loading it takes longer than all of `mpcnn predict`.
+
+
+def correlations(scores: np.ndarray, labels: np.ndarray) -> Metrics:
+    from scipy import stats
+
+    mse = float(np.mean((scores - labels) ** 2))
+    if not (np.ptp(scores) > 0 and np.ptp(labels) > 0):
+        return {"pearson": np.nan, "spearman": np.nan, "mse": mse}
+    with warnings.catch_warnings(action="ignore", category=stats.DegenerateDataWarning):
+        pearson = stats.pearsonr(scores, labels).statistic
+        spearman = stats.spearmanr(scores, labels).statistic
+    return {"pearson": float(pearson), "spearman": float(spearman), "mse": mse}
+
+
+def accuracy_and_f1(predicted: np.ndarray, actual: np.ndarray, classes: int) -> Metrics:
+    """F1 is that of class 1 where there are two classes, and else the mean over those seen."""
+    hits = np.bincount(actual[predicted == actual], minlength=classes)
+    sizes = np.bincount(actual, minlength=classes) + np.bincount(predicted, minlength=classes)
+    f1 = 2 * hits / np.maximum(sizes, 1)
+    return {
+        "accuracy": float(hits.sum() / len(actual)),
+        "f1": float(f1[1] if classes == 2 else f1[sizes > 0].mean()),
+    }
+
+
+def precision_and_rank(scores: np.ndarray, relevant: np.ndarray) -> tuple[float, float]:
+    """One query's average precision and reciprocal rank, as trec_eval defines them.
+
+    Tied candidates get the mean over all their orders, so the order of a file never counts.
+    """
+    _, tie_of, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    hits = np.bincount(tie_of, weights=relevant)
+    above, hits_above = np.cumsum(sizes) - sizes, np.cumsum(hits) - hits
+    precision, reciprocal_rank = 0.0, 0.0
+    for tie in np.flatnonzero(hits):
+        size, found, place = sizes[tie], hits[tie], np.arange(sizes[tie])
+        ranks = above[tie] + place + 1
+        hits_so_far = hits_above[tie] + 1 + place * (found - 1) / max(size - 1, 1)
+        precision += found / size * np.sum(hits_so_far / ranks)
+        if not hits_above[tie]:
+            chance = np.minimum(found / (size - place), 1)
+            all_missed_before = np.cumprod(np.r_[1, 1 - chance[:-1]])
+            reciprocal_rank = np.sum(all_missed_before * chance / ranks)
+    return float(precision / hits.sum()), float(reciprocal_rank)
+
+
+def best_threshold(scores: np.ndarray, positive: np.ndarray) -> float:
+    """The cut with the highest sum of accuracy and F1, midway between two scores."""
+    values, value_of, sizes = np.unique(scores, return_inverse=True, return_counts=True)
+    if len(values) == 1:
+        return float(values[0])
+    accepted = len(scores) - np.cumsum(sizes)[:-1]
+    hits = positive.sum() - np.cumsum(np.bincount(value_of, weights=positive))[:-1]
+    errors = accepted + positive.sum() - 2 * hits
+    best = np.argmax(2 * hits / (accepted + positive.sum()) - errors / len(scores))
+    return float(values[best : best + 2].mean(dtype=np.float64))
+
+
+def bootstrap_intervals(
+    outcomes: np.ndarray, summarize: Callable[[np.ndarray], Metrics]
+) -> dict[str, list[float]]:
+    """Each metric's 95% percentile interval, from resampling the rows of `outcomes`."""
+    random = np.random.default_rng(0)
+    # A large set has a narrow interval, which fewer draws place well enough.
+    draws = int(np.clip(2_000_000 // len(outcomes), 200, 1000))
+    samples = [summarize(random.choice(outcomes, len(outcomes))) for _ in range(draws)]
+    intervals = {}
+    for name in samples[0]:
+        defined = [sample[name] for sample in samples if np.isfinite(sample[name])]
+        intervals[name] = np.percentile(defined or [np.nan], [2.5, 97.5]).tolist()
+    return intervals

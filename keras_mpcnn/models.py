@@ -1,0 +1,134 @@
+"""A `ModelConfig` as one functional Keras model."""
+
+from collections.abc import Mapping
+
+import keras
+import numpy as np
+from keras import KerasTensor
+from keras.layers import Activation, Concatenate, Dense, Dropout
+
+from keras_mpcnn import layers
+from keras_mpcnn.config import ModelConfig
+from keras_mpcnn.errors import InputError
+
+Tokens = dict[str, KerasTensor]
+Weights = Mapping[str, np.ndarray]
+
+COVERAGE_UNITS = 64
+
+
+def build_model(
+    config: ModelConfig, vectors: np.ndarray, classes: int, *, dtype: str = "float32"
+) -> keras.Model:
+    """An untrained model from `[ids_a, ids_b]`, int32 [n, length], to probabilities [n, classes].
+
+    `vectors` has a row for each id, and id 0 pads the end of a text. `dtype` is the policy of the
+    large layers, such as "mixed_bfloat16"; the rest stay in float32.
+
+    >>> model = build_model(ModelConfig(), np.random.normal(size=(1000, 300)), classes=5)
+    """
+    ids_a, ids_b = (keras.Input((None,), dtype="int32", name=f"ids_{side}") for side in "ab")
+    ids = layers.StackTexts(name="stack")(ids_a, ids_b)
+    size, dimensions = vectors.shape
+    embedding = layers.TokenEmbedding(size, dimensions, config.train_vectors, name="embedding")
+    tokens = embedding(ids)
+    embedding.vectors.assign(vectors)
+
+    channels = []
+    matches = layers.MatchChannels(name="matches")(tokens)
+    if config.attention != "none":
+        attention = layers.PairAttention(config.attention, config.max_tokens, name="attention")
+        channels.append(attention(tokens))
+    if config.match_channels:
+        channels.append(matches)
+
+    features = _compare(config, tokens, _joined(channels, "channels"), dtype)
+    if config.sparse_features:
+        features.append(layers.SparseFeatures(name="sparse")(tokens))
+    if config.coverage:
+        coverage = layers.Coverage(symmetric=config.symmetric, name="coverage")(tokens, matches)
+        features.append(Dense(COVERAGE_UNITS, "relu", name="coverage_hidden")(coverage))
+
+    hidden = Dense(config.hidden_units, dtype=dtype, name="hidden")(_joined(features, "features"))
+    if config.batch_renorm:
+        hidden = layers.BatchRenormalization(name="renorm")(hidden)
+    hidden = Activation(config.hidden_activation, name="activation")(hidden)
+    if config.dropout:
+        hidden = Dropout(config.dropout, name="dropout")(hidden)
+    logits = Dense(classes, name="output")(hidden)
+    if config.coverage:
+        logits += Dense(classes, use_bias=False, name="coverage_output")(coverage)
+    probabilities = Activation("softmax", name="probabilities")(logits)
+    return keras.Model([ids_a, ids_b], probabilities, name="mpcnn")
+
+
+def _compare(
+    config: ModelConfig, tokens: Tokens, channels: KerasTensor | None, dtype: str
+) -> list[KerasTensor]:
+    """Both texts through the filters, and every comparison of what comes out."""
+    filters = {
+        "widths": config.widths,
+        "wide": config.wide,
+        "shared_filters": config.shared_filters,
+        "activation": config.activation,
+        "dtype": dtype,
+    }
+    views = layers.HolisticConvolution(
+        config.filters, poolings=config.poolings, name="holistic", **filters
+    )(tokens, channels)
+    if not (config.horizontal or config.vertical):
+        return [layers.JoinTexts(config.symmetric, name="join")(views)]
+
+    scalars = None
+    if config.infinite_width == "scalar":
+        scalars = layers.InfiniteWidth(config.poolings, name="infinite")(tokens, channels)
+    elif config.infinite_width == "per_dimension":
+        pooled = layers.InfiniteWidth(config.poolings, True, name="infinite")(tokens, channels)
+        if pooled.shape[3] != config.filters:
+            raise InputError(
+                f"infinite_width=per_dimension compares {pooled.shape[3]} dimensions with "
+                f"{config.filters} filters.\nPass --set filters={pooled.shape[3]}."
+            )
+        views = Concatenate(axis=2, name="views")([views, pooled])
+
+    features = []
+    if config.horizontal and config.horizontal_form == "per_filter":
+        features.append(layers.HorizontalComparison(config.horizontal)(views, scalars))
+    elif config.horizontal:
+        per_width = layers.VerticalComparison(config.horizontal)
+        features += [per_width(rows) for rows in (views, scalars) if rows is not None]
+    if config.vertical:
+        all_widths = config.vertical_widths == "all"
+        features.append(layers.VerticalComparison(config.vertical, all_widths, config.symmetric)(views))
+        if scalars is not None:
+            features.append(layers.VerticalComparison(config.vertical)(scalars))
+    if config.vertical and config.per_dim_filters:
+        per_dimension = layers.PerDimensionConvolution(
+            config.per_dim_filters, poolings=config.per_dim_poolings, name="per_dimension", **filters
+        )(tokens, channels)
+        features.append(layers.VerticalComparison(config.vertical)(per_dimension))
+    return features
+
+
+def _joined(parts: list[KerasTensor], name: str) -> KerasTensor | None:
+    return Concatenate(name=name)(parts) if len(parts) > 1 else next(iter(parts), None)
+
+
+def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
+    """The weights under the names that a model folder stores. Those names must not change."""
+    return {f"{layer.name}/{w.name}": w for layer in model.layers for w in layer.weights}
+
+
+def restore_model(
+    config: ModelConfig, weights: Weights, classes: int, *, dtype: str = "float32"
+) -> keras.Model:
+    """A model with these weights. Any that are not given are drawn afresh."""
+    model = build_model(config, weights["embedding/vectors"], classes, dtype=dtype)
+    variables = named_weights(model)
+    for name in weights.keys() - {"embedding/vectors"}:
+        variables[name].assign(weights[name])
+    return model
+
+
+def count_parameters(model: keras.Model) -> int:
+    return sum(int(np.prod(weight.shape)) for weight in model.trainable_weights)

@@ -1,0 +1,76 @@
+"""Named sets of options. A variant is data, not a subclass."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from keras_mpcnn.config import Config
+from keras_mpcnn.errors import InputError
+
+Options = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Preset:
+    """How a model differs from `Config()`, which is MP-CNN, for any task and for each `Task.kind`."""
+
+    options: Options
+    by_task: Mapping[str, Options] = field(default_factory=dict)
+
+
+def _published(options: Options, similarity: Options, ranking: Options) -> Preset:
+    by_task = {"similarity": similarity, "ranking": {"max_epochs": 10, **ranking}}
+    return Preset({"unknown_std": 0.01, **options}, by_task)
+
+
+_LITE = {"poolings": ("max",), "per_dim_filters": 0}
+_PLUS = {"wide": True, "attention": "basic", "dropout": 0.5, "sparse_features": True}
+_SMCNN = _LITE | {"widths": (3,), "infinite_width": "none", "activation": "relu"}
+_NO_COMPARISON = {"horizontal": (), "vertical": (), "hidden_activation": "relu"}
+
+_MPCNN_RATES = {"learning_rate": 5e-4}, {"learning_rate": 1.8e-4}
+_LITE_SIMILARITY = {"learning_rate": 8.6e-4, "l2": 2.7e-4}
+
+_DEFAULT = _LITE | {
+    "wide": True,
+    "filters": 128,
+    "infinite_width": "none",
+    "vertical_widths": "equal",
+    "match_channels": True,
+    "coverage": True,
+    "dropout": 0.3,
+    "l2": 0.0,
+    "epsilon": 6.4e-6,
+    "weight_decay": 0.01,
+    "averaging": 0.99,
+    "plateau_factor": 1.0,
+    "patience": 2,
+    "max_epochs": 30,
+}
+
+PRESETS = {
+    "default": Preset(
+        _DEFAULT,
+        {
+            "similarity": {"symmetric": True},
+            "binary": {"symmetric": True},
+            "ranking": {"learning_rate": 3e-4, "groups_per_batch": 5, "random_negatives": 4},
+        },
+    ),
+    "mpcnn": _published({}, *_MPCNN_RATES),
+    "mpcnn-shared": _published({"shared_filters": True}, *_MPCNN_RATES),
+    "lite": _published(_LITE, _LITE_SIMILARITY, {"learning_rate": 3.7e-4, "l2": 1.7e-3}),
+    "lite-plus": _published(_LITE | _PLUS, _LITE_SIMILARITY, {"learning_rate": 2.5e-4, "l2": 1.1e-4}),
+    "smcnn": _published(_SMCNN | _NO_COMPARISON, *_MPCNN_RATES),
+    "smcnn-comp": _published(_SMCNN, *_MPCNN_RATES),
+}
+
+
+def configure(preset: str, options: Options, task_kind: str = "") -> Config:
+    """A preset's options for this kind of task, overridden by the user's."""
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset {preset!r}.\nChoose from {', '.join(PRESETS)}.")
+    chosen = PRESETS[preset]
+    return Config().with_options(
+        {**chosen.options, **chosen.by_task.get(task_kind, {}), **options}
+    )

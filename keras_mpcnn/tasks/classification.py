@@ -1,0 +1,94 @@
+"""Labels that are classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from keras_mpcnn.data import Label, Pairs
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.metrics import Metrics, accuracy_and_f1, best_threshold
+from keras_mpcnn.tasks.labels import label_key
+from keras_mpcnn.tasks.task import Task, labels_of
+
+
+@dataclass(frozen=True)
+class Multiclass(Task):
+    name = "classification"
+    kind = "multiclass"
+    main_metric = "accuracy"
+
+    @property
+    def score_weights(self) -> np.ndarray | None:
+        return None
+
+    def describe(self) -> str:
+        return f"classification into {', '.join(map(repr, self.labels))}"
+
+    def classes(self, pairs: Pairs) -> np.ndarray:
+        """Each row's place in `labels`, however its file spells the label."""
+        places = {label_key(label): place for place, label in enumerate(self.labels)}
+        place_of: dict[Label, int] = {}
+        for label in dict.fromkeys(labels_of(pairs)):
+            if label_key(label) not in places:
+                raise InputError(
+                    f"{pairs.source}: the label {label!r} is not one of the model's, which are "
+                    f"{', '.join(map(repr, self.labels))}.\n"
+                    "Use the labels of the training data, or choose another column with --label."
+                )
+            place_of[label] = places[label_key(label)]
+        return np.array([place_of[label] for label in labels_of(pairs)])
+
+    def targets(self, pairs: Pairs) -> np.ndarray:
+        return np.eye(len(self.labels), dtype=np.float32)[self.classes(pairs)]
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities.argmax(axis=1)
+
+    def outcomes(self, probabilities: np.ndarray, pairs: Pairs) -> np.ndarray:
+        return np.column_stack([self.decide(probabilities), self.classes(pairs)])
+
+    def summarize(self, outcomes: np.ndarray) -> Metrics:
+        return accuracy_and_f1(outcomes[:, 0], outcomes[:, 1], len(self.labels))
+
+    def fit_baseline(self, cosines: np.ndarray, pairs: Pairs) -> list[float]:
+        """Each class's mean cosine. One that dev lacks gets 9, which no cosine is near."""
+        classes = self.classes(pairs)
+        members = [cosines[classes == place] for place in range(len(self.labels))]
+        return [float(own.mean()) if len(own) else 9.0 for own in members]
+
+    def baseline_probabilities(self, cosines: np.ndarray, fitted: Sequence[float]) -> np.ndarray:
+        return np.eye(len(self.labels))[np.abs(cosines[:, None] - fitted).argmin(axis=1)]
+
+
+@dataclass(frozen=True)
+class Binary(Multiclass):
+    """Two classes, the positive one last."""
+
+    kind = "binary"
+
+    threshold: float = 0.5
+
+    @property
+    def score_weights(self) -> np.ndarray:
+        return np.array([0.0, 1.0])
+
+    def describe(self) -> str:
+        return f"classification, with {self.labels[1]!r} positive and {self.labels[0]!r} negative"
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        return (self.scores(probabilities) >= self.threshold).astype(np.int64)
+
+    def calibrated(self, probabilities: np.ndarray, pairs: Pairs) -> Self:
+        return replace(
+            self, threshold=best_threshold(self.scores(probabilities), self.classes(pairs))
+        )
+
+    def fit_baseline(self, cosines: np.ndarray, pairs: Pairs) -> list[float]:
+        return [best_threshold(cosines, self.classes(pairs))]
+
+    def baseline_probabilities(self, cosines: np.ndarray, fitted: Sequence[float]) -> np.ndarray:
+        # Shifted so that the cosine's own threshold falls on the model's.
+        scores = cosines - fitted[0] + self.threshold
+        return np.column_stack([1 - scores, scores])

@@ -1,0 +1,136 @@
+"""How text is cut into words and folded, as data that Python, TensorFlow and ONNX all follow.
+
+A model stores its alphabet, so a newer Unicode database never changes its scores. For the same
+reason the pattern lists its characters and uses no class such as \\pL.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Self
+
+UNKNOWN = "\ufffd"  # what a character outside the alphabet folds to
+MAX_FOLD = 3  # characters that one can fold to: a Hangul syllable has three letters
+MAX_WORD = 64  # folded characters that a word keeps
+MAX_RAW_WORD = 256  # and those read to get them, which bounds the work on a very long word
+
+_BLOCKS = (range(0xD800), range(0xF900, 0x10000), range(0x1D400, 0x1D800))
+_EMOJI = range(0x1F000, 0x1FB00)  # unassigned ones too, for the emoji to come
+_WITHOUT_SPACES = (
+    range(0x0E00, 0x0F00),  # Thai, Lao
+    range(0x1000, 0x10A0),  # Myanmar
+    range(0x1780, 0x1800),  # Khmer
+    range(0x2E80, 0x3130),  # kana, Bopomofo
+    range(0x31F0, 0xA4D0),  # Han, Yi
+    range(0xF900, 0xFB00),  # Han again
+    range(0xFF66, 0xFFA0),  # half-width kana
+)
+# Invisible, and found inside words: the soft hyphen, joiners and variation selectors.
+_INVISIBLE = {*"\u00ad\u034f\u200c\u200d\u2060", *map(chr, range(0xFE00, 0xFE10))}
+_TYPOGRAPHY = dict(zip("‘’“”„‐‑", "''\"\"\"--", strict=True))
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    """`pattern` matches a word. A character folds as `folds` says, else to itself if `plain`."""
+
+    pattern: str
+    folds: dict[str, str]
+    plain: list[list[int]]  # first and last code points
+
+    def split(self, text: str) -> Iterator[str]:
+        return map(re.Match.group, self._word.finditer(text))
+
+    def is_one_word(self, text: str) -> bool:
+        return self._word.fullmatch(text) is not None
+
+    def fold(self, word: str) -> str:
+        characters = self.characters
+        return "".join([characters.get(c, UNKNOWN) for c in word[:MAX_RAW_WORD]])[:MAX_WORD]
+
+    @cached_property
+    def characters(self) -> dict[str, str]:
+        """The whole character map."""
+        plain = (chr(code) for first, last in self.plain for code in range(first, last + 1))
+        return {character: character for character in plain} | self.folds
+
+    @cached_property
+    def _word(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"pattern": self.pattern, "folds": self.folds, "plain": self.plain}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        return cls(saved["pattern"], saved["folds"], saved["plain"])
+
+
+@cache
+def current_alphabet() -> Alphabet:
+    """The alphabet for a new model."""
+    assigned = (c for block in _BLOCKS for c in map(chr, block) if unicodedata.category(c) != "Cn")
+    known = {*assigned, *map(chr, _EMOJI)}
+    kinds: dict[str, list[str]] = {"space": [], "mark": [], "letter": [], "single": []}
+    folds = {}
+    for character in sorted(known):
+        kind = _kind(character)
+        kinds[kind].append(character)
+        if kind != "space":
+            folded = "".join(map(_fold, unicodedata.normalize("NFD", character)))
+            folds[character] = folded if known.issuperset(folded) else UNKNOWN
+    letter, mark = _spelled(kinds["letter"]), _spelled(kinds["mark"])
+    space = _spelled(kinds["space"])
+    return Alphabet(
+        # The longer match comes first, so engines that take the first and the longest agree.
+        pattern=f"[{letter}][{letter}{mark}]*|[^{space}{mark}][{mark}]*",
+        folds={character: folded for character, folded in folds.items() if folded != character},
+        plain=_runs(character for character, folded in folds.items() if folded == character),
+    )
+
+
+def _kind(character: str) -> str:
+    base = unicodedata.normalize("NFD", character)[0]
+    category = unicodedata.category(base)
+    if category[0] == "M" or not _fold(base):
+        return "mark"
+    if category[0] == "Z" or category in ("Cc", "Cf"):
+        return "space"
+    is_word = category[0] == "L" or category == "Nd"
+    return "letter" if is_word and not any(ord(base) in s for s in _WITHOUT_SPACES) else "single"
+
+
+def _fold(character: str) -> str:
+    """Drop case, accents and compatibility forms, such as ligatures and full-width letters."""
+    compatible = unicodedata.normalize("NFKD", character)
+    if len(compatible) > MAX_FOLD or " " in compatible:
+        compatible = character
+    # Upper case first, so that "ı", "I" and "i" meet.
+    folded = unicodedata.normalize("NFD", _unaccented(compatible).upper().casefold())
+    return "".join(_TYPOGRAPHY.get(c, c) for c in _unaccented(folded))
+
+
+def _unaccented(text: str) -> str:
+    # Exactly the marks that a normal form may reorder, so what is left is the same in each.
+    return "".join(c for c in text if not unicodedata.combining(c) and c not in _INVISIBLE)
+
+
+def _runs(characters: Iterable[str]) -> list[list[int]]:
+    runs: list[list[int]] = []
+    for code in map(ord, characters):
+        if runs and runs[-1][1] == code - 1:
+            runs[-1][1] = code
+        else:
+            runs.append([code, code])
+    return runs
+
+
+def _spelled(characters: Iterable[str]) -> str:
+    """The inside of a character class, in the syntax that Python and RE2 share."""
+
+    def literal(code: int) -> str:
+        return f"\\x{code:02x}" if code < 0x100 else chr(code)
+
+    return "".join(f"{literal(first)}-{literal(last)}" for first, last in _runs(characters))

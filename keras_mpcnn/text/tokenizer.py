@@ -1,0 +1,110 @@
+"""The tokenizer's definition, and its Python form. `export` builds the other two from it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+from keras_mpcnn.text.alphabet import MAX_WORD, Alphabet
+
+PADDING = 0
+CONTINUES = "##"  # marks a piece that does not start its word
+
+# A word's key is the sum of its code points times these, which a graph can compute too. They are
+# below 2**40 and code points below 2**17, so the 64 terms never overflow an int64.
+KEY_WEIGHTS = [pow(0x9E3779B97F, place + 1, 2**40 - 87) for place in range(MAX_WORD)]
+CODE_BITS = 17
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """Id 0 pads, the next ids are the `pieces`, and the last `unknown_rows` take hashed words.
+
+    A word is folded and then covered with pieces, the longest first. A vocabulary of whole words
+    is one with no continuing pieces. A word that can't be covered is hashed.
+    """
+
+    alphabet: Alphabet
+    pieces: list[str]
+    unknown_rows: int
+    max_tokens: int
+    kind: str = "standard"
+
+    @property
+    def first_unknown(self) -> int:
+        return 1 + len(self.pieces)
+
+    @property
+    def size(self) -> int:
+        return self.first_unknown + self.unknown_rows
+
+    @property
+    def runs_in_graphs(self) -> bool:
+        return self.kind == "standard"
+
+    @cached_property
+    def piece_ids(self) -> dict[str, int]:
+        return {piece: place + 1 for place, piece in enumerate(self.pieces)}
+
+    def encode(self, text: str, limit: int | None = None) -> list[int]:
+        """The ids of the first `limit` tokens, by default `max_tokens`."""
+        limit = limit or self.max_tokens
+        ids: list[int] = []
+        for word in split_words(text, self.alphabet, self.kind):
+            ids += self.encode_word(word)
+            if len(ids) >= limit:
+                break
+        return ids[:limit]
+
+    @cached_property
+    def encode_word(self) -> Callable[[str], list[int]]:
+        return lru_cache(2**17)(lambda word: self._cover(self.alphabet.fold(word)))
+
+    def _cover(self, word: str) -> list[int]:
+        ids, start, end = [], 0, len(word)
+        while start < end:
+            piece = (CONTINUES if start else "") + word[start:end]
+            if piece in self.piece_ids:
+                ids.append(self.piece_ids[piece])
+                start, end = end, len(word)
+            else:
+                end -= 1
+        is_covered = start == len(word)
+        return ids if is_covered else [self.first_unknown + word_key(word) % self.unknown_rows]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "tokenizer": self.kind,
+            "max_tokens": self.max_tokens,
+            "unknown_rows": self.unknown_rows,
+            **self.alphabet.to_json(),
+            "pieces": self.pieces,
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        sizes = saved["unknown_rows"], saved["max_tokens"]
+        return cls(Alphabet.from_json(saved), saved["pieces"], *sizes, saved["tokenizer"])
+
+
+def split_words(text: str, alphabet: Alphabet, kind: str) -> Iterable[str]:
+    return alphabet.split(text) if kind == "standard" else _treebank()(text)
+
+
+def word_key(word: str) -> int:
+    return sum(ord(c) * weight for c, weight in zip(word, KEY_WEIGHTS, strict=False))
+
+
+def packed_characters(alphabet: Alphabet) -> dict[str, int]:
+    """The character map with each fold's code points in one integer, the first lowest."""
+    return {
+        character: sum(ord(c) << CODE_BITS * place for place, c in enumerate(folded))
+        for character, folded in alphabet.characters.items()
+    }
+
+
+@lru_cache(1)
+def _treebank() -> Callable[[str], list[str]]:
+    from nltk.tokenize import TreebankWordTokenizer
+
+    return TreebankWordTokenizer().tokenize
