@@ -35,7 +35,7 @@ def _msrvid(split: str, options: ReadOptions) -> Pairs:
     if len(texts) != len(scores):
         raise source.error("its texts and its scores differ in number.\nGet whole copies.")
     lines = map("\t".join, zip(texts, scores, strict=True))
-    pairs = to_pairs(Table(source, ROLES[:3], _split_at_tabs(lines), ROLES[:3]), options)
+    pairs = to_pairs(Table(source, ROLES[:3], _split_at_tabs(lines)), options)
     if split != "test":
         pairs = hold_out(pairs, share=0.2, seed=0)[split == "dev"]
         log.info(f"msrvid {split}: {len(pairs):,} of those rows (dev is a fixed 20%)")
@@ -53,7 +53,7 @@ def _trecqa(split: str, options: ReadOptions) -> Pairs:
     if folder := local_copy("trecqa/train-all" if split == "train" else f"trecqa/clean-{split}"):
         return _detected(name, folder, options)
     rows = _trecqa_rows(read_lines(benchmark_file(f"trecqa/{split.upper()}.xml")))
-    pairs = to_pairs(Table(Source(name), ROLES, rows, ROLES), options)
+    pairs = to_pairs(Table(Source(name), ROLES, rows), options)
     if split != "train":
         return _questions_with({0.0, 1.0}, pairs, "that lack a right or a wrong answer")
     log.warning(

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Any
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -20,7 +21,7 @@ def as_text(cell: Any) -> str:
 
 def as_number(text: str) -> float | None:
     """A finite number with a decimal point or comma, or a percentage. Anything else is None."""
-    text = text.strip().replace("−", "-")
+    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
     digits = text.removesuffix("%").rstrip()
     if not _NUMBER.fullmatch(digits):
         return None

@@ -62,10 +62,12 @@ class _Profile:
             return True
         if not self.values or self.distinct < 0.95 * len(self.values):
             return False
-        if not all(value.isdecimal() for value in self.values):
-            return not self.is_numeric and all(map(_CODE.fullmatch, self.values))
+        if not self.is_numeric:
+            return all(map(_CODE.fullmatch, self.values))
+        numbers = [number for number in map(as_number, self.values) if number is not None]
+        if not all(map(float.is_integer, numbers)):
+            return False
         # A few distinct small numbers may be grades, unless they count the rows.
-        numbers = list(map(int, self.values))
         counts_rows = self.position == 0 and len(numbers) > 2 and numbers == sorted(numbers)
         return counts_rows or len(numbers) > 30 or min(numbers) > 100
 
@@ -81,24 +83,26 @@ class _Profile:
 
 def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True) -> Columns:
     """What the options name, and for the rest the only column that fits. Nothing is guessed."""
-    given = options.with_defaults(*table.usual_columns).columns
-    chosen: dict[str, int] = {}
-    for role in ROLES if labelled else ROLES[:2]:
-        if role in given:
-            chosen[role] = find_column(table, given[role], _flag(role))
+    roles = ROLES if labelled else ROLES[:2]
+    given = {role: column for role, column in options.columns.items() if role in roles}
+    chosen = {role: find_column(table, column, _flag(role)) for role, column in given.items()}
+    usual = dict(zip(roles, range(len(table.header)), strict=False)) if table.is_in_order else {}
+    if usual and chosen.items() <= usual.items():
+        return Columns(**usual)
     _refuse_shared_columns(table, chosen)
     profiles = [_Profile(table, position) for position in range(len(table.header))]
 
-    def free() -> list[_Profile]:
-        return [column for column in profiles if column.position not in chosen.values()]
+    def free(*shared_roles: str) -> list[_Profile]:
+        taken = [position for role, position in chosen.items() if role not in shared_roles]
+        return [column for column in profiles if column.position not in taken]
 
-    for role in ROLES[:2]:
-        if role not in chosen and len(named := _named(role, free())) == 1:
+    for role in ROLES[:2]:  # the question may well name its own group
+        if role not in chosen and len(named := _named(role, free("group"))) == 1:
             chosen[role] = named[0].position
     if missing := [role for role in ROLES[:2] if role not in chosen]:
-        texts = _texts(table, free(), [_flag(role) for role in missing])
+        texts = _texts(table, free("group"), [_flag(role) for role in missing])
         chosen |= {role: column.position for role, column in zip(missing, texts, strict=True)}
-    if labelled and not table.usual_columns:
+    if labelled:
         if "group" not in chosen and (group := _group(free())):
             chosen["group"] = group.position
         if "label" not in chosen and (label := _label(table, free())):
@@ -148,8 +152,9 @@ def _texts(table: Table, columns: list[_Profile], flags: list[str]) -> list[_Pro
     signs_of_another_role: list[Callable[[_Profile], bool]] = [
         lambda column: column.is_classes and names.hints_at_label(column.name),
         lambda column: column.is_sparse or names.means("group", column.name),
-        lambda column: column.is_classes and column.distinct < len(column.values),
+        lambda column: column.is_classes and column.distinct < min(6, len(column.values)),
         lambda column: names.is_aside(column.name),
+        lambda column: column.is_classes and column.distinct < len(column.values),
         lambda column: column.is_classes and column.mostly(lambda value: " " not in value),
     ]
     for has_another_role in signs_of_another_role:
@@ -185,7 +190,6 @@ def _label(table: Table, columns: list[_Profile]) -> _Profile | None:
 def _refuse_shared_columns(table: Table, chosen: dict[str, int]) -> None:
     roles: dict[int, str] = {}
     for role, position in chosen.items():
-        # The question may well name its own group.
         if role != "group" and roles.setdefault(position, role) != role:
             raise table.source.error(
                 f"{_flag(roles[position])} and {_flag(role)} are both "

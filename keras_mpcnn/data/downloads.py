@@ -26,16 +26,19 @@ def download(url: str, sha256: str | None, name: str) -> Path:
 
     def fetch(url: str, draft: str, _: object) -> None:
         log.info(f"Downloading {url}")
-        # pooch asks for the bar's truth, which tqdm refuses to give while it has no total.
-        with progress(total=1, desc=target.name, unit="B", unit_scale=True) as bar:
-            pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16)(url, draft, None)
+        with requests.get(url, stream=True, timeout=30) as response, Path(draft).open("wb") as file:
+            response.raise_for_status()
+            size = int(response.headers.get("Content-Length", 0))
+            with progress(total=size or None, desc=target.name, unit="B", unit_scale=True) as bar:
+                for chunk in response.iter_content(1 << 16):
+                    bar.update(file.write(chunk))
 
     by_hand = f"or fetch it another way and save it as {target}."
     pooch.get_logger().setLevel(logging.WARNING)
     try:
         pooch.retrieve(url, sha256, target.name, target.parent, downloader=fetch)
     except requests.HTTPError as error:
-        status = f"{error.response.status_code} {error.response.reason}"
+        status = getattr(error.response, "status_code", "with an error")
         raise InputError(f"{url}: the server answered {status}.\nTry later, {by_hand}") from error
     except requests.exceptions.ChunkedEncodingError as error:
         raise InputError(f"{url}: the download was cut off.\nTry again, {by_hand}") from error

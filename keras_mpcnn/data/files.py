@@ -1,7 +1,7 @@
 """From a path or standard input to plain bytes on disk, and from those bytes to lines of text."""
 
 import importlib
-import mmap
+import os
 import shutil
 import sys
 import tempfile
@@ -16,14 +16,29 @@ from typing import IO
 
 from keras_mpcnn.data.limits import MAX_LINE_CHARACTERS, max_unpacked_bytes
 from keras_mpcnn.data.table import Source
+from keras_mpcnn.errors import InputError
 
 DAMAGED_ARCHIVE = (EOFError, OSError, LZMAError, zlib.error, zipfile.BadZipFile)
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
+_LOOK_ALIKES = ("utf-7", "hz")  # no table is saved in these, and plain ASCII can pass for them
 _NOT_DATA = {
     b"version https://git-lfs": "a Git LFS pointer, not the data.\nFetch it with: git lfs pull",
     b"<!doctype html": "a web page, not the data.\nDownload the raw file.",
     b"<html": "a web page, not the data.\nDownload the raw file.",
 }
+
+
+def as_path(data: object) -> Path | None:
+    """The path that `data` names, or None if it holds the rows itself."""
+    if not isinstance(data, str | os.PathLike):
+        return None
+    try:
+        path = Path(data).expanduser()
+        path.exists()  # it raises for a name that is too long, or in a forbidden folder
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"{data!s:.200}: could not be read ({cause}).\nCheck the path.") from error
+    return path
 
 
 @contextmanager
@@ -60,14 +75,18 @@ class TextFile:
         import chardet
 
         self.path, self.source = path, source
-        if not path.stat().st_size:
-            raise source.no_rows()
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-            found = chardet.detect(data, max_bytes=sys.maxsize, prefer_superset=True)  # type: ignore[arg-type]
+        try:
+            data = path.read_bytes()  # all of it: the first accent may be on the last line
+            found = chardet.detect(
+                data, max_bytes=sys.maxsize, prefer_superset=True, exclude_encodings=_LOOK_ALIKES
+            )
+        except MemoryError:
+            raise source.error("it does not fit in memory.\nSplit it, or use Parquet.") from None
         if found["encoding"] is None:
             raise source.error("this is not text.\nSave it as CSV, JSON Lines, xlsx or Parquet.")
         self.encoding: str = found["encoding"]
-        if not self.encoding.lower().startswith(("utf-8", "ascii")):
+        is_ascii = self.encoding == "Windows-1252" and data.isascii()
+        if not is_ascii and not self.encoding.lower().startswith("utf-8"):
             source.notes.append(f"read as {self.encoding}")
 
     def read(self, characters: int = -1) -> str:

@@ -3,6 +3,7 @@
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_LINE_CHARACTERS = 4_000_000
 MAX_JSON_DEPTH = 100
+MAX_SHEET_CELLS = 30_000_000
 
 
 def max_unpacked_bytes(packed_bytes: int) -> int:

@@ -41,7 +41,8 @@ def simplified(name: str) -> str:
 
 
 def means(role: str, name: str) -> bool:
-    return bool(_WHOLE_NAMES[role].fullmatch(simplified(name)))
+    simple = simplified(name)
+    return not simple.isdecimal() and bool(_WHOLE_NAMES[role].fullmatch(simple))
 
 
 def hints_at_label(name: str) -> bool:
@@ -59,6 +60,5 @@ def is_aside(name: str) -> bool:
 
 def is_known(name: str) -> bool:
     """A common header, and not something that a text or a label is likely to be."""
-    simple = simplified(name)
-    is_role = not simple.isdigit() and any(means(role, name) for role in _WHOLE_NAMES)
-    return is_role or simple in ("id", "score", "similarity", "isduplicate")
+    has_role = any(means(role, name) for role in _WHOLE_NAMES)
+    return has_role or simplified(name) in ("id", "score", "similarity", "isduplicate")

@@ -1,7 +1,7 @@
 """What a user can say about a table, in place of what we would detect."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 Column = str | int
 ROLES = ("text_a", "text_b", "label", "group")
@@ -24,12 +24,8 @@ class ReadOptions:
 
     def with_defaults(self, *columns: Column) -> Self:
         """These options, with `columns` in the order of `ROLES` wherever they give none."""
-        unclaimed = {
-            role: column
-            for role, column in zip(ROLES, columns, strict=False)
-            if str(column) not in map(str, self.columns.values())
-        }
-        return replace(self, **(unclaimed | self.columns))  # type: ignore[arg-type]
+        chosen: dict[str, Any] = dict(zip(ROLES, columns, strict=False)) | self.columns
+        return replace(self, **chosen)
 
 
 DETECT = ReadOptions()

@@ -1,13 +1,12 @@
 """Whatever a user passes as data, read into `Pairs`, with its splits if it has any."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from keras_mpcnn.data.benchmarks import BENCHMARKS, Reader
+from keras_mpcnn.data.files import as_path
 from keras_mpcnn.data.formats import open_table
 from keras_mpcnn.data.formats.castor import castor_splits, is_castor
 from keras_mpcnn.data.labels import parse_labels
@@ -19,7 +18,7 @@ from keras_mpcnn.data.table import Source
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.messages import log
 
-_DEV_NAMES = ("dev", "validation", "valid", "val")
+_DATASET_SPLITS = {"train": "train", "dev": "dev", "validation": "dev", "test": "test"}
 
 
 def read_pairs(
@@ -50,7 +49,7 @@ def read_split(data: Any, split: Split, options: ReadOptions = DETECT) -> Pairs:
     if not readers:
         return _read_whole(data, options)
     if split not in readers:
-        name = data if isinstance(data, str | os.PathLike) else f"the {type(data).__name__}"
+        name = as_path(data) or f"the {type(data).__name__}"
         raise InputError(
             f"{name}: it has no {split} split, only {' and '.join(readers)}.\n"
             "Pass the file, folder or table that you mean."
@@ -75,27 +74,23 @@ def read_splits(data: Any, options: ReadOptions = DETECT) -> Splits:
 def split_readers(data: Any) -> Mapping[str, Reader]:
     """A reader for each split, and none for data that is all one table."""
     if isinstance(data, Mapping) and all(hasattr(part, "features") for part in data.values()):
+        names = [name for name in data if name in _DATASET_SPLITS]
         return {
-            "dev" if name in _DEV_NAMES else name: partial(
-                _read_whole, part, name=f"the {name} set"
-            )
-            for name, part in data.items()
-            if name in ("train", "test", *_DEV_NAMES)
+            _DATASET_SPLITS[name]: partial(_read_whole, data[name], name=f"the {name} set")
+            for name in names
         }
-    if not isinstance(data, str | os.PathLike):
-        return {}
-    name = os.fspath(data)
-    path = Path(os.path.expanduser(name))  # noqa: PTH111
-    if os.path.isfile(path) or is_castor(path):  # noqa: PTH113
+    path = as_path(data)
+    if path is None or path.is_file() or is_castor(path):
         return {}
     if folders := castor_splits(path):
         return {split: partial(_read_whole, folder) for split, folder in folders.items()}
-    if name.isalnum() and name.lower() not in BENCHMARKS and not os.path.exists(path):  # noqa: PTH110
+    name = str(path).lower()
+    if name.isalnum() and name not in BENCHMARKS and not path.exists():
         raise InputError(
-            f"{name}: there is no such file or benchmark.\n"
+            f"{path}: there is no such file or benchmark.\n"
             f"Check the path, or pass one of {', '.join(BENCHMARKS)}."
         )
-    return BENCHMARKS.get(name.lower(), {})
+    return BENCHMARKS.get(name, {})
 
 
 def _read_whole(data: Any, options: ReadOptions, name: str | None = None) -> Pairs:

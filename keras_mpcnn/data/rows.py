@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from itertools import compress
 from typing import Any
 
-from keras_mpcnn.data.cells import as_text, is_missing, quoted
+from keras_mpcnn.data.cells import as_text, folded, is_missing, quoted
 from keras_mpcnn.data.columns import Columns, choose_columns
 from keras_mpcnn.data.labels import parse_labels
 from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.pairs import Pairs
 from keras_mpcnn.data.table import Table, counted
+
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 
 
 class _BadText(Exception):
@@ -28,6 +30,9 @@ def to_pairs(table: Table, options: ReadOptions) -> Pairs:
     shared: dict[str, str] = {}  # labels and groups repeat: keep one copy of each
 
     for row, cells, a, b in checked_rows(table, columns):
+        if not (a and b) and any(folded(as_text(cell)).rstrip(":") in _TOTALS for cell in cells):
+            source.reject(row, "it sums up other rows, and is not a pair")
+            continue
         if columns.group is not None:
             if not (group := as_text(cells[columns.group]).strip()):
                 source.reject(row, "the group is empty")
@@ -49,6 +54,10 @@ def to_pairs(table: Table, options: ReadOptions) -> Pairs:
             column[:] = compress(column, is_good)
     if not text_a:
         raise source.no_rows()
+    for position, texts in ((columns.text_a, text_a), (columns.text_b, text_b)):
+        if labels and not any(texts):
+            name = quoted(table.header[position])
+            raise source.error(f"every text in {name} is empty.\nPass --text-a and --text-b.")
 
     chosen = columns.named(table.header) | ({} if labels else {"label": None})
     source.announce(f"{counted(len(text_a), 'row')}; {columns.describe(table.header)}")
@@ -97,4 +106,4 @@ def _text(cell: Any) -> str:
             cell.encode()
         except UnicodeEncodeError:
             raise _BadText("holds half of a character (a lone surrogate)") from None
-    return cell.strip()
+    return cell.strip("\0").strip()  # fixed-width exports pad with NUL

@@ -53,7 +53,8 @@ def _inseparable_rows(pairs: Pairs) -> list[list[int]]:
 
     def root(row: int) -> int:
         while parents[row] != row:
-            parents[row] = row = parents[parents[row]]
+            parents[row] = parents[parents[row]]
+            row = parents[row]
         return row
 
     def join_equal(keys: Iterable[Hashable]) -> None:

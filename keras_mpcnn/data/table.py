@@ -66,7 +66,7 @@ class Table:
     """Rows that can be read once, with the first of them at hand for detecting columns.
 
     A row may be shorter than the header: whether that matters depends on the columns chosen.
-    `usual_columns` are those of text_a, text_b, label and group, where the format fixes them.
+    `is_in_order` says that the columns are text_a, text_b, label and group, as far as they go.
     """
 
     def __init__(
@@ -74,11 +74,12 @@ class Table:
         source: Source,
         header: Sequence[str],
         rows: Iterable[Row],
-        usual_columns: Sequence[str | int] = (),
+        *,
+        is_in_order: bool = False,
     ) -> None:
         self.source = source
         self.header = list(header)
-        self.usual_columns = usual_columns
+        self.is_in_order = is_in_order
         self.sample, self.rows = peek(rows)
         if not self.sample:
             raise source.no_rows()

@@ -1,12 +1,11 @@
 """Lists of single texts: candidates, queries, a corpus."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from keras_mpcnn.data.cells import quoted
 from keras_mpcnn.data.columns import choose_text_column
-from keras_mpcnn.data.files import TextFile, opened
+from keras_mpcnn.data.files import TextFile, as_path, opened
 from keras_mpcnn.data.formats import open_table
 from keras_mpcnn.data.options import Column, ReadOptions
 from keras_mpcnn.data.rows import checked_text
@@ -15,8 +14,8 @@ from keras_mpcnn.data.table import Source, Table, counted
 
 def read_texts(data: Any, column: Column | None = None) -> list[str]:
     """The lines of a .txt file or of standard input ("-"), or a table's column of texts."""
-    if column is None and isinstance(data, str | os.PathLike) and _is_plain(Path(data)):
-        return _lines(Path(data))
+    if column is None and (path := as_path(data)) and _is_plain(path):
+        return _lines(path)
     with open_table(data, ReadOptions(text_a=column)) as table:
         return _texts(table, choose_text_column(table, column))
 
@@ -32,7 +31,7 @@ def _lines(path: Path) -> list[str]:
     rows = [(number, [line]) for number, line in enumerate(lines, 1) if not line.isspace()]
     if blank := len(lines) - len(rows):
         source.notes.append(f"blank lines left out: {blank:,}")
-    return _texts(Table(source, ["text"], rows), 0)
+    return _texts(Table(source, ["the whole line"], rows), 0)
 
 
 def _texts(table: Table, position: int) -> list[str]:
@@ -41,7 +40,6 @@ def _texts(table: Table, position: int) -> list[str]:
         if len(cells) <= position:
             raise table.source.error("it has too few fields.\nFix that line.", row)
         texts.append(checked_text(table, row, cells, position) or "")
-    column = f" in {quoted(table.header[position])}" if len(table.header) > 1 else ""
-    table.source.announce(counted(len(texts), "text") + column)
+    table.source.announce(f"{counted(len(texts), 'row')}; text = {quoted(table.header[position])}")
     table.source.warn()
     return texts

@@ -1,6 +1,7 @@
 """Writing rows as they come, in the format that a file's suffix names."""
 
 import csv
+import io
 import json
 import math
 import re
@@ -25,6 +26,8 @@ _EXCEL_LIMITS = "1,048,576 rows, 16,384 columns and 32,767 characters in a cell"
 def write_table(path: Path | None, header: Sequence[str], rows: Rows) -> None:
     """Write .csv, .tsv, .jsonl, .json or .xlsx, whole or not at all. No path is CSV on stdout."""
     if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may allow only ASCII
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         _write_delimited(sys.stdout, header, rows)
         return
     suffix = path.suffix.lower()

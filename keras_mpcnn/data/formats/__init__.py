@@ -1,12 +1,10 @@
 """One module to a format. Each gives a `Table`, and `open_table` picks the one that fits."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from keras_mpcnn.data.files import TextFile, opened
+from keras_mpcnn.data.files import TextFile, as_path, opened
 from keras_mpcnn.data.formats.castor import castor_table
 from keras_mpcnn.data.formats.delimited import delimited_table
 from keras_mpcnn.data.formats.json_records import is_json, json_table
@@ -23,12 +21,11 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 @contextmanager
 def open_table(data: Any, options: ReadOptions) -> Iterator[Table]:
     """The table in a file, a Castor folder or a Python object. A file is told by its content."""
-    if not isinstance(data, str | os.PathLike):
+    if (path := as_path(data)) is None:
         yield object_table(data, options)
         return
-    path = Path(os.path.expanduser(data))  # noqa: PTH111 (Path's own raises on an unknown user)
-    source = Source(os.fspath(data), options.skip_bad_rows)
-    if os.path.isdir(path):  # noqa: PTH112 (Path's own raises on a name that is too long)
+    source = Source(str(path), options.skip_bad_rows)
+    if path.is_dir():
         yield castor_table(path, source)
         return
     with opened(path, source) as (file, signature):
@@ -37,6 +34,6 @@ def open_table(data: Any, options: ReadOptions) -> Iterator[Table]:
         elif signature.startswith(_WORKBOOKS):
             yield workbook_table(file, source, options)
         elif is_json(text := TextFile(file, source)):
-            yield json_table(text)
+            yield json_table(text, options)
         else:
             yield delimited_table(text, options)

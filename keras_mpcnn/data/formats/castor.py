@@ -43,11 +43,10 @@ def castor_table(folder: Path, source: Source) -> Table:
                 "Give each file one line for every pair."
             )
     # id.txt names the question in a ranking set, and only numbers the pairs in any other.
-    if "id.txt" in columns and 2 * len(set(columns["id.txt"])) > rows:
-        del columns["id.txt"]
-    header = list(columns)
+    if "sim.txt" not in columns or 2 * len(set(columns.get("id.txt", ()))) > rows:
+        columns.pop("id.txt", None)
     cells = enumerate(map(list, zip(*columns.values(), strict=True)), 1)
-    return Table(source, header, cells, header if "sim.txt" in header else header[:2])
+    return Table(source, list(columns), cells, is_in_order=True)
 
 
 def read_lines(path: Path) -> list[str]:

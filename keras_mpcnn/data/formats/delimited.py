@@ -4,7 +4,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -14,14 +13,18 @@ from keras_mpcnn.data.limits import MAX_LINE_CHARACTERS
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.table import Row, Table
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t|;,"  # a tie goes to the one that texts hold least
 _ONE_COLUMN = "\x1f"  # a separator that no text holds
+_WELL_QUOTED = re.compile(r'"([^"]|"")*+"')
+_ENOUGH_CHARACTERS = MAX_LINE_CHARACTERS // 101  # for 100 lines to fit in one field
 _EXCEL_HINT = re.compile(r"sep=(.)\s*")
+_OPEN_QUOTE = 'a quote is not closed where its field ends (inside quotes, write " as "")'
 
 
 def delimited_table(text: TextFile, options: ReadOptions) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    lines = [line.rstrip("\r\n") for line in islice(text.lines(), 40)]
+    filled_lines = (line for line in text.lines() if not line.isspace())
+    lines = [line[:_ENOUGH_CHARACTERS].rstrip("\r\n") for line in islice(filled_lines, 100)]
     hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
     separator = hint[1] if hint else _separator(lines)
     dialect: dict[str, Any] = {
@@ -36,46 +39,58 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
 
 
 def _separator(lines: list[str]) -> str:
-    from clevercsv import Detector
+    """The one that splits the most rows into an equal number of fields.
 
-    sample = "\n".join(line for line in lines if line.strip())[:20_000]
-    dialect = Detector().detect(sample, delimiters=_SEPARATORS) if sample else None
-    return (dialect and dialect.delimiter) or _ONE_COLUMN
+    Sniffers guess the quote character along with it, and are misled by the quotes in sentences.
+    """
+
+    def fit(separator: str) -> tuple[float, bool, int]:
+        fits = [(0.0, False, 0)]
+        for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
+            rows = list(csv.reader(lines, delimiter=separator, quoting=quoting))
+            widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+            fits += [(n / len(rows), separator == "\t", width) for width, n in widths.items()]
+        return max(fits)
+
+    best = max(_SEPARATORS, key=fit)
+    return best if fit(best)[0] > 1 / 3 else _ONE_COLUMN
 
 
 def _is_padded(lines: list[str], separator: str) -> bool:
-    """Whether a space follows every separator, as people type it: a, "b, c", d."""
+    """Whether spaces come between separators and quotes, as people type it: a, "b, c", d."""
     sample = "\n".join(lines)
-    return sample.count(f'{separator} "') > 0 and f'{separator}"' not in sample
+    after_first_field = re.escape(separator) + r' +"[^"]*"(' + re.escape(separator) + "|$)"
+    is_spaced = sample.count(separator) - sample.count(f"{separator} ") <= len(lines) // 10
+    return is_spaced and bool(re.search(after_first_field, sample, re.MULTILINE))
 
 
 def _has_bare_quotes(text: TextFile, dialect: dict[str, Any]) -> bool:
     """Corpora often write quotes as they are. Taken for CSV quoting, they merge rows silently.
 
-    The whole file is read both ways, and the reading with fewer misshapen rows wins.
+    If quoting runs into trouble anywhere in the file, the reading with less trouble wins.
     """
     reader = csv.reader(text.lines(), **dialect)
     widths: Counter[int] = Counter()
-    errors = -1
-    is_read = False
-    while not is_read:
-        errors += 1
-        with suppress(csv.Error):
+    has_errors = False
+    while True:
+        try:
             widths.update(map(len, reader))
-            is_read = True
-    spans_lines = reader.line_num > widths.total()
-    if not errors and not spans_lines:
+            break
+        except csv.Error:
+            has_errors = True
+    if has_errors:
+        trouble = reader.line_num - widths.total()  # the lines that gave no row of their own
+    else:  # Two bare quotes can also pair up across lines with no error. Corpora use tabs.
+        trouble = int(reader.line_num > widths.total() and dialect["delimiter"] == "\t")
+    if not trouble:
         return False
 
     bare_widths: Counter[int] = Counter()
-    enclosed = 0
+    enclosed = 0  # rows that a CSV writer seems to have quoted
     for cells in csv.reader(text.lines(), **dialect, quoting=csv.QUOTE_NONE):
         bare_widths[len(cells)] += 1
-        enclosed += any(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells)
-    lost_lines = reader.line_num - widths.total()
-    if not errors and dialect["delimiter"] != "\t":
-        return False
-    return _misshapen(bare_widths) + enclosed / 2 < _misshapen(widths) + max(errors, lost_lines > 0)
+        enclosed += any(map(_WELL_QUOTED.fullmatch, cells))
+    return _misshapen(bare_widths) + enclosed / 2 < _misshapen(widths) + trouble
 
 
 def _misshapen(widths: Counter[int]) -> int:
@@ -93,10 +108,7 @@ def _rows(text: TextFile, dialect: dict[str, Any]) -> Iterator[Row]:
                 line = reader.line_num + 1
             return
         except csv.Error:
-            # The quote took the following lines with it, and each of those is a row lost too.
+            # The quote took the following lines with it, and each of those is lost too.
             for lost in range(line, reader.line_num + 1):
-                text.source.reject(
-                    lost,
-                    'a quote is not closed where its field ends (inside quotes, write " as "")',
-                )
+                text.source.reject(lost, _OPEN_QUOTE)
             line = reader.line_num + 1

@@ -1,5 +1,6 @@
 """Finding the table in a grid of cells, which may have titles above it, blank rows, no header."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from statistics import median_high, mode
@@ -11,6 +12,7 @@ from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.table import Row, Source, Table, counted, numbered_header, peek
 
 _MAX_TITLE_ROWS = 20
+_SENTENCE = re.compile(r".+ .+[.!]|.+[。！？]", re.DOTALL)
 
 
 def grid_table(
@@ -61,10 +63,9 @@ def _find_start(top: list[list[str]], given: set[str]) -> tuple[int, bool]:
     """How many rows come before the table, and whether it starts with a header."""
     usual_fill = median_high(map(_fill, top))
     for at, row in enumerate(top[:_MAX_TITLE_ROWS]):
-        is_wide = _fill(row) >= min(2, usual_fill)
-        if is_wide and _has_known_names(row, given):
-            if all(_could_be_title(above, row) for above in top[:at]):
-                return at, True
+        is_header = _fill(row) >= min(2, usual_fill) and _has_known_names(row, given)
+        if is_header and all(_could_be_title(above, row) for above in top[:at]):
+            return at, True
     titles = next(at for at, row in enumerate(top) if _fill(row) >= min(2, usual_fill))
     return titles, _stands_out(top[titles], top[titles + 1 :])
 
@@ -74,7 +75,8 @@ def _fill(row: Sequence[str]) -> int:
 
 
 def _could_be_title(row: list[str], header: list[str]) -> bool:
-    return _fill(row) < _fill(header) or len(row) != len(header) or row[0].startswith("#")
+    is_remark = row[0].startswith("#") or row[0].endswith(":")
+    return is_remark or _fill(row) < _fill(header) or len(row) != len(header)
 
 
 def _has_known_names(row: list[str], given: set[str]) -> bool:
@@ -88,25 +90,20 @@ def _has_known_names(row: list[str], given: set[str]) -> bool:
 
 def _stands_out(first: list[str], body: list[list[str]]) -> bool:
     """Whether a row of names that we don't know differs from the rows below as a header does."""
-    if any(as_number(cell) is not None for cell in first):
+    if any(as_number(cell) is not None or _SENTENCE.fullmatch(cell) for cell in first):
         return False
     columns = [
         (name, values)
         for at, name in enumerate(first)
         if name and (values := [folded(row[at]) for row in body if at < len(row) and row[at]])
     ]
-    if not columns or any(name.endswith((".", "!", "。")) and " " in name for name in first):
-        return False
     is_terse = all(len(name.split()) <= 2 and len(name) <= 30 for name in first)
-    if is_terse and any(map(names.is_known, first)):
-        return True
-    lengths = [(len(name), median_high(map(len, values))) for name, values in columns]
-    texts = [(name, usual) for name, usual in lengths if usual >= 15]
-    # Without this, a first row with a mistyped label would pass for a header.
-    is_shorter = bool(texts) and all(3 * name <= 2 * usual for name, usual in texts)
+    texts = [(name, values) for name, values in columns if median_high(map(len, values)) >= 15]
+    is_shorter = bool(texts) and all(_is_shorter(name, values) for name, values in texts)
+    # A word above numbers is not enough: it could be a first row with a mistyped label.
     if any(_is_foreign(name, values) for name, values in columns):
         return is_terse or is_shorter
-    return is_terse and is_shorter and all(_are_longer(values, name) for name, values in columns)
+    return is_terse and (is_shorter or any(map(names.is_known, first)))
 
 
 def _is_foreign(name: str, values: list[str]) -> bool:
@@ -116,7 +113,5 @@ def _is_foreign(name: str, values: list[str]) -> bool:
     return 2 * len(set(values)) <= len(values) and folded(name) not in values
 
 
-def _are_longer(values: list[str], name: str) -> bool:
-    return (
-        len(values) >= 3 and 10 * sum(len(value) <= len(name) for value in values) < len(values) * 2
-    )
+def _is_shorter(name: str, values: list[str]) -> bool:
+    return sum(len(value) > len(name) for value in values) >= 0.9 * len(values)

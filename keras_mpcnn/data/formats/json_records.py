@@ -3,12 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from keras_mpcnn.data.files import TextFile
+from keras_mpcnn.data.formats.grid import grid_table
 from keras_mpcnn.data.formats.records import Record, record_table
 from keras_mpcnn.data.limits import MAX_JSON_DEPTH, MAX_LINE_CHARACTERS
-from keras_mpcnn.data.table import Source, Table
+from keras_mpcnn.data.options import ReadOptions
+from keras_mpcnn.data.table import Source, Table, peek
 
 # A text in a CSV file may start with a bracket too, as in "[urgent] my order".
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{"]|\]\s*$))')
@@ -20,15 +23,18 @@ def is_json(text: TextFile) -> bool:
     return bool(_START.match(text.read(1000))) or text.source.name.endswith((".jsonl", ".json"))
 
 
-def json_table(text: TextFile) -> Table:
-    start = text.read(MAX_LINE_CHARACTERS)
-    if text.source.name.endswith(".jsonl") and not start.lstrip().startswith("["):
-        return record_table(_lines(text), text.source)
-    if _ONE_VALUE_TO_A_LINE.match(start):
-        return record_table(_lines(text), text.source)
-    records = _records_in(_document(text), text.source)
-    text.source.unit = "record"
-    return record_table(enumerate(records, 1), text.source)
+def json_table(text: TextFile, options: ReadOptions) -> Table:
+    source, start = text.source, text.read(MAX_LINE_CHARACTERS)
+    is_named_lines = source.name.endswith(".jsonl") and not start.lstrip().startswith("[")
+    if is_named_lines or _ONE_VALUE_TO_A_LINE.match(start):
+        sample, records = peek(_lines(text))
+    else:
+        sample, records = peek(enumerate(_records_in(_document(text), source), 1))
+        source.unit = "record"
+    if sample and isinstance(sample[0][1], list):
+        grid = ((row, cells if isinstance(cells, list) else [cells]) for row, cells in records)
+        return grid_table(grid, source, options)
+    return record_table(records, source)
 
 
 def _lines(text: TextFile) -> Iterator[Record]:
@@ -56,41 +62,45 @@ def _document(text: TextFile) -> Any:
 
 
 def _records_in(document: Any, source: Source) -> list[Any]:
-    """The rows of a list, of {"data": [...]}, of a dict of columns, or of a single record."""
+    """The rows of a list, of {"data": [...]}, of a single record, or of what pandas writes."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    tables = [key for key, rows in lists.items() if rows and isinstance(rows[0], dict | list)]
+    tables = [key for key, rows in lists.items() if rows and _is_row(rows[0])]
     if len(tables) > 1:
         raise source.error(f"it holds several tables: {', '.join(tables)}.\nSave each in a file.")
+    if tables == ["data"] and "columns" in lists:
+        return [lists["columns"], *lists["data"]]
     if tables:
         return lists[tables[0]]
-    if values and all(isinstance(value, dict) for value in values):  # as pandas writes by default
-        return [{key: column.get(row) for key, column in document.items()} for row in values[0]]
+    if values and all(isinstance(value, dict) for value in values):
+        if not all(map(str.isdecimal, values[0])):
+            return values
+        rows = dict.fromkeys(chain.from_iterable(values))
+        return [{key: column.get(row) for key, column in document.items()} for row in rows]
     if len(lists) == len(values) and len(set(map(len, values))) <= 1:
         return [dict(zip(lists, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
 
 
+def _is_row(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, list) and len(value) > 1)
+
+
 def _parse(text: str) -> Any:
     value = json.loads(text)
-    if text.count("[") + text.count("{") > MAX_JSON_DEPTH:
-        level = [value]
-        for _ in range(MAX_JSON_DEPTH):
-            level = (
-                [
-                    child
-                    for parent in level
-                    for child in (parent.values() if isinstance(parent, dict) else parent)
-                    if isinstance(child, dict | list)
-                ]
-                if isinstance(value, dict | list)
-                else []
-            )
-        if level:
-            raise RecursionError
+    if text.count("[") + text.count("{") > MAX_JSON_DEPTH and _is_too_deep(value):
+        raise RecursionError  # as `json` does, at a depth that varies between versions of Python
     return value
+
+
+def _is_too_deep(value: Any) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_JSON_DEPTH + 1):
+        children = (parent.values() if isinstance(parent, dict) else parent for parent in level)
+        level = [child for child in chain.from_iterable(children) if isinstance(child, dict | list)]
+    return bool(level)
 
 
 def _cause(error: ValueError) -> str:

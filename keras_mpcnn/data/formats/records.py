@@ -20,8 +20,8 @@ def record_table(records: Iterable[Record], source: Source) -> Table:
         keys = list(dict.fromkeys(key for record in dicts for key in record))
         return Table(source, list(map(str, keys)), _dict_rows(records, keys, source))
     width = mode(len(_as_cells(record)) for record in first)
-    usual_columns = range(1, width + 1) if 2 <= width <= 4 else ()
-    return Table(source, numbered_header(width), _list_rows(records, width, source), usual_columns)
+    rows = _list_rows(records, width, source)
+    return Table(source, numbered_header(width), rows, is_in_order=2 <= width <= 4)
 
 
 def _dict_rows(records: Iterable[Record], keys: list[Any], source: Source) -> Iterator[Row]:

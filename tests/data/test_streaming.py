@@ -1,0 +1,60 @@
+import tracemalloc
+
+import pytest
+
+from keras_mpcnn.data import ReadOptions, read_texts, stream_pairs
+from keras_mpcnn.errors import InputError
+
+
+def test_cells_come_unchanged_whatever_the_labels(saved):
+    path = saved("id,a,b,rater_1,rater_2\n007, x ,y,hgih,1\n008,,w\n")
+    with stream_pairs(path, ReadOptions(label="absent")) as stream:
+        assert stream.header == ["id", "a", "b", "rater_1", "rater_2"]
+        assert list(stream) == [
+            (["007", " x ", "y", "hgih", "1"], "x", "y"),
+            (["008", "", "w", "", ""], "", "w"),
+        ]
+
+
+def test_a_bad_row_stops_the_stream_or_is_counted(samples, said):
+    path = samples / "refused/short-row.csv"
+    with pytest.raises(InputError, match="line 5"), stream_pairs(path) as stream:
+        list(stream)
+    with stream_pairs(path, ReadOptions(skip_bad_rows=True)) as stream:
+        assert len(list(stream)) == 7
+    assert "skipped 1 bad row" in said()
+
+
+@pytest.mark.parametrize("row", ["Where is it?,It was sent\n", '{"a": "Where?", "b": "Sent"}\n'])
+def test_rows_are_not_kept(row, saved):
+    with stream_pairs(saved(row * 30_000)) as stream:
+        tracemalloc.start()
+        rows = sum(1 for _ in stream)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert rows == 30_000
+    assert peak < 500_000
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("texts.txt", 'text, "one"\r\n\r\nNA\r\n', None),
+        ("texts.csv", 'Text\n"text, ""one"""\nNA\n', None),
+        ("texts.csv", 'id,subject\n1,"text, ""one"""\n2,NA\n', None),
+        ("texts.tsv", 'title\tbody\nx\ttext, "one"\ny\tNA\n', "body"),
+        ("texts.json", '["text, \\"one\\"", "NA"]', None),
+    ],
+)
+def test_lists_of_texts(name, content, column, saved):
+    assert read_texts(saved(content, name), column) == ['text, "one"', "NA"]
+
+
+def test_blank_lines_among_texts_are_counted(saved, said):
+    assert read_texts(saved("one\n\ntwo\n", "texts.txt")) == ["one", "two"]
+    assert "blank lines left out: 1" in said()
+
+
+def test_two_columns_of_texts_need_an_option(samples):
+    with pytest.raises(InputError, match=r'"sentence1" and "sentence2".*\nPass --text '):
+        read_texts(samples / "same/clean.csv")

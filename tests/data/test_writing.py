@@ -1,0 +1,75 @@
+import csv
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
+
+from keras_mpcnn.data import Pairs, read_pairs, write_table
+from keras_mpcnn.errors import InputError
+
+FORMULAS = ["=1+1", "+49 30", "-ish", "@home", "-1+2", "{=A1}"]
+PIECES = [*"ab 07,;|\t\n\r\"'[{\\é€中😀\u2028", "NA", "null", '""', "\r\n"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join).map(str.strip).filter(bool)
+LABELS = st.integers(-4000, 4000).map(lambda number: number / 8)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".json", ".xlsx"])
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(st.lists(st.tuples(TEXTS, TEXTS, LABELS), min_size=1, max_size=6))
+def test_what_is_written_is_read(suffix, rows):
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(path := Path(folder, "pairs" + suffix), ["text_a", "text_b", "label"], rows)
+        assert read_pairs(path) == Pairs(*zip(*rows, strict=True))
+
+
+def test_no_formula_reaches_a_csv_file(tmp_path):
+    write_table(tmp_path / "out.csv", ["=name"], zip([*FORMULAS[:5], "-0.5", "-0,5", -2]))
+    cells = [cell for (cell,) in csv.reader((tmp_path / "out.csv").read_text().splitlines())]
+    assert cells == ["'=name", *(f"'{text}" for text in FORMULAS[:5]), "-0.5", "-0,5", "-2"]
+
+
+def test_no_formula_reaches_a_workbook(tmp_path):
+    texts = [*FORMULAS, "007", "1.10"]
+    write_table(tmp_path / "out.xlsx", ["text"], zip([*texts, "-0.5", np.float32(0.25), True]))
+    sheet = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0)
+    assert [cell for (cell,) in sheet.to_python()] == ["text", *texts, -0.5, 0.25, True]
+
+
+def test_json_is_valid_and_loses_no_column(tmp_path):
+    write_table(tmp_path / "out.json", ["score", "x", "score"], [[1, np.nan, np.float32(0.5)]])
+    assert json.loads((tmp_path / "out.json").read_text()) == [
+        {"score": 1, "x": None, "score_2": 0.5}
+    ]
+
+
+def test_no_path_is_csv_on_stdout(capsys):
+    write_table(None, ["text", "score"], [["a, b", 0.5]])
+    assert capsys.readouterr().out == 'text,score\n"a, b",0.5\n'
+
+
+def test_an_unknown_suffix_is_refused_before_any_row_is_taken(tmp_path):
+    rows = iter([["x"]])
+    with pytest.raises(InputError, match=r"End it with \.csv"):
+        write_table(tmp_path / "out.pdf", ["text"], rows)
+    assert list(rows) == [["x"]]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_a_failure_leaves_the_earlier_file(name, saved, tmp_path):
+    def rows():
+        yield ["x"]
+        raise InputError("a bad row")
+
+    with pytest.raises(InputError, match="a bad row"):
+        write_table(saved("earlier", name), ["text"], rows())
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_text_is_not_cut_to_fit_a_workbook(tmp_path):
+    with pytest.raises(InputError, match="row 2: it does not fit a workbook"):
+        write_table(tmp_path / "out.xlsx", ["text"], [["x" * 40_000]])
