@@ -38,8 +38,8 @@ def is_blank(cell: Any) -> bool:
 
 
 def folded(text: str) -> str:
-    """What is left when case and extra space are ignored."""
-    return " ".join(text.split()).casefold()
+    """What is left when case, Unicode form and extra space are ignored."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def quoted(cell: Any) -> str:

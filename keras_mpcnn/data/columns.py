@@ -11,7 +11,11 @@ from keras_mpcnn.data.options import ROLES, Column, ReadOptions
 from keras_mpcnn.data.table import Table, counted
 from keras_mpcnn.errors import InputError
 
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t][\d:.+z apm-]+)?")
+_DATE = re.compile(
+    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}\.?[- ][a-z]{3,9}[- ]\d{2,4}"
+    r"|[a-z]{3,9} \d{1,2}, \d{4})"
+    r"([ t][\d:.+z apm-]+)?"
+)
 _CODE = re.compile(r"[!-~]*\d[!-~]*")
 _ENOUGH_CHARACTERS = 200  # to tell what kind of value a cell holds
 
@@ -63,7 +67,7 @@ class _Profile:
         if not self.values or self.distinct < 0.95 * len(self.values):
             return False
         if not self.is_numeric:
-            return all(map(_CODE.fullmatch, self.values))
+            return self.mostly(_CODE.fullmatch)
         numbers = [number for number in map(as_number, self.values) if number is not None]
         if not all(map(float.is_integer, numbers)):
             return False

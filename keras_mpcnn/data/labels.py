@@ -37,10 +37,10 @@ def parse_labels(typed: Sequence[str], rows: Sequence[int], source: Source) -> l
 
 
 def _classes(counts: Counter[str]) -> dict[str, Label]:
-    """Each spelling, and the commonest one that differs from it only by case or space."""
+    """Each spelling, and the commonest that is the same but for case, space or a full stop."""
     spellings: dict[str, str] = {}
     return {
-        text: spellings.setdefault(folded(text), " ".join(text.split()))
+        text: spellings.setdefault(folded(text).removesuffix("."), " ".join(text.split()))
         for text, _ in counts.most_common()
         if folded(text) not in _MISSING
     }

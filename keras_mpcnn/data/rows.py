@@ -16,10 +16,6 @@ from keras_mpcnn.data.table import Table, counted
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 
 
-class _BadText(Exception):
-    """Its message ends a sentence that starts with the cell's place."""
-
-
 def to_pairs(table: Table, options: ReadOptions) -> Pairs:
     source, columns = table.source, choose_columns(table, options)
     rows = array("L")
@@ -82,28 +78,26 @@ def checked_rows(table: Table, columns: Columns) -> Iterator[tuple[int, list[Any
 
 def checked_text(table: Table, row: int, cells: list[Any], position: int) -> str | None:
     """The text in a cell, without the space around it, or None if the row is rejected."""
-    try:
-        text = _text(cells[position])
-    except _BadText as problem:
-        table.source.reject(row, f"the text in {quoted(table.header[position])} {problem}")
-        return None
-    if not text:
+    text = cells[position]
+    if not (type(text) is str and text.isascii() and len(text) <= MAX_TEXT_CHARACTERS):
+        if fault := _fault(text):
+            table.source.reject(row, f"the text in {quoted(table.header[position])} {fault}")
+            return None
+        text = as_text(text)
+    if not (text := text.strip("\0").strip()):  # fixed-width exports pad with NUL
         table.source.notice(row, "a text is empty")
     return text
 
 
-def _text(cell: Any) -> str:
-    if type(cell) is not str:
-        if is_missing(cell):
-            raise _BadText("is missing")
+def _fault(cell: Any) -> str | None:
+    if not isinstance(cell, str):
         if isinstance(cell, list | tuple | dict | bytes):
-            raise _BadText(f"is of type {type(cell).__name__}, not a string")
-        cell = as_text(cell)
+            return f"is of type {type(cell).__name__}, not a string"
+        return "is missing" if is_missing(cell) else None
     if len(cell) > MAX_TEXT_CHARACTERS:
-        raise _BadText(f"is longer than the limit of {MAX_TEXT_CHARACTERS:,} characters")
-    if not cell.isascii():
-        try:
-            cell.encode()
-        except UnicodeEncodeError:
-            raise _BadText("holds half of a character (a lone surrogate)") from None
-    return cell.strip("\0").strip()  # fixed-width exports pad with NUL
+        return f"is longer than the limit of {MAX_TEXT_CHARACTERS:,} characters"
+    try:
+        cell.encode()
+    except UnicodeEncodeError:
+        return "holds half of a character (a lone surrogate)"
+    return None

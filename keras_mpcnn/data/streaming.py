@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import itemgetter
 from typing import Any
 
 from keras_mpcnn.data.columns import choose_columns
@@ -22,7 +23,7 @@ class PairStream:
         self._rows = checked_rows(table, columns)
 
     def __iter__(self) -> Iterator[tuple[list[Any], str, str]]:
-        return (row[1:] for row in self._rows)
+        return map(itemgetter(1, 2, 3), self._rows)
 
 
 @contextmanager

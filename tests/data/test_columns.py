@@ -13,6 +13,7 @@ VALUES = {
     "code": [f"T-{number}" for number in range(6)],
     "query": ["q1"] * 3 + ["q2"] * 3,
     "date": [f"2024-01-0{day}" for day in range(1, 7)],
+    "day": [f"{day} Jan 2024" for day in range(1, 7)],
     "blank": [""] * 6,
 }
 
@@ -30,6 +31,7 @@ def table(header, kinds):
         ("question_id,question,answer", "code A B", "question,answer"),
         ("id,Anfrage,Antwort,Urteil", "grade A B class", "Anfrage,Antwort,Urteil"),
         ("ticket,old,new,verdict,when", "code A B class date", "old,new,verdict"),
+        ("old,new,opened", "A B day", "old,new"),
         ("old,new,notes,stars", "A B prose grade", "old,new,stars"),
         ("source,target,verdict", "A B class", "source,target,verdict"),
         ("premise,hypothesis,words,score", "A B count grade", "premise,hypothesis,score"),

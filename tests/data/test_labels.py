@@ -16,6 +16,7 @@ def labels_of(typed):
         (["Yes ", "yes", "NO", "yes"], ["yes", "yes", "NO", "yes"]),
         (["not  duplicate", "Not Duplicate", "None"], ["not duplicate", "not duplicate", "None"]),
         ([True, False, "TRUE"], ["true", "false", "true"]),
+        (["égal", "e\u0301gal", "Égal."], ["égal"] * 3),
         ([None, ""], None),
     ],
 )

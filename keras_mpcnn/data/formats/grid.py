@@ -18,7 +18,7 @@ _SENTENCE = re.compile(r".+ .+[.!]|.+[。！？]", re.DOTALL)
 def grid_table(
     grid: Iterable[Row], source: Source, options: ReadOptions, *, tabbed: bool = False
 ) -> Table:
-    sample, rows = peek(row for row in grid if not all(map(is_blank, row[1])))
+    sample, rows = peek(_filled(grid))
     if not sample:
         raise source.no_rows()
     top = [[as_text(cell).strip() for cell in cells] for _, cells in sample]
@@ -37,6 +37,14 @@ def grid_table(
     header = top[titles]
     header = [a or b for a, b in zip(header, numbered_header(len(header)), strict=True)]
     return Table(source, header, _fitted(rows, len(header), sample[titles][1], source, False))
+
+
+def _filled(grid: Iterable[Row]) -> Iterator[Row]:
+    for row in grid:
+        for cell in row[1]:
+            if not is_blank(cell):
+                yield row
+                break
 
 
 def _fitted(
