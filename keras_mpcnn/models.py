@@ -99,12 +99,17 @@ def _compare(
         features += [per_width(rows) for rows in (views, scalars) if rows is not None]
     if config.vertical:
         all_widths = config.vertical_widths == "all"
-        features.append(layers.VerticalComparison(config.vertical, all_widths, config.symmetric)(views))
+        features.append(
+            layers.VerticalComparison(config.vertical, all_widths, config.symmetric)(views)
+        )
         if scalars is not None:
             features.append(layers.VerticalComparison(config.vertical)(scalars))
     if config.vertical and config.per_dim_filters:
         per_dimension = layers.PerDimensionConvolution(
-            config.per_dim_filters, poolings=config.per_dim_poolings, name="per_dimension", **filters
+            config.per_dim_filters,
+            poolings=config.per_dim_poolings,
+            name="per_dimension",
+            **filters,
         )(tokens, channels)
         features.append(layers.VerticalComparison(config.vertical)(per_dimension))
     return features

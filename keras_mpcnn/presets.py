@@ -60,7 +60,9 @@ PRESETS = {
     "mpcnn": _published({}, *_MPCNN_RATES),
     "mpcnn-shared": _published({"shared_filters": True}, *_MPCNN_RATES),
     "lite": _published(_LITE, _LITE_SIMILARITY, {"learning_rate": 3.7e-4, "l2": 1.7e-3}),
-    "lite-plus": _published(_LITE | _PLUS, _LITE_SIMILARITY, {"learning_rate": 2.5e-4, "l2": 1.1e-4}),
+    "lite-plus": _published(
+        _LITE | _PLUS, _LITE_SIMILARITY, {"learning_rate": 2.5e-4, "l2": 1.1e-4}
+    ),
     "smcnn": _published(_SMCNN | _NO_COMPARISON, *_MPCNN_RATES),
     "smcnn-comp": _published(_SMCNN, *_MPCNN_RATES),
 }
@@ -71,6 +73,4 @@ def configure(preset: str, options: Options, task_kind: str = "") -> Config:
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}.\nChoose from {', '.join(PRESETS)}.")
     chosen = PRESETS[preset]
-    return Config().with_options(
-        {**chosen.options, **chosen.by_task.get(task_kind, {}), **options}
-    )
+    return Config().with_options({**chosen.options, **chosen.by_task.get(task_kind, {}), **options})

@@ -41,12 +41,16 @@ class HolisticConvolution(Convolution):
 
     def call(self, tokens: Tokens, channels: Tensor = None) -> Tensor:
         responses = self.responses(tokens, channels)
-        past_end = self._past_end(tokens["lengths"], self._windows(tokens["slots"])[self.widths[0]][0])
+        past_end = self._past_end(
+            tokens["lengths"], self._windows(tokens["slots"])[self.widths[0]][0]
+        )
         views = []
         for pooling in self.poolings:
             for width in self.widths:
                 bank = self._bank(pooling, width)
-                views.append(self._pool(responses[bank], self.biases[bank], past_end[width], pooling))
+                views.append(
+                    self._pool(responses[bank], self.biases[bank], past_end[width], pooling)
+                )
         shape = (-1, len(self.poolings), len(self.widths), self.filters)
         return ops.reshape(ops.concatenate(views, axis=1), shape)
 

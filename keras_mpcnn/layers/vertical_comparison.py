@@ -40,7 +40,9 @@ class VerticalComparison(keras.layers.Layer):
         if self.all_widths and self.symmetric:
             features = ops.reshape(features, (-1, poolings, rows * rows, features.shape[-1]))
             i, j = np.triu_indices(rows)
-            one_way, other_way = (ops.take(features, k, axis=2) for k in (i * rows + j, j * rows + i))
+            one_way, other_way = (
+                ops.take(features, k, axis=2) for k in (i * rows + j, j * rows + i)
+            )
             features = (one_way + other_way) * 0.5
         return flatten(features)
 

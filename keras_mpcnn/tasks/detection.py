@@ -21,8 +21,8 @@ def detect_task(pairs: Pairs, config: DataConfig) -> Task:
     counts = Counter(_plain(label) for label in labels_of(pairs))
     if len(counts) < 2:
         raise InputError(
-            f"{pairs.source}: every row has the label {next(iter(counts))!r}, so there is nothing "
-            "to learn.\nAdd pairs with another label, or choose another column with --label."
+            f"{pairs.source}: the label is constant: every row has {next(iter(counts))!r}, and one "
+            "class gives nothing to learn.\nAdd pairs with another label, or choose another column with --label."
         )
     name = config.task or _likeliest_task(pairs, counts)
     if name == "similarity":

@@ -21,6 +21,9 @@ class Ranking(Binary):
     def grouped(self, pairs: Pairs) -> Pairs:
         return pairs if pairs.groups is not None else replace(pairs, groups=pairs.text_a)
 
+    def training_groups(self, pairs: Pairs) -> list[np.ndarray]:
+        return rows_by_group(pairs)
+
     def outcomes(self, probabilities: np.ndarray, pairs: Pairs) -> np.ndarray:
         """A row for each query that has a relevant candidate: trec_eval leaves out the others."""
         self.check_measurable(pairs)

@@ -69,6 +69,10 @@ class Task(ABC):
         """The pairs, with the groups that this task implies."""
         return pairs
 
+    def training_groups(self, pairs: Pairs) -> list[np.ndarray] | None:
+        """The rows that compete with each other in training, if any do."""
+        return None
+
     def check_measurable(self, pairs: Pairs) -> None:
         """Raise, before any training, if the main metric could not be had on these pairs."""
         self.targets(pairs)

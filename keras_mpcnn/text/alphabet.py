@@ -29,7 +29,7 @@ _WITHOUT_SPACES = (
 )
 # Invisible, and found inside words: the soft hyphen, joiners and variation selectors.
 _INVISIBLE = {*"\u00ad\u034f\u200c\u200d\u2060", *map(chr, range(0xFE00, 0xFE10))}
-_TYPOGRAPHY = dict(zip("‘’“”„‐‑", "''\"\"\"--", strict=True))
+_TYPOGRAPHY = dict(zip("‘’“”„‐‑", '\'\'"""--', strict=True))
 
 
 @dataclass(frozen=True)

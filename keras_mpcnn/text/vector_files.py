@@ -51,7 +51,9 @@ def read_vector_file(
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: it could not be read ({error}).\nFetch it again.") from error
     if not vectors:
-        raise InputError(f"{path}: it has no vector for any word of the data.\nChoose other vectors.")
+        raise InputError(
+            f"{path}: it has no vector for any word of the data.\nChoose other vectors."
+        )
     return list(vectors), np.stack(list(vectors.values()))
 
 
@@ -83,7 +85,9 @@ def _entries(file: io.BufferedReader, path: Path) -> Iterator[Entry]:
     lines = iter(partial(file.readline, MAX_LINE), b"")
     header = _HEADER.fullmatch(first)
     if not header:
-        return _text_entries(enumerate(chain([first], lines), 1), path, first.count(b" ", 0, len(first.rstrip())))
+        return _text_entries(
+            enumerate(chain([first], lines), 1), path, first.count(b" ", 0, len(first.rstrip()))
+        )
     words, dimensions = map(int, header.groups())
     values = file.peek().partition(b" ")[2][: 4 * dimensions].partition(b"\n")[0]
     if len(values) >= 2 * dimensions - 1 and _NUMBERS.fullmatch(values):
@@ -133,7 +137,9 @@ def _binary_entries(
     def parse(number: int, values: bytes) -> np.ndarray:
         vector = np.frombuffer(values, "<f4")
         if not np.isfinite(vector).all():
-            raise InputError(f"{path}, word {number}: a value is not finite.\nFetch the file again.")
+            raise InputError(
+                f"{path}, word {number}: a value is not finite.\nFetch the file again."
+            )
         return vector
 
     for number in range(1, words + 1):

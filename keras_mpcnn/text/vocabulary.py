@@ -28,7 +28,9 @@ class Vocabulary:
 def build_vocabulary(source: str, texts: Iterable[str], config: Config) -> Vocabulary:
     """Every token of `texts` that the source has, then its commonest, up to `vocab_size`."""
     alphabet, data = current_alphabet(), config.data
-    spellings = {word for text in set(texts) for word in split_words(text, alphabet, data.tokenizer)}
+    spellings = {
+        word for text in set(texts) for word in split_words(text, alphabet, data.tokenizer)
+    }
     words = set(map(alphabet.fold, spellings)) - {""}
     # Not the training's seed: a study prepares its vectors once, for all of its runs.
     random = np.random.default_rng(0)

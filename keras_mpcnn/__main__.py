@@ -1,0 +1,3 @@
+from keras_mpcnn.cli import main
+
+raise SystemExit(main())

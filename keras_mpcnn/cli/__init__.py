@@ -1,0 +1,50 @@
+"""The `mpcnn` command. Each module here adds one subcommand, and holds little but its arguments."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from keras_mpcnn.cli import data, demo, evaluate, export, predict, rank, train
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.version import __version__
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mpcnn",
+        description="Turn a file of sentence pairs into a small, fast model. Start with: mpcnn demo",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"keras-mpcnn {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (demo, train, evaluate, predict, rank, export, data):
+        module.add_to(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale
+    arguments = build_parser().parse_args(argv)
+    try:
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt as interruption:
+        print("\nInterrupted.", *getattr(interruption, "__notes__", ()), file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        print(
+            f"Error: {error}.\nCheck the path, its permissions and the free space.", file=sys.stderr
+        )
+        return 2
+    return 0

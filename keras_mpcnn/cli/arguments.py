@@ -1,0 +1,110 @@
+"""Arguments and output that several commands share."""
+
+import argparse
+import json
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from keras_mpcnn.config import DEFAULT_VECTORS
+from keras_mpcnn.data import ReadOptions
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.presets import PRESETS, configure
+
+Commands = Any  # what add_subparsers gives, whose type is private
+DATA_HELP = "a file, a Castor folder, - for standard input, or a benchmark's name such as sick"
+
+
+def add_command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], None], json: bool = True
+) -> argparse.ArgumentParser:
+    """The docstring of `run` is the command's help."""
+    parser = commands.add_parser(
+        name, help=run.__doc__, description=run.__doc__, allow_abbrev=False
+    )
+    parser.set_defaults(run=run)
+    if json:
+        parser.add_argument("--json", action="store_true", help="print one JSON value")
+    return parser
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=user_path, help="a model folder")
+
+
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "columns", "each a name or a number from 1; detected if left out"
+    )
+    group.add_argument("--text-a", metavar="COLUMN", help="the first text, or the query")
+    group.add_argument("--text-b", metavar="COLUMN", help="the second text, or the candidate")
+    group.add_argument("--label", metavar="COLUMN", help="a grade or a class")
+    group.add_argument(
+        "--group", metavar="COLUMN", help="rows that belong together, as by a question's id"
+    )
+    group.add_argument(
+        "--skip-bad-rows", action="store_true", help="count and skip rows that can't be read"
+    )
+
+
+def read_options(arguments: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(
+        **{field.name: getattr(arguments, field.name) for field in fields(ReadOptions)}
+    )
+
+
+def add_training_data(parser: argparse.ArgumentParser) -> None:
+    """The data, and the options that decide how it is understood."""
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    parser.add_argument(
+        "--dev", metavar="DATA", help="pairs to choose the epoch on (default: held out)"
+    )
+    parser.add_argument("--test", metavar="DATA", help="pairs to score once, at the end")
+    parser.add_argument(
+        "--task", choices=["similarity", "ranking", "classification"], help="(default: detected)"
+    )
+    parser.add_argument(
+        "--preset", default="default", choices=PRESETS, help="the model and its recipe"
+    )
+    parser.add_argument(
+        "--vectors",
+        default=DEFAULT_VECTORS,
+        help="a hub model's name or folder, a GloVe, word2vec or fastText file, glove, or random",
+    )
+    parser.add_argument(
+        "--vocab-size", type=int, metavar="N", help="the training tokens, and the commonest up to N"
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="OPTION=VALUE",
+        help="any option in docs/options.md",
+    )
+    add_columns(parser)
+
+
+def chosen_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for setting in arguments.set:
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(
+                f"--set {setting}: it has no value.\nWrite it as in --set dropout=0.5."
+            )
+        options[name.strip().replace("-", "_")] = value
+    flags = {
+        name: getattr(arguments, name, None) for name in ("task", "vocab_size", "epochs", "seed")
+    }
+    options |= {name: value for name, value in flags.items() if value is not None}
+    configure(arguments.preset, options)  # a mistyped option fails before any work
+    return options
+
+
+def user_path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def show(arguments: argparse.Namespace, value: Any, text: str) -> None:
+    print(json.dumps(value, ensure_ascii=False, allow_nan=False) if arguments.json else text)

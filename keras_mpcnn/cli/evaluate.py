@@ -1,0 +1,29 @@
+import argparse
+
+from keras_mpcnn.cli.arguments import (
+    DATA_HELP,
+    Commands,
+    add_columns,
+    add_command,
+    add_model,
+    read_options,
+    show,
+)
+from keras_mpcnn.data import read_split
+from keras_mpcnn.evaluation import metrics_table
+from keras_mpcnn.matcher import Matcher
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(commands, "evaluate", run)
+    add_model(parser)
+    parser.add_argument("data", metavar="DATA", help=f"{DATA_HELP} (its test set)")
+    add_columns(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Measure a model on labelled pairs, with intervals and beside the baseline."""
+    matcher = Matcher.load(arguments.model)
+    pairs = read_split(arguments.data, "test", read_options(arguments))
+    evaluation = matcher.evaluate(pairs)
+    show(arguments, evaluation, metrics_table({pairs.source: evaluation}))

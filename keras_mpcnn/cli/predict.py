@@ -1,0 +1,80 @@
+import argparse
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from keras_mpcnn.cli.arguments import (
+    DATA_HELP,
+    Commands,
+    add_columns,
+    add_command,
+    add_model,
+    read_options,
+    user_path,
+)
+from keras_mpcnn.data import stream_pairs, write_table
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.folder import ModelFolder
+from keras_mpcnn.runtime import OnnxScorer
+from keras_mpcnn.runtime.streaming import Scored, scored_rows
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(commands, "predict", run)
+    add_model(parser)
+    parser.add_argument("first", nargs="?", metavar="TEXT_A")
+    parser.add_argument("second", nargs="?", metavar="TEXT_B")
+    parser.add_argument("--input", metavar="FILE", help=DATA_HELP)
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        type=user_path,
+        help="a .csv, .tsv, .jsonl, .json or .xlsx (default: standard output)",
+    )
+    add_columns(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Score one pair, or every row of a file."""
+    texts = [text for text in (arguments.first, arguments.second) if text is not None]
+    if len(texts) != (2 if arguments.input is None else 0):
+        raise InputError("predict takes two texts, or --input FILE.\nPut each text in quotes.")
+    scorer = OnnxScorer.open(ModelFolder(arguments.model))
+    if texts:
+        _write(arguments, ["text_a", "text_b"], scored_rows(scorer, [(texts, texts[0], texts[1])]))
+    else:
+        with stream_pairs(arguments.input, read_options(arguments)) as rows:
+            _write(arguments, rows.header, scored_rows(scorer, rows))
+
+
+def _write(arguments: argparse.Namespace, header: list[str], rows: Iterator[Scored]) -> None:
+    if arguments.json:
+        rows = _printed_as_json(rows)
+    if arguments.out or (arguments.input and not arguments.json):
+        first = next(rows)
+        names = [name for name in ("score", "label") if name in first[1]]
+        table = ([*cells, *map(result.get, names)] for cells, result in chain([first], rows))
+        write_table(arguments.out, [*header, *(_unused(name, header) for name in names)], table)
+    for _, result in rows:
+        if not arguments.json:
+            print(f"{result['score']:.4f}\t{result.get('label', '')}".rstrip())
+
+
+def _printed_as_json(rows: Iterable[Scored]) -> Iterator[Scored]:
+    """Print the results as one list while they pass by."""
+    separator = "["
+    for row in rows:
+        sys.stdout.write(separator + json.dumps(row[1], ensure_ascii=False))
+        separator = ",\n "
+        yield row
+    print("[]" if separator == "[" else "]")
+
+
+def _unused(name: str, header: list[Any]) -> str:
+    """The input keeps its own column of that name."""
+    taken = {str(column).strip().lower() for column in header}
+    while name in taken:
+        name = f"predicted_{name}"
+    return name

@@ -1,0 +1,58 @@
+import argparse
+
+from keras_mpcnn import folder
+from keras_mpcnn.cli.arguments import (
+    Commands,
+    add_command,
+    add_training_data,
+    chosen_options,
+    read_options,
+    show,
+    user_path,
+)
+from keras_mpcnn.evaluation import metrics_table, splits_of
+from keras_mpcnn.matcher import Matcher
+from keras_mpcnn.messages import log
+from keras_mpcnn.preparation import gather_splits
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(commands, "train", run)
+    parser.add_argument(
+        "--out", required=True, metavar="DIR", type=user_path, help="the model folder to write"
+    )
+    parser.add_argument(
+        "--epochs", type=int, metavar="N", help="run exactly N (default: until dev stops improving)"
+    )
+    parser.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
+    parser.add_argument(
+        "--resume", action="store_true", help="go on from an interrupted run's last epoch"
+    )
+    add_training_data(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Train a model, and save it with a verified ONNX file."""
+    out = arguments.out
+    matcher = Matcher(arguments.preset, arguments.vectors, **chosen_options(arguments))
+    folder.check_destination(out)
+    checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
+    splits = gather_splits(arguments.data, arguments.dev, arguments.test, read_options(arguments))
+    try:
+        matcher.fit(
+            splits.train, splits.dev, splits.test, checkpoint=checkpoint, resume=arguments.resume
+        )
+
+        from keras_mpcnn.training.distribution import is_chief
+
+        if not is_chief():
+            return
+        matcher.save(out)
+    except KeyboardInterrupt as interruption:
+        interruption.add_note(
+            "To go on from the last finished epoch, run the same command with --resume."
+        )
+        raise
+    checkpoint.unlink(missing_ok=True)
+    log.info(f"Saved the model from epoch {matcher.metrics['best_epoch']} in {out}.")
+    show(arguments, matcher.metrics, metrics_table(splits_of(matcher.metrics)))

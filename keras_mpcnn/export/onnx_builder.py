@@ -1,0 +1,42 @@
+"""Writing an ONNX graph as a series of calls."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+_DOMAINS = {"Tokenizer": "com.microsoft", "LabelEncoder": "ai.onnx.ml"}
+Declaration = tuple[str, int, Sequence[int | str | None] | None]  # name, element type, shape
+
+
+class GraphBuilder:
+    """`op("Add", x, 1)` adds a node and gives its output's name. What is not a name is a constant."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
+        name = name or f"{self.name}/{operator}_{len(self.nodes)}"
+        names = [item if isinstance(item, str) else self.constant(item) for item in inputs]
+        domain = _DOMAINS.get(operator)
+        self.nodes.append(
+            helper.make_node(operator, names, [name], name, domain=domain, **attributes)
+        )
+        return name
+
+    def constant(self, value: Any) -> str:
+        name = f"{self.name}/constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def graph(
+        self, inputs: Sequence[Declaration], outputs: Sequence[Declaration]
+    ) -> onnx.GraphProto:
+        declared = (
+            [helper.make_tensor_value_info(*item) for item in side] for side in (inputs, outputs)
+        )
+        return helper.make_graph(self.nodes, self.name, *declared, initializer=self.constants)

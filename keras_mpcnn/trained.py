@@ -1,0 +1,30 @@
+"""A trained model as plain data, with no framework in it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from keras_mpcnn.config import Config
+from keras_mpcnn.presets import configure
+from keras_mpcnn.tasks import Task
+from keras_mpcnn.text.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    preset: str
+    vectors: str  # where they came from, for the record
+    config: Config
+    task: Task
+    tokenizer: Tokenizer
+    weights: dict[str, np.ndarray]
+    baseline: list[float]  # from Task.fit_baseline, on dev
+    metrics: dict[str, Any] = field(default_factory=dict)
+
+    def chosen_options(self) -> dict[str, Any]:
+        """The options that differ from the preset's."""
+        usual = configure(self.preset, {}, self.task.kind).options()
+        return {
+            name: value for name, value in self.config.options().items() if value != usual[name]
+        }

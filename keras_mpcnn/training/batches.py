@@ -1,0 +1,116 @@
+"""Which rows make up each step. An epoch's plan depends on the seed and its number alone."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+import tensorflow as tf
+
+from keras_mpcnn.config import TrainingConfig
+from keras_mpcnn.preparation import EncodedPairs
+from keras_mpcnn.tasks import Task
+from keras_mpcnn.training.loss import loss_inputs
+
+# Rows are sorted by length only within this many batches, which keeps each batch's makeup random.
+_BATCHES_PER_POOL = 20
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Rows that go to one device together. The two arrays differ for made-up negatives."""
+
+    rows_a: np.ndarray
+    rows_b: np.ndarray
+
+
+class Batches:
+    def __init__(self, data: EncodedPairs, task: Task, config: TrainingConfig) -> None:
+        self._data, self._config = data, config
+        self._targets = task.targets(data.pairs)
+        self._lengths = np.maximum(data.a.lengths, data.b.lengths)
+        self._groups = task.training_groups(data.pairs) if config.groups_per_batch else None
+        if self._groups is None:
+            self.steps = math.ceil(len(self._lengths) / config.batch_size)
+        else:
+            self.steps = math.ceil(len(self._groups) / config.groups_per_batch)
+
+    def dataset(self, first_epoch: int, replicas: int, own: Sequence[int]) -> tf.data.Dataset:
+        """Endless steps, each as one item for every replica in `own`."""
+
+        def items() -> Iterator[tuple[object, ...]]:
+            for epoch in count(first_epoch):
+                for shares in self.plan(epoch, replicas):
+                    yield from (self._arrays(shares, replica) for replica in own)
+
+        ids = tf.TensorSpec((None, None), tf.int32)
+        wanted = tf.TensorSpec((None, self._targets.shape[1] + 2), tf.float32)
+        signature = ((ids, ids), wanted, tf.TensorSpec((None,), tf.float32))
+        return tf.data.Dataset.from_generator(items, output_signature=signature).prefetch(8)
+
+    def plan(self, epoch: int, replicas: int = 1) -> Iterator[list[list[Unit]]]:
+        """For each step, each replica's share. The steps are the same for any number of them."""
+        random = np.random.default_rng([self._config.seed, epoch])
+        if self._groups is None:
+            for rows in _bucketed(self._lengths, self._config.batch_size, random):
+                parts = np.array_split(rows, replicas)
+                yield [[Unit(part, part)] if len(part) else [] for part in parts]
+        else:
+            units = [self._sampled(rows, random) for rows in self._groups]
+            longest = np.array([self._lengths[unit.rows_b].max() for unit in units])
+            for chosen in _bucketed(longest, self._config.groups_per_batch, random):
+                yield [[units[i] for i in part] for part in np.array_split(chosen, replicas)]
+
+    def _sampled(self, group: np.ndarray, random: np.random.Generator) -> Unit:
+        """At most `group_size` of a group's rows, and some texts of other groups as negatives."""
+        rows, size = group, self._config.group_size
+        if len(rows) > size:
+            rows = random.permutation(rows)
+            relevant = self._targets[rows, 1] > 0
+            # Relevant rows are scarce, so they go first, but they leave room for the others.
+            first = relevant & (np.cumsum(relevant) <= max(size // 2, size - np.sum(~relevant)))
+            rows = np.r_[rows[first], rows[~relevant]][:size]
+        texts = self._data.pairs.text_b
+        own_texts = {texts[row] for row in group}
+        drawn = random.integers(len(texts), size=self._config.random_negatives)
+        others = np.array([row for row in drawn if texts[row] not in own_texts], np.int64)
+        return Unit(np.r_[rows, np.full(len(others), rows[0])], np.r_[rows, others])
+
+    def _arrays(self, shares: list[list[Unit]], replica: int) -> tuple[object, ...]:
+        units, everything = shares[replica], [unit for share in shares for unit in share]
+        total, real = (sum(len(unit.rows_a) for unit in some) for some in (everything, units))
+        # Rows of no weight fill in: an empty share would corrupt the step, and a compiler
+        # should meet few shapes.
+        size = _rounded_up(max(real, 1), 32 if self._config.xla else 1)
+        filler = np.full(size - real, everything[0].rows_a[0])
+        units = [*units, Unit(filler, filler)]
+        rows_a = np.concatenate([unit.rows_a for unit in units])
+        rows_b = np.concatenate([unit.rows_b for unit in units])
+
+        targets = self._targets[rows_a]
+        targets[rows_a != rows_b] = np.eye(targets.shape[1])[0]
+        groups = np.repeat(np.arange(len(units)), [len(unit.rows_a) for unit in units])
+        rows_per_group = 0 if self._groups is None else total / len(everything)
+        # Keras averages over a share and then over the replicas; this makes that the step's mean.
+        weights = (np.arange(size) < real) * np.float32(size * len(shares) / total)
+
+        a, b = self._data.a, self._data.b
+        width = None
+        if self._config.xla:
+            width = _rounded_up(max(a.lengths[rows_a].max(), b.lengths[rows_b].max(), 1), 16)
+        ids = a.padded(rows_a, width), b.padded(rows_b, width)
+        return ids, loss_inputs(targets, groups, rows_per_group), weights
+
+
+def _bucketed(lengths: np.ndarray, size: int, random: np.random.Generator) -> list[np.ndarray]:
+    """All places in `lengths`, as shuffled batches of like length."""
+    order = random.permutation(len(lengths))
+    pools = np.arange(len(order)) // (size * _BATCHES_PER_POOL)
+    order = order[np.lexsort((lengths[order], pools))]
+    batches = np.split(order, range(size, len(order), size))
+    return [batches[i] for i in random.permutation(len(batches))]
+
+
+def _rounded_up(number: int, step: int) -> int:
+    return math.ceil(number / step) * step

@@ -1,0 +1,88 @@
+"""The state after the last finished epoch, in one file, from which training goes on exactly."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from keras_mpcnn import atomic
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.messages import log
+from keras_mpcnn.preparation import Prepared
+from keras_mpcnn.training.progress import Progress
+from keras_mpcnn.version import __version__
+
+
+class Checkpoint:
+    def __init__(self, path: Path, prepared: Prepared, variables: Sequence[keras.Variable]) -> None:
+        self._path, self._variables = path, variables
+        self._identity = _identity(prepared)
+
+    def save(self, progress: Progress) -> None:
+        arrays = {f"state/{i}": variable.numpy() for i, variable in enumerate(self._variables)}
+        arrays |= {f"best/{name}": values for name, values in progress.best_weights.items()}
+        record = [self._identity, progress.history, progress.best_epoch, progress.best_score]
+        arrays = {name: np.asarray(values) for name, values in arrays.items()}
+        with atomic.replacing(self._path) as draft:
+            draft.write_bytes(safetensors.numpy.save(arrays, {"record": json.dumps(record)}))
+
+    def restore(self) -> Progress:
+        if not self._path.exists():
+            log.info("No epoch had finished, so training starts from the beginning.")
+            return Progress()
+        try:
+            with safe_open(self._path, "numpy") as file:
+                identity, history, best_epoch, best_score = json.loads(file.metadata()["record"])
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{self._path}: this checkpoint is damaged ({error}).\n"
+                "Train again without --resume."
+            ) from error
+        if changed := [
+            name for name, value in self._identity.items() if identity.get(name) != value
+        ]:
+            raise InputError(
+                f"{self._path}: can't resume, because this run differs from the interrupted one "
+                f"in: {', '.join(changed)}.\nGive the same data and options, or leave out --resume "
+                "to start again."
+            )
+        for i, variable in enumerate(self._variables):
+            variable.assign(arrays[f"state/{i}"])
+        best = {n.removeprefix("best/"): v for n, v in arrays.items() if n.startswith("best/")}
+        log.info(f"Resuming after epoch {len(history)}.")
+        return Progress(history, best_epoch, best_score, best)
+
+
+def _identity(prepared: Prepared) -> dict[str, Any]:
+    def digest(*parts: Any) -> str:
+        hasher = hashlib.sha256()
+        for part in parts:
+            hasher.update(part.data if isinstance(part, np.ndarray) else ascii(part).encode())
+        return hasher.hexdigest()
+
+    train, dev = (
+        digest(
+            split.a.ids,
+            split.a.lengths,
+            split.b.ids,
+            split.b.lengths,
+            split.pairs.labels,
+            split.pairs.groups,
+        )
+        for split in (prepared.train, prepared.dev)
+    )
+    identity = {
+        "the training data": train,
+        "the dev data": dev,
+        "the vectors": digest(prepared.embedding["embedding/vectors"]),
+        "the version of keras-mpcnn": __version__,
+        **prepared.config.options(),
+    }
+    return json.loads(json.dumps(identity))

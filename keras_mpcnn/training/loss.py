@@ -1,0 +1,30 @@
+"""One loss for all tasks: KL divergence from the targets, plus a softmax over each ranked group.
+
+With one-hot targets the divergence is the cross-entropy.
+"""
+
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+
+def loss_inputs(targets: np.ndarray, groups: np.ndarray, rows_per_group: float) -> np.ndarray:
+    """The `wanted` of `pair_loss`: each row's targets, its group and its weight in that group.
+
+    A group's relevant rows share a weight of `rows_per_group`, so that the mean over rows counts
+    each group once. With 0, rows are not ranked.
+    """
+    relevant = targets[:, -1]
+    share = relevant / np.maximum(np.bincount(groups, relevant)[groups], 1)
+    return np.column_stack([targets, groups, share * rows_per_group]).astype(np.float32)
+
+
+def pair_loss(wanted: Any, logits: Any) -> Any:
+    targets, groups, weights = wanted[:, :-2], wanted[:, -2], wanted[:, -1]
+    log_targets = ops.log(ops.maximum(targets, 1e-12))
+    divergence = ops.sum(targets * (log_targets - ops.log_softmax(logits)), axis=1)
+    odds = logits[:, -1] - logits[:, 0]
+    is_rival = ops.equal(groups[:, None], groups[None, :])
+    rivals = ops.logsumexp(ops.where(is_rival, odds[None, :], -1e9), axis=1)
+    return divergence + weights * (rivals - odds)

@@ -1,0 +1,150 @@
+"""One training, from the first weights to the best ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_mpcnn.baseline import baseline_cosines
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.evaluation import evaluate, without_nan
+from keras_mpcnn.keras_scorer import KerasScorer
+from keras_mpcnn.models import count_parameters, restore_model
+from keras_mpcnn.preparation import Prepared
+from keras_mpcnn.trained import TrainedModel
+from keras_mpcnn.training.batches import Batches
+from keras_mpcnn.training.callbacks import Judge, ProgressBar, learnt_weights
+from keras_mpcnn.training.checkpoint import Checkpoint
+from keras_mpcnn.training.distribution import choose_strategy, distributed_steps, is_chief
+from keras_mpcnn.training.loss import pair_loss
+from keras_mpcnn.training.optimizer import RecipeAdam
+from keras_mpcnn.training.progress import Progress
+
+
+class DivergedError(InputError):
+    """No epoch gave a usable model."""
+
+
+@dataclass(frozen=True)
+class Run:
+    prepared: Prepared
+    trained: TrainedModel  # its metrics hold the history, and nothing of the test set
+    scorer: KerasScorer
+
+    def evaluated(self) -> TrainedModel:
+        """The model with its full metrics. This is the one look at the test set."""
+        train, dev, test = self.prepared.train.pairs, self.prepared.dev.pairs, self.prepared.test
+        results = {
+            name: evaluate(
+                self.trained, pairs, self.scorer.probabilities(pairs.text_a, pairs.text_b)
+            )
+            for name, pairs in (("dev", dev), ("test", test))
+            if pairs is not None
+        }
+
+        def by_split(part: str) -> dict[str, Any]:
+            return {name: result[part] for name, result in results.items()}
+
+        metrics = {
+            "data": Path(train.source).name,
+            "rows": {"train": len(train), **by_split("rows")},
+            **({"dev": None, "test": None} | by_split("metrics")),
+            "intervals": by_split("intervals"),
+            "baseline": by_split("baseline"),
+        }
+        return replace(self.trained, metrics=metrics | self.trained.metrics)
+
+
+def train(
+    prepared: Prepared,
+    checkpoint_path: Path | None = None,
+    resume: bool = False,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+) -> Run:
+    task, config, dev = prepared.task, prepared.config, prepared.dev
+    strategy = choose_strategy()
+    keras.utils.set_random_seed(config.training.seed)
+    tf.config.experimental.enable_op_determinism()
+
+    # The learner may be mirrored and in low precision. The model to keep is neither.
+    model = restore_model(config.model, prepared.embedding, len(task.labels))
+    scorer = KerasScorer(model, task, prepared.tokenizer)
+    with strategy.scope():
+        learner = _learner(prepared)
+
+    progress, checkpoint = Progress(), None
+    if checkpoint_path:
+        checkpoint = Checkpoint(checkpoint_path, prepared, _changing_variables(learner))
+        progress = checkpoint.restore() if resume else progress
+    resumed = {"resumed_from_epoch": progress.epochs} if progress.epochs else {}
+
+    judge = Judge(prepared, scorer, progress, checkpoint if is_chief() else None)
+    if not progress.is_finished(config.training):
+        batches = Batches(prepared.train, task, config.training)
+        learner.fit(
+            distributed_steps(strategy, batches, progress.epochs),
+            steps_per_epoch=batches.steps,
+            initial_epoch=progress.epochs,
+            epochs=config.training.epochs or config.training.max_epochs,
+            callbacks=[ProgressBar(), judge, *callbacks],
+            shuffle=False,
+            verbose=0,
+        )
+    if not progress.best_epoch:
+        raise DivergedError(
+            f"Training gave no model: {judge.failure}.\nLower the rate, as with --set "
+            f"learning_rate={min(config.training.learning_rate / 10, 1e-3):g}, and check that the "
+            "texts differ."
+        )
+
+    for name, variable in learnt_weights(model).items():
+        variable.assign(progress.best_weights[name])
+    weights = prepared.embedding | progress.best_weights
+    scorer.task = task = task.calibrated(scorer.probabilities_of_ids(dev.a, dev.b), dev.pairs)
+    baseline = task.fit_baseline(baseline_cosines(dev.a, dev.b, weights), dev.pairs)
+    metrics = {
+        "task": task.name,
+        "parameters": count_parameters(model),
+        "best_epoch": progress.best_epoch,
+        **resumed,
+        "history": without_nan(progress.history),
+    }
+    trained = TrainedModel(
+        prepared.preset,
+        prepared.vectors,
+        config,
+        task,
+        prepared.tokenizer,
+        weights,
+        baseline,
+        metrics,
+    )
+    return Run(prepared, trained, scorer)
+
+
+def _learner(prepared: Prepared) -> keras.Model:
+    """A compiled model that gives logits."""
+    config, recipe = prepared.config.model, prepared.config.training
+    dtype = "mixed_bfloat16" if recipe.mixed_precision else "float32"
+    model = restore_model(config, prepared.embedding, len(prepared.task.labels), dtype=dtype)
+    learner = keras.Model(model.inputs, model.get_layer("probabilities").input)
+    boosted = [
+        weight
+        for name, weight in learnt_weights(learner).items()
+        if name.startswith("coverage") or (config.match_channels and "channel_kernel" in name)
+    ]
+    optimizer = RecipeAdam(recipe, boosted)
+    optimizer.build(learner.trainable_weights)
+    learner.compile(optimizer, pair_loss, jit_compile=recipe.xla)
+    return learner
+
+
+def _changing_variables(learner: keras.Model) -> list[keras.Variable]:
+    """All that a resumed run needs: weights, the dropout's random state and the optimiser's."""
+    seeds = [
+        v for layer in learner.layers for v in layer.variables if v.name == "seed_generator_state"
+    ]
+    return [*learnt_weights(learner).values(), *seeds, *learner.optimizer.variables]
