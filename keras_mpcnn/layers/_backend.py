@@ -3,6 +3,9 @@
 Each has a `keras.ops` form for the other backends. No other module of `layers` names a backend.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import keras
 from keras import ops
 
@@ -16,6 +19,11 @@ if _ON_TENSORFLOW:
 def gather(table: Tensor, rows: Tensor) -> Tensor:
     """`ops.take` wraps negative indices, which costs an exported graph ten nodes each time."""
     return tf.gather(table, rows) if _ON_TENSORFLOW else ops.take(table, rows, axis=0)
+
+
+def fused(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function of tensors with XLA, once for each shape. It can't be exported to ONNX."""
+    return tf.function(function, jit_compile=True, autograph=False) if _ON_TENSORFLOW else function
 
 
 def distinct(ids: Tensor) -> tuple[Tensor, Tensor]:

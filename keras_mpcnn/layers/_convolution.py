@@ -62,10 +62,14 @@ class Convolution(keras.layers.Layer):
         views = [padded[:, start : start - margin or None] for start in range(margin + 1)]
         return {w: views[-w:] if self.wide else views[:w] for w in self.widths}
 
+    def _window_counts(self, lengths: Tensor, widths: Sequence[int]) -> Tensor:
+        """[N, 1, widths]. A text that is shorter than a filter, or empty, still has one."""
+        extra = (np.array(widths, "int32") - 1) * (1 if self.wide else -1)
+        return ops.maximum(lengths + extra, 1)
+
     def _past_end(self, lengths: Tensor, view: Tensor) -> dict[int, Tensor]:
-        """For each width, [N, T, 1] that is 1 past a text's last window. Every text has one."""
-        extra = (np.array(self.widths, "int32") - 1) * (1 if self.wide else -1)
-        counts = ops.maximum(lengths + extra, 1)
+        """For each width, [N, T, 1] that is 1 past a text's last window."""
+        counts = self._window_counts(lengths, self.widths)
         starts = ops.reshape(ops.arange(ops.shape(view)[1], dtype="int32"), (-1, 1))
         past_end = ops.cast(starts >= counts, self.compute_dtype)
         return dict(zip(self.widths, ops.split(past_end, len(self.widths), axis=2), strict=True))

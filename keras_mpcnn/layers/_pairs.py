@@ -1,5 +1,6 @@
 """Arithmetic between the two texts of each pair."""
 
+import math
 from collections.abc import Sequence
 
 from keras import ops
@@ -37,10 +38,7 @@ def compared_size(units: Sequence[str], length: int) -> int:
 
 
 def flatten(features: Tensor) -> Tensor:
-    size = 1
-    for length in features.shape[1:]:
-        size *= length
-    return ops.reshape(features, (-1, size))
+    return ops.reshape(features, (-1, math.prod(features.shape[1:])))
 
 
 def join(stacked: Tensor, symmetric: bool) -> Tensor:

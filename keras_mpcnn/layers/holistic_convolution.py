@@ -15,7 +15,7 @@ class HolisticConvolution(Convolution):
     """Filters over whole word vectors, then the activation and pooling over the windows.
 
     A convolution is a sum of shifted projections of single tokens, so each distinct token of the
-    batch is projected once, for all banks, and the windows gather and add.
+    batch is projected once for each place of a window, and the windows gather and add.
 
     Takes `tokens`, and optional `channels` [N, L, c] that join the vectors and are zero on
     padding. Gives views [N, poolings, widths, filters]. Each bank, such as `max_3`, has a
@@ -56,15 +56,12 @@ class HolisticConvolution(Convolution):
 
     def responses(self, tokens: Tokens, channels: Tensor = None) -> dict[str, Tensor]:
         """Each bank's response to each window, [N, T, filters], before the bias."""
-        banks = self._banks()
-        columns = [part for bank in banks for part in ops.unstack(self.kernels[bank])]
-        projected = ops.matmul(tokens["distinct"], ops.concatenate(columns, axis=1))
-        projections = iter(ops.split(projected, len(columns), axis=1))
         slots = self._windows(tokens["slots"])
         channel_windows = {} if channels is None else self._windows(channels)
         responses = {}
-        for bank, width in banks.items():
-            terms = [gather(next(projections), place) for place in slots[width]]
+        for bank, width in self._banks().items():
+            projections = [tokens["distinct"] @ rows for rows in ops.unstack(self.kernels[bank])]
+            terms = list(map(gather, projections, slots[width]))
             if channels is not None:
                 windows = ops.concatenate(channel_windows[width], axis=2)
                 kernel = ops.reshape(self.channel_kernels[bank], (-1, self.filters))

@@ -1,9 +1,11 @@
 from typing import Any
 
+import keras
 from keras import ops
 
 from keras_mpcnn.layers._convolution import Convolution, with_channels
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
+from keras_mpcnn.layers._winners import winning_responses
 
 
 @serializable
@@ -23,7 +25,7 @@ class PerDimensionConvolution(Convolution):
             self.kernels[bank] = self._add_filters(f"{bank}_kernel", shape, width)
             self.biases[bank] = self._add_filters(f"{bank}_bias", shape[1:], width)
 
-    def call(self, tokens: Tokens, channels: Tensor = None) -> Tensor:
+    def call(self, tokens: Tokens, channels: Tensor = None, training: bool = False) -> Tensor:
         sequence = with_channels(tokens["vectors"], channels)
         windows = self._windows(ops.expand_dims(sequence, 2))
         past_end = self._past_end(tokens["lengths"], windows[self.widths[0]][0])
@@ -31,10 +33,19 @@ class PerDimensionConvolution(Convolution):
         for pooling in self.poolings:
             for width in self.widths:
                 bank = self._bank(pooling, width)
-                kernel = ops.unstack(ops.transpose(self.kernels[bank], (0, 2, 1)))
-                terms = [place * row for place, row in zip(windows[width], kernel, strict=True)]
-                bias, mask = ops.transpose(self.biases[bank]), ops.expand_dims(past_end[width], 3)
-                views.append(self._pool(sum(terms[1:], terms[0]), bias, mask, pooling))
+                # With the dimensions last, the innermost loop is long and contiguous.
+                kernel = ops.transpose(self.kernels[bank], (0, 2, 1))
+                bias = ops.transpose(self.biases[bank])
+                if training and pooling != "mean":
+                    padded = ops.pad(sequence, [(0, 0), ((width - 1) * self.wide, 0), (0, 0)])
+                    counts = self._window_counts(tokens["lengths"], [width])
+                    pooled = winning_responses(padded, counts, kernel, highest=pooling == "max")
+                    views.append(keras.activations.get(self.activation)(pooled + bias))
+                else:
+                    rows = ops.unstack(kernel)
+                    terms = [place * row for place, row in zip(windows[width], rows, strict=True)]
+                    mask = ops.expand_dims(past_end[width], 3)
+                    views.append(self._pool(sum(terms[1:], terms[0]), bias, mask, pooling))
         shape = (-1, len(self.poolings), len(self.widths) * self.filters, sequence.shape[2])
         return ops.reshape(ops.concatenate(views, axis=1), shape)
 

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -5,6 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from keras_mpcnn.layers._backend import fused
 from keras_mpcnn.layers._pairs import compare, compared_size, flatten, halves
 from keras_mpcnn.layers._types import Shape, Tensor, pairs_in, serializable
 
@@ -31,7 +33,12 @@ class VerticalComparison(keras.layers.Layer):
         self.all_widths = all_widths
         self.symmetric = symmetric
 
-    def call(self, views: Tensor) -> Tensor:
+    def call(self, views: Tensor, training: bool = False) -> Tensor:
+        # Compiling takes a second, which only the per-dimension views are large enough to repay.
+        is_large = math.prod(views.shape[1:]) > 10_000
+        return fused(self._compare)(views) if training and is_large else self._compare(views)
+
+    def _compare(self, views: Tensor) -> Tensor:
         a, b = halves(views)
         _, poolings, rows, _ = views.shape
         if self.all_widths:

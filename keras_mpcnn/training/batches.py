@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 import tensorflow as tf
 
-from keras_mpcnn.config import TrainingConfig
+from keras_mpcnn.config import Config
 from keras_mpcnn.preparation import EncodedPairs
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.training.loss import loss_inputs
@@ -26,15 +26,17 @@ class Unit:
 
 
 class Batches:
-    def __init__(self, data: EncodedPairs, task: Task, config: TrainingConfig) -> None:
-        self._data, self._config = data, config
+    def __init__(self, data: EncodedPairs, task: Task, config: Config) -> None:
+        self._data, self._config = data, config.training
+        # Parts of the per-dimension convolution are always compiled.
+        self._is_compiled = config.training.xla or config.model.per_dim_filters > 0
         self._targets = task.targets(data.pairs)
         self._lengths = np.maximum(data.a.lengths, data.b.lengths)
-        self._groups = task.training_groups(data.pairs) if config.groups_per_batch else None
+        self._groups = task.training_groups(data.pairs) if self._config.groups_per_batch else None
         if self._groups is None:
-            self.steps = math.ceil(len(self._lengths) / config.batch_size)
+            self.steps = math.ceil(len(self._lengths) / self._config.batch_size)
         else:
-            self.steps = math.ceil(len(self._groups) / config.groups_per_batch)
+            self.steps = math.ceil(len(self._groups) / self._config.groups_per_batch)
 
     def dataset(self, first_epoch: int, replicas: int, own: Sequence[int]) -> tf.data.Dataset:
         """Endless steps, each as one item for every replica in `own`."""
@@ -82,7 +84,8 @@ class Batches:
         total, real = (sum(len(unit.rows_a) for unit in some) for some in (everything, units))
         # Rows of no weight fill in: an empty share would corrupt the step, and a compiler
         # should meet few shapes.
-        size = _rounded_up(max(real, 1), 32 if self._config.xla else 1)
+        full_share = math.ceil(self._config.batch_size / len(shares))
+        size = _rounded_up(max(real, 1), full_share if self._is_compiled else 1)
         filler = np.full(size - real, everything[0].rows_a[0])
         units = [*units, Unit(filler, filler)]
         rows_a = np.concatenate([unit.rows_a for unit in units])

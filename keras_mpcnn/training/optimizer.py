@@ -1,6 +1,7 @@
 """Adam with all that our recipes add to it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import keras
@@ -10,6 +11,7 @@ from keras_mpcnn.config import TrainingConfig
 
 _BETA_1, _BETA_2 = 0.9, 0.999
 _SMALL_LAYER_BOOST = 3.0
+_WORTH_COMPILING = 250_000  # weights
 
 
 class RecipeAdam(keras.optimizers.Optimizer):
@@ -39,12 +41,17 @@ class RecipeAdam(keras.optimizers.Optimizer):
         return self._averages[self._get_variable_index(variable)] if is_averaged else variable
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        recipe, index = self._recipe, self._get_variable_index(variable)
         step = tf.cast(self.iterations + 1, tf.float32)
         rate = tf.cast(learning_rate, tf.float32)
         if self._var_key(variable) in self._boosted:
             rate *= _SMALL_LAYER_BOOST
-        gradient = tf.convert_to_tensor(gradient)
+        update = partial(self._update, variable)
+        if variable.shape.num_elements() > _WORTH_COMPILING:
+            update = tf.function(update, jit_compile=True, autograph=False)
+        update(tf.convert_to_tensor(gradient), rate, step)
+
+    def _update(self, variable: Any, gradient: Any, rate: Any, step: Any) -> None:
+        recipe, index = self._recipe, self._get_variable_index(variable)
         # The sources sum the loss over a batch, where we take its mean.
         if recipe.l2:
             gradient += variable * (recipe.l2 / recipe.batch_size)

@@ -15,6 +15,7 @@ from keras_mpcnn.keras_scorer import KerasScorer
 from keras_mpcnn.models import count_parameters, restore_model
 from keras_mpcnn.preparation import Prepared
 from keras_mpcnn.trained import TrainedModel
+from keras_mpcnn.training.allocator import keep_freed_memory
 from keras_mpcnn.training.batches import Batches
 from keras_mpcnn.training.callbacks import Judge, ProgressBar, learnt_weights
 from keras_mpcnn.training.checkpoint import Checkpoint
@@ -66,6 +67,7 @@ def train(
 ) -> Run:
     task, config, dev = prepared.task, prepared.config, prepared.dev
     strategy = choose_strategy()
+    keep_freed_memory()
     keras.utils.set_random_seed(config.training.seed)
     tf.config.experimental.enable_op_determinism()
 
@@ -83,7 +85,7 @@ def train(
 
     judge = Judge(prepared, scorer, progress, checkpoint if is_chief() else None)
     if not progress.is_finished(config.training):
-        batches = Batches(prepared.train, task, config.training)
+        batches = Batches(prepared.train, task, config)
         learner.fit(
             distributed_steps(strategy, batches, progress.epochs),
             steps_per_epoch=batches.steps,
