@@ -74,6 +74,7 @@ class ModelConfig(_Section):
     coverage: bool = False
     symmetric: bool = False
 
+    feature_dropout: float = _number(0.0, 0, 1)
     hidden_units: int = _number(150, 1)
     hidden_activation: Activation = "tanh"
     batch_renorm: bool = False

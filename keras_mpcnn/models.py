@@ -43,6 +43,9 @@ def build_model(
         channels.append(matches)
 
     features = _compare(config, tokens, _joined(channels, "channels"), dtype)
+    if config.feature_dropout:
+        dropout = Dropout(config.feature_dropout, name="feature_dropout")
+        features = [dropout(part) for part in features]
     if config.sparse_features:
         features.append(layers.SparseFeatures(name="sparse")(tokens))
     if config.coverage:

@@ -1,6 +1,7 @@
 """The whole ONNX file: the tokenizer, the network from tf2onnx, and the metadata."""
 
 import json
+from contextlib import nullcontext
 
 import keras
 import numpy as np
@@ -18,15 +19,22 @@ from keras_mpcnn.version import __version__
 
 OPSET = 18  # the highest that tf2onnx writes
 IR_VERSION = 8
-_TABLE = "vectors"
+# A file whose projections of all tokens fit in this has onnxruntime compute them as it loads. That
+# doubles the speed for single pairs, and adds nothing to the file.
+MAX_FOLDED_BYTES = 256 << 20
 
 
 def build_onnx(scorer: KerasScorer, takes_text: bool) -> onnx.ModelProto:
-    graph = _network(scorer, takes_text)
-    _store_table(graph, scorer.model.get_layer("embedding").vectors.numpy())
+    embedding = scorer.model.get_layer("embedding")
+    is_folded = takes_text and _folded_bytes(scorer.model) <= MAX_FOLDED_BYTES
+    with embedding.whole_table() if is_folded else nullcontext():
+        graph = _network(scorer, takes_text)
+    for table in embedding.weights:
+        _store_table(graph, table.name, table.numpy())
     opsets = [helper.make_opsetid("", OPSET)]
     if takes_text:
-        _prepend(graph, tokenizer_graph(scorer.tokenizer, output="ids"))
+        del graph.input[:]
+        _insert(graph, 0, tokenizer_graph(scorer.tokenizer, output="ids"))
         opsets += [helper.make_opsetid("ai.onnx.ml", 2), helper.make_opsetid("com.microsoft", 1)]
     for value in [*graph.input, *graph.output]:
         value.type.tensor_type.shape.dim[0].dim_param = "n"
@@ -45,38 +53,48 @@ def build_onnx(scorer: KerasScorer, takes_text: bool) -> onnx.ModelProto:
     return model
 
 
+def _folded_bytes(model: keras.Model) -> int:
+    tokens, dimensions = model.get_layer("embedding").vectors.shape
+    kernels = model.get_layer("holistic").kernels.values()
+    return 4 * tokens * (dimensions + sum(kernel.shape[0] * kernel.shape[2] for kernel in kernels))
+
+
 def _network(scorer: KerasScorer, stacked: bool) -> onnx.GraphProto:
-    """The vectors are an input here: as a constant, tf2onnx would copy them many times over."""
+    """The per-token tables are inputs here. As constants, tf2onnx would copy them many times over,
+    and store what it computes from them.
+    """
     model = from_stacked_ids(scorer.model) if stacked else scorer.model
-    table = model.get_layer("embedding").vectors
+    tables = model.get_layer("embedding").weights
     names = ["ids"] if stacked else ["ids_a", "ids_b"]
-    signature = [tf.TensorSpec(table.shape, tf.float32, _TABLE)]
-    signature += [tf.TensorSpec((None, None), tf.int32, name) for name in names]
+    signature = [tf.TensorSpec((None, None), tf.int32, name) for name in names]
+    signature += [tf.TensorSpec(table.shape, tf.float32, table.name) for table in tables]
 
     @tf.function(input_signature=signature, autograph=False)
-    def serve(vectors: tf.Tensor, *ids: tf.Tensor) -> dict[str, tf.Tensor]:
-        with keras.StatelessScope([(table, vectors)]):
-            return named_outputs(model(ids[0] if stacked else list(ids)), scorer.task)
+    def serve(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        with keras.StatelessScope(list(zip(tables, inputs[len(names) :], strict=True))):
+            return named_outputs(model(inputs[0] if stacked else list(inputs[:2])), scorer.task)
 
     return tf2onnx.convert.from_function(serve, signature, opset=OPSET)[0].graph
 
 
-def _store_table(graph: onnx.GraphProto, vectors: np.ndarray) -> None:
-    """Put the vectors in the file, in a small type, and widen only the rows that a batch uses."""
-    (place,) = (i for i, node in enumerate(graph.node) if _TABLE in node.input)
-    lookup = graph.node.pop(place)
-    op = GraphBuilder("table")
-    rows = op("Gather", smallest_exact(vectors), lookup.input[1])
-    op("Cast", rows, to=TensorProto.FLOAT, name=lookup.output[0])
-    for offset, node in enumerate(op.nodes):
+def _store_table(graph: onnx.GraphProto, name: str, values: np.ndarray) -> None:
+    """Turn an input into a constant of a small type. Only the rows that are looked up are widened."""
+    graph.input.remove(next(value for value in graph.input if value.name == name))
+    users = [place for place, node in enumerate(graph.node) if name in node.input]
+    if not users:
+        return
+    values[0] = 0
+    op = GraphBuilder(f"{name}_table")
+    rows = op.constant(smallest_exact(values))
+    if [graph.node[place].op_type for place in users] == ["Gather"]:
+        lookup = graph.node.pop(users[0])
+        rows, name = op("Gather", rows, lookup.input[1]), lookup.output[0]
+    op("Cast", rows, to=TensorProto.FLOAT, name=name)
+    _insert(graph, users[0], op.graph([], []))
+
+
+def _insert(graph: onnx.GraphProto, place: int, part: onnx.GraphProto) -> None:
+    for offset, node in enumerate(part.node):
         graph.node.insert(place + offset, node)
-    graph.initializer.extend(op.constants)
-    graph.input.remove(next(value for value in graph.input if value.name == _TABLE))
-
-
-def _prepend(graph: onnx.GraphProto, front: onnx.GraphProto) -> None:
-    for place, node in enumerate(front.node):
-        graph.node.insert(place, node)
-    graph.initializer.extend(front.initializer)
-    del graph.input[:]
-    graph.input.extend(front.input)
+    graph.initializer.extend(part.initializer)
+    graph.input.extend(part.input)

@@ -7,8 +7,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_mpcnn.layers._pairs import LARGE
-from keras_mpcnn.layers._types import Tensor
+from keras_mpcnn.layers._pairs import LARGE, placed
+from keras_mpcnn.layers._types import Tensor, Tokens
 
 
 class Convolution(keras.layers.Layer):
@@ -67,30 +67,40 @@ class Convolution(keras.layers.Layer):
         extra = (np.array(widths, "int32") - 1) * (1 if self.wide else -1)
         return ops.maximum(lengths + extra, 1)
 
-    def _past_end(self, lengths: Tensor, view: Tensor) -> dict[int, Tensor]:
+    def _past_end(self, tokens: Tokens) -> dict[int, Tensor]:
         """For each width, [N, T, 1] that is 1 past a text's last window."""
-        counts = self._window_counts(lengths, self.widths)
-        starts = ops.reshape(ops.arange(ops.shape(view)[1], dtype="int32"), (-1, 1))
+        counts = self._window_counts(tokens["lengths"], self.widths)
+        windows = ops.shape(tokens["ids"])[1] + (max(self.widths) - 1) * self.wide
+        starts = ops.reshape(ops.arange(windows, dtype="int32"), (-1, 1))
         past_end = ops.cast(starts >= counts, self.compute_dtype)
         return dict(zip(self.widths, ops.split(past_end, len(self.widths), axis=2), strict=True))
 
+    def _activate(self, values: Tensor) -> Tensor:
+        return keras.activations.get(self.activation)(values)
+
     def _pool(self, responses: Tensor, bias: Tensor, past_end: Tensor, pooling: str) -> Tensor:
-        activate = keras.activations.get(self.activation)
         if pooling == "mean":
-            return pool(activate(responses + bias), past_end, pooling)
+            return pool(self._activate(responses + bias), past_end, pooling)
         # The activations are monotone, so pooling first is exact.
-        return activate(pool(responses, past_end, pooling) + bias)
+        return self._activate(pool(responses, past_end, pooling) + bias)
 
 
 def pool(values: Tensor, past_end: Tensor, pooling: str) -> Tensor:
     """[N, T, ...] to [N, ...], leaving out the places where `past_end` is 1."""
     if pooling == "max":
-        return ops.max(values - past_end * LARGE, axis=1)
+        return ops.max(values + past_end * -LARGE, axis=1)
     if pooling == "min":
         return ops.min(values + past_end * LARGE, axis=1)
     inside = 1 - past_end
     return ops.sum(values * inside, axis=1) / ops.sum(inside, axis=1)
 
 
-def with_channels(vectors: Tensor, channels: Tensor | None) -> Tensor:
+def sequence_of(tokens: Tokens, channels: Tensor | None) -> Tensor:
+    """[N, L, c + d]: the channels, and then the vectors."""
+    vectors = placed(tokens, tokens["vectors"])
     return vectors if channels is None else ops.concatenate([channels, vectors], axis=2)
+
+
+def sequence_shape(tokens_shape: Any, channels_shape: Any) -> tuple[Any, Any, int]:
+    texts, length = tokens_shape["ids"]
+    return texts, length, tokens_shape["vectors"][1] + (channels_shape[2] if channels_shape else 0)

@@ -1,10 +1,11 @@
 """Arithmetic between the two texts of each pair."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from keras import ops
 
+from keras_mpcnn.layers._backend import gather
 from keras_mpcnn.layers._types import Tensor, Tokens
 
 # Masks add this in place of infinity, which an exported graph would multiply by zero.
@@ -47,19 +48,38 @@ def join(stacked: Tensor, symmetric: bool) -> Tensor:
     return ops.concatenate([(a + b) * 0.5, ops.abs(a - b)] if symmetric else [a, b], axis=1)
 
 
-def token_cosines(tokens: Tokens) -> Tensor:
-    """[n, L, L]: each token of the first text against each of the second. Padding gives 0."""
-    a, b = halves(tokens["directions"])
+def placed(tokens: Tokens, rows: Tensor) -> Tensor:
+    """A value for each distinct token, [U, k], at each place where it stands: [N, L, k]."""
+    return gather(rows, tokens["slots"])
+
+
+def vectors_of_halves(tokens: Tokens) -> list[Tensor]:
+    """[n, L, d] twice. They are split before they are gathered, because splitting copies."""
+    return [gather(tokens["vectors"], slots) for slots in halves(tokens["slots"])]
+
+
+def crossed(operation: Callable[[Tensor, Tensor], Tensor], tokens: Tokens, rows: Tensor) -> Tensor:
+    """[n, L, L]: `operation` on the `rows` [U, 1] of a first text's token and a second one's."""
+    a, b = halves(placed(tokens, rows))
+    return operation(a, ops.transpose(b, (0, 2, 1)))
+
+
+def token_products(tokens: Tokens) -> Tensor:
+    """[n, L, L]: each token of the first text times each of the second. Padding gives 0."""
+    a, b = vectors_of_halves(tokens)
     return a @ ops.transpose(b, (0, 2, 1))
 
 
-def best_in_other(table: Tensor) -> Tensor:
-    """[n, L, L] to [N, L]: each token's highest value against the other text."""
-    return ops.concatenate([ops.max(table, axis=2), ops.max(table, axis=1)], axis=0)
+def token_cosines(tokens: Tokens) -> Tensor:
+    return token_products(tokens) / crossed(ops.multiply, tokens, tokens["norms"])
 
 
-def is_in_other(tokens: Tokens) -> Tensor:
-    """[N, L]: 1 where the other text has the same token."""
+def same_tokens(tokens: Tokens) -> Tensor:
+    """[n, L, L]: 1 where the two texts have one id, be it the padding's."""
     a, b = halves(tokens["ids"])
-    same = ops.equal(ops.expand_dims(a, 2), ops.expand_dims(b, 1))
-    return best_in_other(ops.cast(same, tokens["present"].dtype)) * tokens["present"]
+    return ops.cast(ops.equal(ops.expand_dims(a, 2), ops.expand_dims(b, 1)), tokens["present"].dtype)
+
+
+def best_in_other(table: Tensor) -> Tensor:
+    """[n, L, L] to [N, L, 1]: each token's highest value against the other text."""
+    return ops.expand_dims(ops.concatenate([ops.max(table, axis=2), ops.max(table, axis=1)]), 2)

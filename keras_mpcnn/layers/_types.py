@@ -11,18 +11,17 @@ serializable = keras.saving.register_keras_serializable(package="keras_mpcnn")
 
 
 class Tokens(TypedDict):
-    """A batch of texts, as `TokenEmbedding` gives it. A graph computes only the parts it uses."""
+    """A batch of texts, as `TokenEmbedding` gives it: a table of its U distinct tokens, and where
+    each of them stands. What depends on a token alone is computed on the table, and so only once.
+    """
 
     ids: Tensor  # [N, L]
-    present: Tensor  # [N, L], 0 on padding and 1 elsewhere
+    slots: Tensor  # [N, L], each place's row in the table. Row 0 is the padding, all zeros
     lengths: Tensor  # [N, 1, 1]
-    vectors: Tensor  # [N, L, d], zero on padding
-    directions: Tensor  # [N, L, d], the vectors at unit length
-    norms: Tensor  # [N, L]
-    distinct: Tensor  # [U, d], the vector of each distinct token, the padding's first
-    slots: Tensor  # [N, L], each token's row in `distinct`
-    # What the training data says of each token, [N, L]. Of P pairs, df hold it.
-    rarity: Tensor  # log(1 + P/df) / log P
+    vectors: Tensor  # [U, d]
+    norms: Tensor  # [U, 1], like all that follow
+    present: Tensor  # 0 for the padding and 1 for the rest
+    rarity: Tensor  # log(1 + P/df) / log P, where df of the P training pairs hold the token
     idf: Tensor  # log(P/df)
     inverse_count: Tensor  # 1/df
     is_digit: Tensor

@@ -5,11 +5,10 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_mpcnn.layers._backend import gather
-from keras_mpcnn.layers._pairs import compare, flatten, halves, join
+from keras_mpcnn.layers._pairs import compare, vectors_of_halves, flatten, halves, join, placed
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, pairs_in, serializable
 
-_CENTRES = np.linspace(1, 0.1, 7).tolist()
+_CENTRES = np.linspace(1, 0.1, 7, dtype="float32")
 _SPREAD = 0.1
 
 
@@ -31,8 +30,8 @@ class Coverage(keras.layers.Layer):
         self.symmetric = symmetric
 
     def build(self, tokens_shape: dict[str, Shape], matches_shape: Shape) -> None:
-        dimensions = tokens_shape["vectors"][2]
-        self.vector_kernel = self.add_weight((dimensions, self.units), name="vector_kernel")
+        inputs = tokens_shape["vectors"][1]
+        self.vector_kernel = self.add_weight((inputs, self.units), name="vector_kernel")
         self.trait_kernel = self.add_weight((2, self.units), name="trait_kernel")
         self.hidden_bias = self.add_weight((self.units,), "zeros", name="hidden_bias")
         self.weight_kernel = self.add_weight((self.units, 2), "zeros", name="weight_kernel")
@@ -40,28 +39,26 @@ class Coverage(keras.layers.Layer):
         self.weight_bias = self.add_weight((2,), softplus_is_one, name="weight_bias")
 
     def token_weights(self, tokens: Tokens) -> Tensor:
-        """[N, L, 2], with zeros on padding."""
-        rarity = ops.expand_dims(tokens["rarity"] * tokens["present"], 2)
-        traits = ops.concatenate([rarity, ops.expand_dims(tokens["is_digit"], 2)], axis=2)
-        projected = ops.matmul(tokens["distinct"], self.vector_kernel) + self.hidden_bias
-        hidden = ops.tanh(gather(projected, tokens["slots"]) + traits @ self.trait_kernel)
-        return rarity * ops.softplus(hidden @ self.weight_kernel + self.weight_bias)
+        """[U, 2], for each distinct token."""
+        traits = ops.concatenate([tokens["rarity"], tokens["is_digit"]], axis=1)
+        hidden = tokens["vectors"] @ self.vector_kernel + traits @ self.trait_kernel
+        hidden = ops.tanh(hidden + self.hidden_bias)
+        return tokens["rarity"] * ops.softplus(hidden @ self.weight_kernel + self.weight_bias)
 
     def call(self, tokens: Tokens, matches: Tensor) -> Tensor:
-        present = ops.expand_dims(tokens["present"], 2)
-        weights = ops.concatenate([self.token_weights(tokens), present], axis=2)
-        weights = ops.transpose(weights, (0, 2, 1))
+        weights = ops.concatenate([self.token_weights(tokens), tokens["present"]], axis=1)
+        weights = placed(tokens, weights)
 
         closest = (matches[:, :, :1] + 1) * 0.5
-        bins = ops.exp(ops.square(closest - _CENTRES) * (-0.5 / _SPREAD**2))
+        bins = ops.exp(ops.square(closest - ops.cast(_CENTRES, closest.dtype)) * (-0.5 / _SPREAD**2))
+        columns = ops.concatenate([bins, closest, placed(tokens, tokens["present"])], axis=2)
         # One product gives every sum: the last column totals a weight, the last row is unweighted.
-        sums = weights @ ops.concatenate([bins, closest, present], axis=2)
-        means = sums[:, 0, :-1] / (sums[:, 0, -1:] + 1e-6)
-        logs = ops.log(1 + ops.concatenate([sums[:, 1, :-1], sums[:, 2, -1:]], axis=1))
+        sums, size = flatten(_weighted_sums(weights, columns)), columns.shape[2]
+        means = sums[:, : size - 1] / (sums[:, size - 1 : size] + 1e-6)
+        logs = ops.log(1 + ops.concatenate([sums[:, size : 2 * size - 1], sums[:, -1:]], axis=1))
         each_text = ops.concatenate([means, logs], axis=1)
 
-        summed = (weights * ops.expand_dims(tokens["norms"], 1)) @ tokens["directions"]
-        a, b = halves(summed)
+        a, b = map(_weighted_sums, halves(weights), vectors_of_halves(tokens))
         (cosines,) = compare(a, b, ["cosine"], axis=2)
         return ops.concatenate([join(each_text, self.symmetric), flatten(cosines)], axis=1)
 
@@ -71,3 +68,8 @@ class Coverage(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"units": self.units, "symmetric": self.symmetric}
+
+
+def _weighted_sums(weights: Tensor, values: Tensor) -> Tensor:
+    """[N, L, j] and [N, L, k] to [N, j, k]."""
+    return ops.transpose(weights, (0, 2, 1)) @ values

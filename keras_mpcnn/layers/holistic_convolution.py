@@ -23,7 +23,7 @@ class HolisticConvolution(Convolution):
     """
 
     def build(self, tokens_shape: Any, channels_shape: Any = None) -> None:
-        dimensions = tokens_shape["vectors"][2]
+        dimensions = tokens_shape["vectors"][1]
         channels = channels_shape[2] if channels_shape else 0
         self.kernels, self.channel_kernels, self.biases = {}, {}, {}
         for bank, width in self._banks().items():
@@ -41,9 +41,7 @@ class HolisticConvolution(Convolution):
 
     def call(self, tokens: Tokens, channels: Tensor = None) -> Tensor:
         responses = self.responses(tokens, channels)
-        past_end = self._past_end(
-            tokens["lengths"], self._windows(tokens["slots"])[self.widths[0]][0]
-        )
+        past_end = self._past_end(tokens)
         views = []
         for pooling in self.poolings:
             for width in self.widths:
@@ -60,12 +58,14 @@ class HolisticConvolution(Convolution):
         channel_windows = {} if channels is None else self._windows(channels)
         responses = {}
         for bank, width in self._banks().items():
-            projections = [tokens["distinct"] @ rows for rows in ops.unstack(self.kernels[bank])]
+            projections = [tokens["vectors"] @ rows for rows in ops.unstack(self.kernels[bank])]
             terms = list(map(gather, projections, slots[width]))
             if channels is not None:
                 windows = ops.concatenate(channel_windows[width], axis=2)
                 kernel = ops.reshape(self.channel_kernels[bank], (-1, self.filters))
-                terms.append(ops.matmul(windows, kernel))
+                # matmul flattens the batch: a faster gradient, but seven more nodes in an export.
+                is_few = channels.shape[2] <= _FEW_CHANNELS
+                terms.append(windows @ kernel if is_few else ops.matmul(windows, kernel))
             responses[bank] = sum(terms[1:], terms[0])
         return responses
 

@@ -4,7 +4,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_mpcnn.layers._convolution import pool, with_channels
+from keras_mpcnn.layers._convolution import pool, sequence_of, sequence_shape
+from keras_mpcnn.layers._pairs import placed
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
 _REDUCTIONS = {"max": ops.max, "min": ops.min, "mean": ops.mean}
@@ -26,10 +27,9 @@ class InfiniteWidth(keras.layers.Layer):
         self.per_dimension = per_dimension
 
     def call(self, tokens: Tokens, channels: Tensor = None) -> Tensor:
-        sequence = with_channels(tokens["vectors"], channels)
+        sequence = sequence_of(tokens, channels)
         # An empty text is pooled as one zero vector.
-        inside = ops.pad(tokens["present"][:, 1:], [(0, 0), (1, 0)], constant_values=1)
-        past_end = ops.expand_dims(1 - inside, 2)
+        past_end = ops.pad(placed(tokens, 1 - tokens["present"])[:, 1:], [(0, 0), (1, 0), (0, 0)])
         views = []
         for pooling in self.poolings:
             values = sequence
@@ -39,8 +39,7 @@ class InfiniteWidth(keras.layers.Layer):
         return ops.expand_dims(ops.stack(views, axis=1), 2)
 
     def compute_output_shape(self, tokens_shape: Any, channels_shape: Any = None) -> Shape:
-        texts, _, dimensions = tokens_shape["vectors"]
-        dimensions += channels_shape[2] if channels_shape else 0
+        texts, _, dimensions = sequence_shape(tokens_shape, channels_shape)
         return (texts, len(self.poolings), 1, dimensions if self.per_dimension else 1)
 
     def get_config(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 import keras
 from keras import ops
 
-from keras_mpcnn.layers._pairs import best_in_other, is_in_other, token_cosines
+from keras_mpcnn.layers._pairs import best_in_other, placed, same_tokens, token_cosines
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
 
@@ -16,11 +16,10 @@ class MatchChannels(keras.layers.Layer):
 
     def call(self, tokens: Tokens) -> Tensor:
         closest = ops.relu(best_in_other(token_cosines(tokens)))
-        exact = is_in_other(tokens)
-        present = tokens["present"]
-        rarity = tokens["rarity"]
-        channels = [closest * 2 - present, exact, exact * rarity, (present - closest) * rarity]
-        return ops.stack(channels, axis=2)
+        present, rarity = placed(tokens, tokens["present"]), placed(tokens, tokens["rarity"])
+        exact = best_in_other(same_tokens(tokens)) * present
+        channels = [closest * 2 - present, exact, exact * rarity, (1 - closest) * rarity]
+        return ops.concatenate(channels, axis=2)
 
     def compute_output_shape(self, tokens_shape: dict[str, Shape]) -> Shape:
         return (*tokens_shape["ids"], 4)

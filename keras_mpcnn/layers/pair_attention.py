@@ -3,7 +3,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_mpcnn.layers._pairs import LARGE, halves, token_cosines
+from keras_mpcnn.layers._pairs import LARGE, crossed, placed, same_tokens, token_cosines, token_products
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
 
@@ -28,7 +28,7 @@ class PairAttention(keras.layers.Layer):
 
     def build(self, tokens_shape: dict[str, Shape]) -> None:
         if self.kind == "abcnn":
-            shape = (self.max_tokens, tokens_shape["vectors"][2])
+            shape = (self.max_tokens, tokens_shape["vectors"][1])
             self.kernel = self.add_weight(name="kernel", shape=shape)
 
     def matrix(self, tokens: Tokens) -> Tensor:
@@ -36,15 +36,11 @@ class PairAttention(keras.layers.Layer):
         if self.kind == "basic":
             return token_cosines(tokens)
         if self.kind == "idf":
-            return token_cosines(tokens) * _outer(tokens["inverse_count"])
-        squares_a, squares_b = halves(ops.square(tokens["norms"]))
-        squares = ops.expand_dims(squares_a, 2) + ops.expand_dims(squares_b, 1)
-        squares -= 2 * token_cosines(tokens) * _outer(tokens["norms"])
+            return token_cosines(tokens) * crossed(ops.multiply, tokens, tokens["inverse_count"])
+        squares = crossed(ops.add, tokens, ops.square(tokens["norms"])) - 2 * token_products(tokens)
         # A token is exactly at distance 0 from itself; the root would magnify rounding there.
-        ids_a, ids_b = halves(tokens["ids"])
-        differs = ops.not_equal(ops.expand_dims(ids_a, 2), ops.expand_dims(ids_b, 1))
-        distances = ops.sqrt(ops.maximum(squares, 1e-12)) * ops.cast(differs, squares.dtype)
-        return _outer(tokens["present"]) / (1 + distances)
+        distances = ops.sqrt(ops.maximum(squares, 1e-12)) * (1 - same_tokens(tokens))
+        return crossed(ops.multiply, tokens, tokens["present"]) / (1 + distances)
 
     def call(self, tokens: Tokens) -> Tensor:
         matrix = self.matrix(tokens)
@@ -52,16 +48,12 @@ class PairAttention(keras.layers.Layer):
         if self.kind == "abcnn":
             rows = rows[:, :, : self.max_tokens]
             return ops.matmul(rows, self.kernel[: ops.shape(rows)[2]])
-        weights = ops.softmax(ops.sum(rows, axis=2) + (tokens["present"] - 1) * LARGE)
-        return ops.expand_dims(weights, 2) * tokens["vectors"]
+        penalties = placed(tokens, (tokens["present"] - 1) * LARGE)[:, :, 0]
+        weights = ops.softmax(ops.sum(rows, axis=2) + penalties)
+        return ops.expand_dims(weights, 2) * placed(tokens, tokens["vectors"])
 
     def compute_output_shape(self, tokens_shape: dict[str, Shape]) -> Shape:
-        return tokens_shape["vectors"]
+        return (*tokens_shape["ids"], tokens_shape["vectors"][1])
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"kind": self.kind, "max_tokens": self.max_tokens}
-
-
-def _outer(stacked: Tensor) -> Tensor:
-    a, b = halves(stacked)
-    return ops.expand_dims(a, 2) * ops.expand_dims(b, 1)

@@ -1,9 +1,8 @@
 from typing import Any
 
-import keras
 from keras import ops
 
-from keras_mpcnn.layers._convolution import Convolution, with_channels
+from keras_mpcnn.layers._convolution import Convolution, sequence_of, sequence_shape
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 from keras_mpcnn.layers._winners import winning_responses
 
@@ -18,7 +17,7 @@ class PerDimensionConvolution(Convolution):
     """
 
     def build(self, tokens_shape: Any, channels_shape: Any = None) -> None:
-        dimensions = self.compute_output_shape(tokens_shape, channels_shape)[3]
+        dimensions = sequence_shape(tokens_shape, channels_shape)[2]
         self.kernels, self.biases = {}, {}
         for bank, width in self._banks().items():
             shape = (width, dimensions, self.filters)
@@ -26,9 +25,9 @@ class PerDimensionConvolution(Convolution):
             self.biases[bank] = self._add_filters(f"{bank}_bias", shape[1:], width)
 
     def call(self, tokens: Tokens, channels: Tensor = None, training: bool = False) -> Tensor:
-        sequence = with_channels(tokens["vectors"], channels)
+        sequence = sequence_of(tokens, channels)
         windows = self._windows(ops.expand_dims(sequence, 2))
-        past_end = self._past_end(tokens["lengths"], windows[self.widths[0]][0])
+        past_end = self._past_end(tokens)
         views = []
         for pooling in self.poolings:
             for width in self.widths:
@@ -40,7 +39,7 @@ class PerDimensionConvolution(Convolution):
                     padded = ops.pad(sequence, [(0, 0), ((width - 1) * self.wide, 0), (0, 0)])
                     counts = self._window_counts(tokens["lengths"], [width])
                     pooled = winning_responses(padded, counts, kernel, highest=pooling == "max")
-                    views.append(keras.activations.get(self.activation)(pooled + bias))
+                    views.append(self._activate(pooled + bias))
                 else:
                     rows = ops.unstack(kernel)
                     terms = [place * row for place, row in zip(windows[width], rows, strict=True)]
@@ -50,6 +49,5 @@ class PerDimensionConvolution(Convolution):
         return ops.reshape(ops.concatenate(views, axis=1), shape)
 
     def compute_output_shape(self, tokens_shape: Any, channels_shape: Any = None) -> Shape:
-        texts, _, dimensions = tokens_shape["vectors"]
-        dimensions += channels_shape[2] if channels_shape else 0
+        texts, _, dimensions = sequence_shape(tokens_shape, channels_shape)
         return (texts, len(self.poolings), len(self.widths) * self.filters, dimensions)

@@ -1,7 +1,7 @@
 import keras
 from keras import ops
 
-from keras_mpcnn.layers._pairs import halves, is_in_other
+from keras_mpcnn.layers._pairs import best_in_other, halves, placed, same_tokens
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, pairs_in, serializable
 
 
@@ -14,22 +14,22 @@ class SparseFeatures(keras.layers.Layer):
     """
 
     def call(self, tokens: Tokens) -> Tensor:
-        ids, present = tokens["ids"], tokens["present"]
-        same = ops.equal(ops.expand_dims(ids, 2), ops.expand_dims(ids, 1))
+        ids = tokens["ids"]
+        same = ops.cast(ops.equal(ops.expand_dims(ids, 2), ops.expand_dims(ids, 1)), self.compute_dtype)
         # The repeats of a token share its one count, which makes sums over tokens sums over sets.
-        once = present / ops.sum(ops.cast(same, present.dtype), axis=2)
-        shared = is_in_other(tokens)
+        once = 1 / ops.sum(same, axis=2, keepdims=True)
+        shared = once * best_in_other(same_tokens(tokens))
 
-        def total(values: Tensor) -> Tensor:
-            a, b = halves(ops.sum(values, axis=1))
+        def total(counts: Tensor, weights: Tensor) -> Tensor:
+            a, b = halves(ops.sum(counts * placed(tokens, weights), axis=1))
             return a + b
 
         features = []
-        for members in (once, once * (1 - tokens["is_stop_word"])):
-            twice_size = 2 * ops.maximum(total(members), 1)  # twice, as both texts count the shared
-            features.append(total(members * shared) / twice_size)
-            features.append(total(members * shared * tokens["idf"]) / twice_size)
-        return ops.stack(features, axis=1)
+        for members in (tokens["present"], tokens["present"] - tokens["is_stop_word"]):
+            twice_size = 2 * ops.maximum(total(once, members), 1)  # both texts count a shared token
+            features.append(total(shared, members) / twice_size)
+            features.append(total(shared, members * tokens["idf"]) / twice_size)
+        return ops.concatenate(features, axis=1)
 
     def compute_output_shape(self, tokens_shape: dict[str, Shape]) -> Shape:
         return (pairs_in(tokens_shape["ids"]), 4)

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
 import keras
@@ -20,7 +22,8 @@ class TokenEmbedding(keras.layers.Layer):
     """Looks up each token's vector, and what the training data says of it.
 
     Takes ids [N, L], with 0 after the end of a text. Gives the dict of tensors that the other
-    layers take as `tokens`. Its `vectors` are [N, L, dimensions], and `present` [N, L] is the mask.
+    layers take as `tokens`. In it `vectors` [U, dimensions] has a row for each distinct token, and
+    `slots` [N, L] says which row stands where.
 
     The table is the weight `vectors`. It learns only with `train_vectors`.
     """
@@ -32,6 +35,7 @@ class TokenEmbedding(keras.layers.Layer):
         self.vocabulary_size = vocabulary_size
         self.dimensions = dimensions
         self.train_vectors = train_vectors
+        self._keeps_whole_table = False
 
     def build(self, ids_shape: Shape) -> None:
         self.vectors = self.add_weight(
@@ -48,34 +52,41 @@ class TokenEmbedding(keras.layers.Layer):
         }
 
     def call(self, ids: Tensor) -> Tokens:
-        # The padding goes first, so that slot 0 pads as id 0 does.
-        flat = ops.pad(ops.reshape(ids, (-1,)), [(1, 0)])
-        distinct_ids, slots = distinct(flat)
-        slots = ops.reshape(slots[1:], ops.shape(ids))
-        is_token = ops.cast(ops.expand_dims(distinct_ids, 1) > 0, self.compute_dtype)
-        vectors = gather(self.vectors, distinct_ids) * is_token
-        norms = ops.sqrt(ops.sum(vectors * vectors, axis=1, keepdims=True) + 1e-12)
-        present = ids > 0
-        tokens = {
-            "ids": ids,
-            "present": ops.cast(present, self.compute_dtype),
-            "lengths": ops.reshape(ops.sum(ops.cast(present, "int32"), axis=1), (-1, 1, 1)),
-            "vectors": gather(vectors, slots),
-            "directions": gather(vectors / norms, slots),
-            "norms": gather(ops.reshape(norms, (-1,)), slots),
-            "distinct": vectors,
-            "slots": slots,
-        }
-        return cast(Tokens, tokens | {name: gather(self.traits[name], ids) for name in _TRAITS})
+        rows = {name: ops.expand_dims(table, 1) for name, table in self.traits.items()}
+        rows["vectors"] = ops.convert_to_tensor(self.vectors)
+        if self._keeps_whole_table:
+            slots = ids
+            present = ops.cast(ops.arange(self.vocabulary_size)[:, None] > 0, self.compute_dtype)
+        else:
+            # The padding goes first, so that slot 0 pads as id 0 does.
+            distinct_ids, slots = distinct(ops.pad(ops.reshape(ids, (-1,)), [(1, 0)]))
+            slots = ops.reshape(slots[1:], ops.shape(ids))
+            present = ops.cast(ops.expand_dims(distinct_ids, 1) > 0, self.compute_dtype)
+            rows = {name: gather(table, distinct_ids) * present for name, table in rows.items()}
+
+        norms = ops.sqrt(ops.sum(ops.square(rows["vectors"]), axis=1, keepdims=True) + 1e-12)
+        rows |= {"present": present, "norms": norms}
+        lengths = ops.reshape(ops.sum(ops.minimum(ids, 1), axis=1), (-1, 1, 1))
+        return cast(Tokens, rows | {"ids": ids, "slots": slots, "lengths": lengths})
+
+    @contextmanager
+    def whole_table(self) -> Iterator[None]:
+        """In graphs traced within, the table is the whole vocabulary and not the batch's tokens.
+
+        All that is computed on it is then constant, and a runtime does it once, as it loads. The
+        caller sees to it that row 0 of each weight is zero.
+        """
+        self._keeps_whole_table = True
+        try:
+            yield
+        finally:
+            self._keeps_whole_table = False
 
     def compute_output_spec(self, ids: KerasTensor) -> dict[str, KerasTensor]:
-        floats = dict.fromkeys(("present", "norms", *_TRAITS), ids.shape)
-        floats |= dict.fromkeys(("vectors", "directions"), (*ids.shape, self.dimensions))
-        floats["distinct"] = (None, self.dimensions)
-        integers = {"ids": ids.shape, "slots": ids.shape, "lengths": (ids.shape[0], 1, 1)}
-        return {name: KerasTensor(shape, self.compute_dtype) for name, shape in floats.items()} | {
-            name: KerasTensor(shape, "int32") for name, shape in integers.items()
-        }
+        widths = dict.fromkeys(("present", "norms", *_TRAITS), 1) | {"vectors": self.dimensions}
+        table = {name: KerasTensor((None, size), self.compute_dtype) for name, size in widths.items()}
+        places = {"ids": ids.shape, "slots": ids.shape, "lengths": (ids.shape[0], 1, 1)}
+        return table | {name: KerasTensor(shape, "int32") for name, shape in places.items()}
 
     def get_config(self) -> dict[str, Any]:
         names = ("vocabulary_size", "dimensions", "train_vectors")

@@ -9,7 +9,7 @@ import numpy as np
 from keras_mpcnn.data import Label, Pairs
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.metrics import Metrics, accuracy_and_f1, best_threshold
-from keras_mpcnn.tasks.labels import label_key
+from keras_mpcnn.tasks.labels import label_key, truth_of
 from keras_mpcnn.tasks.task import Task, labels_of
 
 
@@ -28,17 +28,20 @@ class Multiclass(Task):
 
     def classes(self, pairs: Pairs) -> np.ndarray:
         """Each row's place in `labels`, however its file spells the label."""
-        places = {label_key(label): place for place, label in enumerate(self.labels)}
-        place_of: dict[Label, int] = {}
-        for label in dict.fromkeys(labels_of(pairs)):
-            if label_key(label) not in places:
-                raise InputError(
-                    f"{pairs.source}: the label {label!r} is not one of the model's, which are "
-                    f"{', '.join(map(repr, self.labels))}.\n"
-                    "Use the labels of the training data, or choose another column with --label."
-                )
-            place_of[label] = places[label_key(label)]
-        return np.array([place_of[label] for label in labels_of(pairs)])
+        labels = labels_of(pairs)
+        places = {label: self._place(label, pairs.source) for label in dict.fromkeys(labels)}
+        return np.array([places[label] for label in labels])
+
+    def _place(self, label: Label, source: str) -> int:
+        for meaning in (label_key, truth_of):
+            known = [meaning(own) for own in self.labels]
+            if None not in known and meaning(label) in known:
+                return known.index(meaning(label))
+        raise InputError(
+            f"{source}: the label {label!r} is not one of the model's, which are "
+            f"{', '.join(map(repr, self.labels))}.\n"
+            "Use the labels of the training data, or choose another column with --label."
+        )
 
     def targets(self, pairs: Pairs) -> np.ndarray:
         return np.eye(len(self.labels), dtype=np.float32)[self.classes(pairs)]

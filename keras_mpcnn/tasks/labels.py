@@ -1,6 +1,7 @@
 """Class labels as people type them."""
 
 import re
+import unicodedata
 from collections import Counter
 
 from keras_mpcnn.data import Label
@@ -20,9 +21,16 @@ _NEGATION = re.compile(r"(not|non|no|un|ir|in|im|dis|mis|nicht|kein)\s?(.+)")
 
 
 def label_key(label: Label) -> str:
-    """What is left of a label without its case, stray space and number format."""
-    words = " ".join(re.sub(r"(?<=\w)[-_](?=\w)", " ", str(label)).casefold().split())
-    return words.removesuffix(".0")
+    """What is left of a label without its case, stray space, full stop and number format."""
+    spaced = re.sub(r"(?<=\w)[-_](?=\w)", " ", unicodedata.normalize("NFKC", str(label)))
+    return " ".join(spaced.casefold().split()).removesuffix(".0").removesuffix(".")
+
+
+def truth_of(label: Label) -> bool | None:
+    """What a plain yes or no means, however it is written."""
+    return {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}.get(
+        label_key(label)
+    )
 
 
 def positive_of(counts: Counter[Label]) -> tuple[Label, bool]:

@@ -42,7 +42,4 @@ def token_traits(
         "is_digit": [piece.removeprefix(CONTINUES).isdigit() for piece in pieces],
         "is_stop_word": [piece in STOP_WORDS for piece in pieces],
     }
-    tables = {name: np.array(values, np.float32) for name, values in traits.items()}
-    for table in tables.values():
-        table[0] = 0
-    return tables
+    return {name: np.array(values, np.float32) for name, values in traits.items()}

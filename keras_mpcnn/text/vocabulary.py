@@ -1,5 +1,6 @@
 """Choosing a model's tokens and their vectors, from the training texts and a source."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from keras_mpcnn.text.vector_files import read_vector_file
 
 GLOVE_URL = "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip"
 RANDOM_DIMENSIONS = 300
+_HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 _FILE_SUFFIXES = (".txt", ".vec", ".bin", ".zip", ".gz")
 
 
@@ -55,8 +57,9 @@ def _read_source(
     path = download(GLOVE_URL, None, "glove.840B.300d.zip") if source == "glove" else Path(source)
     if path.is_file():
         return read_vector_file(path, alphabet, words, size - len(words))
-    if path.suffix.lower() in _FILE_SUFFIXES and not path.is_dir():
-        raise InputError(f"{source}: there is no such file of vectors.\nCheck the path.")
+    is_hub_name = _HUB_NAME.fullmatch(source) and not source.lower().endswith(_FILE_SUFFIXES)
+    if not (is_hub_name or path.is_dir()):
+        raise InputError(f"{source}: there is no such file or folder of vectors.\nCheck the path.")
 
     pieces, table = read_hub_model(source, alphabet)
     everything = Tokenizer(alphabet, pieces, unknown_rows=1, max_tokens=1)

@@ -1,0 +1,5 @@
+"""The figures in docs/benchmarks.md. Run each as `python -m benchmarks.NAME`."""
+
+import os
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -1,0 +1,15 @@
+"""The default model with no options, on each benchmark's test set."""
+
+from benchmarks.experiments import Experiment, parser, run_all
+
+EXPERIMENTS = [
+    Experiment("sick", "default", ".880"),
+    Experiment("stsb", "default", ".815"),
+    Experiment("msrp", "default", ".765"),
+    Experiment("wikiqa", "default", ".715"),
+    Experiment("trecqa", "default", ".775"),
+    Experiment("snli", "default", "none", seeds=1),
+]
+
+if __name__ == "__main__":
+    run_all(EXPERIMENTS, parser(__doc__, EXPERIMENTS, "accuracy").parse_args(), "target")

@@ -1,0 +1,66 @@
+"""Trainings over several seeds, kept as they end so that an interrupted benchmark goes on."""
+
+import argparse
+import json
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from keras_mpcnn import Matcher, atomic
+from keras_mpcnn.evaluation import markdown_table
+
+
+@dataclass(frozen=True)
+class Experiment:
+    data: str
+    preset: str
+    reference: str  # the figure to print beside ours
+    options: dict[str, Any] = field(default_factory=dict)
+    seeds: int = 3
+
+    @property
+    def name(self) -> str:
+        return f"{self.preset}-{self.data}"
+
+
+def parser(description: str | None, experiments: Sequence[Experiment], out: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--out", type=Path, default=Path("runs", out), help="delete it to start afresh")
+    parser.add_argument("--only", nargs="+", choices=[experiment.name for experiment in experiments])
+    return parser
+
+
+def run_all(experiments: Sequence[Experiment], arguments: argparse.Namespace, heading: str, **shared: Any) -> None:
+    rows = [["set", "preset", "metrics", "ours, mean", "first metric by seed", "baseline", heading]]
+    for experiment in experiments:
+        if arguments.only and experiment.name not in arguments.only:
+            continue
+        runs = [_run(experiment, seed, arguments.out, shared) for seed in range(experiment.seeds)]
+        names = list(runs[0]["test"])[:2]
+        means = (statistics.mean(run["test"][name] for run in runs) for name in names)
+        rows.append(
+            [
+                experiment.data,
+                experiment.preset,
+                " / ".join(names),
+                " / ".join(f"{mean:.4f}" for mean in means),
+                " ".join(f"{run['test'][names[0]]:.4f}" for run in runs),
+                f"{runs[0]['baseline']['test'][names[0]]:.4f}",
+                experiment.reference,
+            ]
+        )
+    print(markdown_table(rows))
+
+
+def _run(experiment: Experiment, seed: int, out: Path, shared: dict[str, Any]) -> dict[str, Any]:
+    result = out / f"{experiment.name}-{seed}.json"
+    if not result.exists():
+        checkpoint = result.with_suffix(".checkpoint")
+        matcher = Matcher(experiment.preset, seed=seed, **shared, **experiment.options)
+        matcher.fit(experiment.data, checkpoint=checkpoint, resume=checkpoint.exists())
+        with atomic.replacing(result) as draft:
+            draft.write_text(json.dumps(matcher.metrics, indent=2), encoding="utf-8")
+        checkpoint.unlink()
+    return json.loads(result.read_bytes())

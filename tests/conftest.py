@@ -1,0 +1,82 @@
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+from keras_mpcnn import Matcher
+from keras_mpcnn.cli import main
+from keras_mpcnn.text.alphabet import current_alphabet
+from keras_mpcnn.text.tokenizer import Tokenizer
+from tests.support import PIECES, SMALL, class_pairs, graded_pairs, ranked_pairs, write_hub_model
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def mpcnn(capsys):
+    """Run the command line in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        return Result(main([str(argument) for argument in arguments]), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def vectors(tmp_path_factory):
+    return write_hub_model(tmp_path_factory.mktemp("vectors"))
+
+
+@pytest.fixture(scope="session")
+def tokenizer():
+    return Tokenizer(current_alphabet(), list(dict.fromkeys(PIECES)), unknown_rows=64, max_tokens=24)
+
+
+@dataclass
+class Trained:
+    matcher: Matcher
+    folder: os.PathLike
+    dev: list
+
+
+def trained(tmp_path_factory, vectors, train, dev):
+    matcher = Matcher(vectors=vectors, epochs=4, learning_rate=0.01, **SMALL).fit(train, dev)
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    matcher.save(folder)
+    return Trained(matcher, folder, dev)
+
+
+@pytest.fixture(scope="session")
+def similarity(tmp_path_factory, vectors):
+    return trained(tmp_path_factory, vectors, graded_pairs(400), graded_pairs(80, 1))
+
+
+@pytest.fixture(scope="session")
+def ranking(tmp_path_factory, vectors):
+    return trained(tmp_path_factory, vectors, ranked_pairs(60), ranked_pairs(20, 1))
+
+
+@pytest.fixture(scope="session")
+def multiclass(tmp_path_factory, vectors):
+    names = ["apart", "near", "same"]
+    return trained(tmp_path_factory, vectors, class_pairs(400, names), class_pairs(80, names, 1))

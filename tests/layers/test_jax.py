@@ -1,0 +1,34 @@
+import os
+
+from tests.support import python
+
+SCRIPT = """
+import sys, keras, numpy as np
+from keras_mpcnn import build_model
+from keras_mpcnn.presets import configure
+
+draw = np.random.default_rng(0)
+ids = [draw.integers(1, 20, (8, n)) * (np.arange(n) < draw.integers(0, n + 1, (8, 1))) for n in (7, 10)]
+small = {"filters": 4, "hidden_units": 8, "dropout": 0, "widths": (1, 2)}
+for preset, options in [
+    ("default", {"symmetric": True, "vertical_widths": "all"}),
+    ("lite-plus", {"attention": "abcnn", "batch_renorm": True}),
+    ("mpcnn", {"per_dim_filters": 2}),
+]:
+    model = build_model(configure(preset, small | options).model, draw.normal(size=(20, 6)), 3)
+    for weight in model.trainable_weights:
+        weight.assign(draw.normal(0, 0.2, weight.shape))
+    model.compile(keras.optimizers.SGD(0.1), "sparse_categorical_crossentropy")
+    model.train_on_batch(ids, np.arange(8) % 3)
+    print(*model.predict_on_batch(ids).ravel())
+"""
+
+
+def test_a_training_step_on_jax_gives_what_it_gives_on_tensorflow():
+    outputs = []
+    for backend in ("jax", "tensorflow"):
+        result = python("-c", SCRIPT, env=os.environ | {"KERAS_BACKEND": backend})
+        assert result.returncode == 0, result.stderr
+        outputs.append([float(value) for value in result.stdout.split()])
+    assert len(outputs[0]) == 3 * 8 * 3
+    assert max(abs(a - b) for a, b in zip(*outputs, strict=True)) < 1e-4

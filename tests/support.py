@@ -1,0 +1,100 @@
+"""Small data and small models for the tests."""
+
+import csv
+import json
+import random
+import string
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+SHARED = Path(__file__).parents[2] / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
+
+WORDS = """
+a the man woman child dog cat bird horse plays eats rides sings throws reads cuts opens guitar
+piano ball book apple bread bike boat door red green small big fast slow in on near park street
+kitchen river someone is making music order cafe привет мир
+""".split()  # noqa: SIM905
+PIECES = [*WORDS, "##ing", "##ed", "##ly", "48", "##21", *string.punctuation, "这", "是"]
+PIECES += [prefix + c for prefix in ("", "##") for c in string.ascii_lowercase + string.digits]
+SMALL = {"filters": 8, "hidden_units": 16, "unknown_rows": 16, "batch_size": 32}
+
+
+def write_hub_model(folder, pieces=PIECES, dimensions=16):
+    tokens = list(dict.fromkeys(["[PAD]", "[UNK]", *pieces]))
+    model = {"type": "WordPiece", "vocab": {token: row for row, token in enumerate(tokens)}}
+    folder.mkdir(exist_ok=True)
+    (folder / "tokenizer.json").write_text(json.dumps({"model": model}))
+    table = np.random.default_rng(0).normal(1, 1, (len(tokens), dimensions)).astype("float32")
+    safetensors.numpy.save_file(
+        {"embeddings.word_embeddings.weight": table}, folder / "model.safetensors"
+    )
+    return folder
+
+
+def graded_pairs(count, seed=0):
+    """(a, b, grade): the grade, from 1 to 5, rises with the share of words that b keeps."""
+    draw, rows = random.Random(seed), []
+    for _ in range(count):
+        a = draw.sample(WORDS, draw.randint(4, 9))
+        kept = draw.randint(0, len(a))
+        b = a[:kept] + draw.sample(sorted(set(WORDS) - set(a)), len(a) - kept)
+        rows.append((" ".join(a), " ".join(b), round(1 + 4 * kept / len(a), 2)))
+    return rows
+
+
+def class_pairs(count, names, seed=0):
+    return [
+        (a, b, names[min(int((grade - 1) / 4 * len(names)), len(names) - 1)])
+        for a, b, grade in graded_pairs(count, seed)
+    ]
+
+
+def ranked_pairs(questions, seed=0):
+    """(question, candidate, relevant): the relevant one of six repeats the question's words."""
+    draw, rows = random.Random(seed), []
+    for _ in range(questions):
+        question = draw.sample(WORDS, 4)
+        for relevant in (1, 0, 0, 0, 0, 0):
+            answer = question[: 3 * relevant] + draw.sample(WORDS, 6 - 3 * relevant)
+            rows.append((" ".join(question), " ".join(answer), relevant))
+    return rows
+
+
+def write_csv(path, rows, header=("sentence1", "sentence2", "label")):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def settings(options):
+    return [part for name, value in options.items() for part in ("--set", f"{name}={value}")]
+
+
+def python(*arguments, **options):
+    """Run Python in a fresh process."""
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
+
+
+def untrained(preset, options, tokenizer, task):
+    """A small scorer with random weights, traits too, for what needs no training."""
+    import keras
+
+    from keras_mpcnn.keras_scorer import KerasScorer
+    from keras_mpcnn.models import restore_model
+    from keras_mpcnn.presets import configure
+    from keras_mpcnn.text.traits import token_traits
+
+    keras.utils.set_random_seed(0)
+    draw = np.random.default_rng(0)
+    config = configure(preset, {"filters": 8, "hidden_units": 16, **options}, task.kind).model
+    tables = token_traits(tokenizer, draw.integers(0, 50, tokenizer.size), pairs=50)
+    tables["vectors"] = draw.normal(size=(tokenizer.size, 8)).astype("float32")
+    weights = {f"embedding/{name}": table for name, table in tables.items()}
+    return KerasScorer(restore_model(config, weights, len(task.labels)), task, tokenizer)

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+
+from keras_mpcnn import InputError, Pairs, read_pairs
+from keras_mpcnn.config import DataConfig
+from keras_mpcnn.tasks import Binary, detect_task, task_from_json
+
+
+def labelled(labels, groups=None, text_a=None):
+    texts = [f"text {row}" for row in range(len(labels))]
+    return Pairs(text_a or texts, texts, labels, groups)
+
+
+def detect(pairs, **options):
+    return detect_task(pairs, DataConfig(**options))
+
+
+@pytest.mark.parametrize(
+    ("pairs", "kind"),
+    [
+        (labelled([1, 2, 3, 4]), "similarity"),
+        (labelled([0, 1, 2, 2]), "multiclass"),
+        (labelled(list("wxyz")), "multiclass"),
+        (labelled([0, 1, 0, 1]), "binary"),
+        (labelled([0, 1, 0, 1], groups=list("ppqq")), "ranking"),
+        (labelled([0, 1, 0, 1], text_a=list("qqqq")), "ranking"),
+    ],
+)
+def test_detection(pairs, kind):
+    task = detect(pairs)
+    assert task.kind == kind
+    assert task_from_json(task.to_json()) == task
+
+
+@pytest.mark.parametrize(
+    ("grades", "anchors"),
+    [
+        ([1, 2.5, 3.7, 5], (1, 2, 3, 4, 5)),
+        ([0.2, 1, 2, 4.6], (0, 1, 2, 3, 4, 5)),
+        ([0, 0.3, 0.55, 1], (0, 0.2, 0.4, 0.6, 0.8, 1)),
+        ([-100, 7, 31, 100], (-100, -60, -20, 20, 60, 100)),
+    ],
+)
+def test_a_target_has_its_grade_as_its_expectation(grades, anchors):
+    task = detect(labelled(grades))
+    targets = task.targets(labelled(grades))
+    assert task.labels == anchors
+    assert (np.count_nonzero(targets, axis=1) <= 2).all()
+    np.testing.assert_allclose(targets.sum(axis=1), 1, atol=1e-6)
+    np.testing.assert_allclose(task.scores(targets), grades, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("positives", "negatives"),
+    [
+        (["yes", " Yes", "YES "], ["no", "No"]),
+        (["TRUE", "true"], ["false", "FALSE"]),
+        (["duplicate", "Duplicate"], ["not duplicate", "Not Duplicate "]),
+        (["entailment"], ["not_entailment"]),
+        (["relevant"], ["irrelevant"]),
+        (["answer"], ["non-answer"]),
+        (["same"], ["different"]),
+        (["Y"], ["N"]),
+        (["1"], ["-1"]),
+    ],
+)
+@pytest.mark.parametrize("positive_is_rare", [True, False])
+def test_the_positive_class(positives, negatives, positive_is_rare, capsys):
+    labels = positives + negatives + (negatives if positive_is_rare else positives) * 3
+    pairs = read_pairs([(f"first {i}", f"second {i}", label) for i, label in enumerate(labels)])
+    assert detect(pairs).classes(pairs).tolist() == [label in positives for label in labels]
+    assert "could be the positive" not in capsys.readouterr().err
+
+
+def test_an_unclear_positive_class_is_announced_and_can_be_set(capsys):
+    pairs = labelled(["cat", "dog", "dog"])
+    assert detect(pairs).labels == ("dog", "cat")
+    assert "positive_label" in capsys.readouterr().err
+    assert detect(pairs, positive_label="DOG").labels == ("cat", "dog")
+
+
+def test_another_file_may_spell_a_class_otherwise():
+    task = Binary(("not duplicate", "duplicate"))
+    assert task.classes(labelled(["Duplicate.", "NOT_DUPLICATE"])).tolist() == [1, 0]
+    with pytest.raises(InputError, match="'maybe' is not one of the model's"):
+        task.classes(labelled(["maybe"]))
+
+
+def test_zero_and_one_stand_for_no_and_yes():
+    assert Binary(("no", "yes")).classes(labelled([1, 0])).tolist() == [1, 0]
+    assert Binary((0, 1)).classes(labelled(["TRUE", "false"])).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "options", "message"),
+    [
+        (labelled([1, 1]), {}, "constant"),
+        (Pairs(["a"], ["b"]), {}, "no labels"),
+        (labelled([0, 1, 2]), {"task": "ranking"}, "needs two labels"),
+        (labelled(["low", "high"]), {"task": "similarity"}, "needs numbers"),
+        (labelled([f"id{i}" for i in range(200)]), {}, "200 different labels"),
+        (labelled(["a", "b"]), {"positive_label": "c"}, "which no row has"),
+    ],
+)
+def test_refusals(pairs, options, message):
+    with pytest.raises(InputError, match=message):
+        detect(pairs, **options)
+
+
+def test_the_baseline_keeps_the_cosines_correlation_and_threshold():
+    cosines = np.array([-0.9, 0.1, 0.3, 0.35, 0.99])
+    graded, binary = labelled([1, 1.2, 4, 5, 4.9]), labelled([0, 0, 0, 1, 1])
+    expectations = {"pearson": np.corrcoef(cosines, graded.labels)[0, 1], "accuracy": 1}
+    for pairs in (graded, binary):
+        task = detect(pairs)
+        outputs = task.baseline_probabilities(cosines, task.fit_baseline(cosines, pairs))
+        value = task.metrics(outputs, pairs)[task.main_metric]
+        assert value == pytest.approx(expectations[task.main_metric])

@@ -1,0 +1,139 @@
+import gzip
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+from keras_mpcnn import InputError
+from keras_mpcnn.presets import configure
+from keras_mpcnn.text import vocabulary
+from tests.support import WORDS, write_hub_model
+
+ENTRIES = {
+    "the": [0.5, -1.0, 2.0],
+    "Dog": [9.0, 9.0, 9.0],
+    ". . .": [7.0, 7.0, 7.0],
+    "dog": [0.25, 0.0, -3.0],
+    "Paris": [1.0, 2.0, 3.0],
+    "rare": [4.0, 5.0, 6.0],
+    "café": [-0.125, 8.0, 1.5],
+}
+GLOVE = "".join(f"{word} {' '.join(map(str, row))}\n" for word, row in ENTRIES.items()).encode()
+WORD2VEC = b"7 3\n" + GLOVE.replace(b"\n", b" \n")
+BINARY = b"6 3\n" + b"".join(
+    word.encode() + b" " + np.array(row, "<f4").tobytes() + b"\n"
+    for word, row in ENTRIES.items()
+    if " " not in word
+)
+
+
+def build(source, texts=("the dog", "cafe unseen"), preset="default", **options):
+    return vocabulary.build_vocabulary(str(source), texts, configure(preset, options))
+
+
+def vector(built, word):
+    (row,) = built.tokenizer.encode(word)
+    return built.vectors[row].tolist()
+
+
+def write(folder, name, content):
+    path = folder / name
+    if name.endswith(".zip"):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("vectors.txt", content)
+    else:
+        path.write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("glove.txt", GLOVE),
+        ("windows.txt", b"\xef\xbb\xbf" + GLOVE.replace(b"\n", b"\r\n")),
+        ("glove.zip", GLOVE),
+        ("fasttext.vec", WORD2VEC),
+        ("fasttext.vec.gz", WORD2VEC),
+        ("word2vec.bin", BINARY),
+        ("word2vec.bin.gz", BINARY),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_every_format_gives_the_needed_and_the_commonest(tmp_path, name, content):
+    built = build(write(tmp_path, name, content), vocab_size=5)
+    assert built.tokenizer.pieces == ["the", "dog", "paris", "cafe"]
+    assert vector(built, "DOG") == ENTRIES["dog"]
+    assert vector(built, "paris") == ENTRIES["Paris"]
+    assert vector(built, "Café") == ENTRIES["café"]
+    assert not built.vectors[0].any()
+
+
+def test_unknown_words_follow_the_preset(tmp_path):
+    path = write(tmp_path, "glove.txt", GLOVE)
+    assert build(path, preset="lite").vectors[-1024:].std() == pytest.approx(0.01, rel=0.1)
+    assert build(path).vectors[-1024:].std() > 1
+
+
+def test_glove_is_a_download(tmp_path, monkeypatch):
+    path, asked = write(tmp_path, "glove.zip", GLOVE), []
+    monkeypatch.setattr(vocabulary, "download", lambda url, *_: asked.append(url) or path)
+    assert vector(build("glove"), "the") == ENTRIES["the"]
+    assert asked == [vocabulary.GLOVE_URL]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("cut.txt", GLOVE[:-5], "line 7: it has 2 numbers, not 3"),
+        ("ragged.txt", GLOVE.replace(b"5.0", b"5.0 5.5"), "line 6: it has 4 numbers, not 3"),
+        ("typo.txt", GLOVE.replace(b"0.25", b"O.25"), "line 4: a value is not a number"),
+        ("nan.txt", GLOVE.replace(b"0.25", b"nan"), "line 4: a value is not finite"),
+        ("short.vec", b"9 3\n" + GLOVE, "line 8: the file ends after 7 of its 9"),
+        ("cut.bin", BINARY[:-6], "word 6: the file ends here"),
+        ("model.bin", b"\xba\x16\x4f\x2f\x0c", "Use its .vec file"),
+        ("empty.txt", b"", "no vector"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_damaged_file_is_refused_with_its_line(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=message):
+        build(write(tmp_path, name, content))
+
+
+@pytest.mark.parametrize("name", ["cut.zip", "cut.txt.gz"])
+def test_a_cut_off_archive_is_refused(tmp_path, name):
+    path = write(tmp_path, name, GLOVE)
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(InputError, match="could not be read"):
+        build(path)
+
+
+def test_a_missing_file_is_not_taken_for_a_hub_model(tmp_path):
+    for name in ("glove.txt", "vectors"):
+        with pytest.raises(InputError, match="no such file"):
+            build(tmp_path / name)
+
+
+def test_hub_vectors_are_centred_and_scaled(vectors):
+    built = build(vectors)
+    table = built.vectors[1 : built.tokenizer.first_unknown]
+    assert "[pad]" not in built.tokenizer.pieces
+    np.testing.assert_allclose(table.mean(axis=0), 0, atol=1e-3)
+    assert np.linalg.norm(table, axis=1).mean() == pytest.approx(6.5, abs=1e-2)
+
+
+def test_a_small_vocabulary_keeps_the_training_tokens_and_the_letters(vectors):
+    pieces = build(vectors, ["music ridesing"], vocab_size=1).tokenizer.pieces
+    assert {"music", "rides", "##ing", "q", "##q"} <= set(pieces)
+    assert set(pieces) & set(WORDS) == {"music", "rides", "a"}
+
+
+def test_sentencepiece_models_are_read_as_word_pieces(tmp_path):
+    pieces = ["<s>", "▁", ",", "▁Hund", "▁hund", "en", "的", "▁a,b"]
+    folder = write_hub_model(tmp_path, pieces)
+    model = {"type": "Unigram", "vocab": [[piece, 0.0] for piece in pieces]}
+    (folder / "tokenizer.json").write_text(json.dumps({"model": model}))
+    tokenizer = build(folder).tokenizer
+    assert tokenizer.pieces == [",", "hund", "##en", "的"]
+    assert tokenizer.encode("Hunden,的") == [2, 3, 1, 4]
