@@ -25,14 +25,22 @@ class Experiment:
         return f"{self.preset}-{self.data}"
 
 
-def parser(description: str | None, experiments: Sequence[Experiment], out: str) -> argparse.ArgumentParser:
+def parser(
+    description: str | None, experiments: Sequence[Experiment], out: str
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--out", type=Path, default=Path("runs", out), help="delete it to start afresh")
-    parser.add_argument("--only", nargs="+", choices=[experiment.name for experiment in experiments])
+    parser.add_argument(
+        "--out", type=Path, default=Path("runs", out), help="delete it to start afresh"
+    )
+    parser.add_argument(
+        "--only", nargs="+", choices=[experiment.name for experiment in experiments]
+    )
     return parser
 
 
-def run_all(experiments: Sequence[Experiment], arguments: argparse.Namespace, heading: str, **shared: Any) -> None:
+def run_all(
+    experiments: Sequence[Experiment], arguments: argparse.Namespace, heading: str, **shared: Any
+) -> None:
     rows = [["set", "preset", "metrics", "ours, mean", "first metric by seed", "baseline", heading]]
     for experiment in experiments:
         if arguments.only and experiment.name not in arguments.only:

@@ -34,7 +34,7 @@ def evaluate(trained: TrainedModel, pairs: Pairs, probabilities: np.ndarray) -> 
     elif metrics[main] <= baseline[main]:
         log.warning(
             f"{pairs.source}: the model does not beat the baseline, which needs no training "
-            f"({main} {metrics[main]:.4f} against {baseline[main]:.4f}). More labelled pairs may help."
+            f"({main} {metrics[main]:.4f} against {baseline[main]:.4f}). More labels may help."
         )
     return without_nan(
         {

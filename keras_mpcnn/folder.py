@@ -53,27 +53,23 @@ class ModelFolder:
                 f"than keras-mpcnn {__version__} can read ({FORMAT_VERSION}).\nUpgrade keras-mpcnn."
             )
         with self._reading(CONFIG):
+            if self._saved["sha256"][CONFIG] != _settings_checksum(self._saved):
+                raise ValueError("its settings do not match their checksum")
             self.task = task_from_json(self._saved)
             self.config = Config().with_options(self._saved["options"])
-            self._checksums = {
-                name: self._saved["sha256"][name] for name in (WEIGHTS, VOCABULARY, ONNX)
-            }
 
     def onnx(self) -> bytes:
         return self._checked(ONNX)
 
     def tokenizer(self) -> Tokenizer:
-        with self._reading(VOCABULARY):
-            return Tokenizer.from_json(json.loads(self._checked(VOCABULARY)))
+        return Tokenizer.from_json(json.loads(self._checked(VOCABULARY)))
 
     def trained(self) -> TrainedModel:
-        with self._reading(METRICS):
-            metrics = json.loads((self.path / METRICS).read_bytes())
+        metrics = json.loads(self._checked(METRICS))
         stored = safetensors.numpy.load(self._checked(WEIGHTS))
         weights = {name: values.astype(np.float32) for name, values in stored.items()}
         tokenizer = self.tokenizer()
-        with self._reading(CONFIG):
-            preset, vectors, baseline = (self._saved[k] for k in ("preset", "vectors", "baseline"))
+        preset, vectors, baseline = (self._saved[k] for k in ("preset", "vectors", "baseline"))
         return TrainedModel(
             preset, vectors, self.config, self.task, tokenizer, weights, baseline, metrics
         )
@@ -81,7 +77,7 @@ class ModelFolder:
     def _checked(self, name: str) -> bytes:
         with self._reading(name):
             content = (self.path / name).read_bytes()
-            if hashlib.sha256(content).hexdigest() != self._checksums[name]:
+            if hashlib.sha256(content).hexdigest() != self._saved["sha256"][name]:
                 raise ValueError(f"it does not match its checksum in {CONFIG}")
         return content
 
@@ -90,8 +86,6 @@ class ModelFolder:
         try:
             yield
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            if isinstance(error, InputError) and name != CONFIG:
-                raise
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             cause = str(getattr(error, "strerror", cause)).partition("\n")[0].rstrip(".")
             raise InputError(
@@ -121,6 +115,10 @@ def check_destination(path: Path) -> None:
     atomic.check_writable(path)
 
 
+def is_model_file(path: Path) -> bool:
+    return path.name in FILES and _holds_a_model(path.parent)
+
+
 def write_folder(path: Path, trained: TrainedModel, onnx: bytes) -> None:
     """Put the model at `path`. An earlier one there stays until this one is whole."""
     check_destination(path)
@@ -129,8 +127,9 @@ def write_folder(path: Path, trained: TrainedModel, onnx: bytes) -> None:
         WEIGHTS: safetensors.numpy.save(weights),
         VOCABULARY: to_json(trained.tokenizer.to_json(), indent=None),
         ONNX: onnx,
+        METRICS: to_json(trained.metrics),
     }
-    config = {
+    config: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "keras_mpcnn": __version__,
         **trained.task.to_json(),
@@ -138,9 +137,9 @@ def write_folder(path: Path, trained: TrainedModel, onnx: bytes) -> None:
         "vectors": trained.vectors,
         "options": trained.config.options(),
         "baseline": trained.baseline,
-        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     }
-    files |= {CONFIG: to_json(config), METRICS: to_json(trained.metrics)}
+    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    files[CONFIG] = to_json(config | {"sha256": {CONFIG: _settings_checksum(config), **checksums}})
     files[CARD] = model_card(trained).encode(errors="replace")
     with atomic.replacing(path) as draft:
         draft.mkdir()
@@ -158,6 +157,12 @@ def smallest_exact(values: np.ndarray) -> np.ndarray:
 def to_json(value: Any, indent: int | None = 2) -> bytes:
     text = json.dumps(value, indent=indent, ensure_ascii=False, allow_nan=False)
     return text.encode(errors="backslashreplace")
+
+
+def _settings_checksum(config: dict[str, Any]) -> str:
+    """The settings must fit the weights and the ONNX file, so they can't be edited alone."""
+    settings = {key: value for key, value in config.items() if key != "sha256"}
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
 
 def _holds_a_model(path: Path) -> bool:

@@ -4,7 +4,7 @@ TensorFlow is imported inside the methods that need it, so that a loaded model s
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -102,7 +102,7 @@ class Matcher:
         return self._ready().rank(query, Pairs([query] * len(texts), texts).text_b, top_k)
 
     def evaluate(self, data: Any) -> Evaluation:
-        """`{"rows", "metrics", "intervals", "baseline"}`, on a benchmark's test set or all of a file."""
+        """`{"rows", "metrics", "intervals", "baseline"}`. A benchmark gives its test set."""
         scorer, pairs = self._ready(), read_split(data, "test")
         scorer.task.targets(pairs)  # a wrong label fails before the scoring
         return evaluate(self._current(), pairs, scorer.probabilities(pairs.text_a, pairs.text_b))
@@ -127,9 +127,7 @@ class Matcher:
             from keras_mpcnn.export import verified_onnx
 
             onnx, verdict = verified_onnx(self._keras(), self._dev)
-            log.info(
-                f"The ONNX file is within {verdict.difference:.1g} of Keras on {verdict.texts} texts."
-            )
+            log.info(f"ONNX is within {verdict.difference:.1g} of Keras on {verdict.texts} texts.")
         folder.write_folder(path, trained, onnx)
 
     @classmethod
@@ -143,7 +141,7 @@ class Matcher:
         return matcher
 
     def export(self, path: StrPath, format: str = "onnx") -> dict[str, Any]:
-        """Write a verified file for another runtime: `{"path", "format", "bytes", "difference", "texts"}`."""
+        """Write a verified file, and give `{"path", "format", "bytes", "difference", "texts"}`."""
         from keras_mpcnn.export import export
 
         return export(self._keras(), Path(path).expanduser(), format, self._dev)
@@ -172,6 +170,8 @@ class Matcher:
 
 
 def _texts(pairs: Any) -> tuple[Sequence[str], Sequence[str]]:
+    if isinstance(pairs, Iterator | np.ndarray):
+        pairs = pairs.tolist() if isinstance(pairs, np.ndarray) else list(pairs)
     if isinstance(pairs, list | tuple) and all(map(_is_two_texts, pairs)):
         return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     if _is_two_texts(pairs):

@@ -127,6 +127,12 @@ def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
     return {f"{layer.name}/{w.name}": w for layer in model.layers for w in layer.weights}
 
 
+def learnt_weights(model: keras.Model) -> dict[str, keras.Variable]:
+    """All weights but the frozen tables, which are large and never change."""
+    weights = named_weights(model).items()
+    return {name: w for name, w in weights if w.trainable or not name.startswith("embedding/")}
+
+
 def restore_model(
     config: ModelConfig, weights: Weights, classes: int, *, dtype: str = "float32"
 ) -> keras.Model:

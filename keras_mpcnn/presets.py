@@ -12,7 +12,7 @@ Options = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Preset:
-    """How a model differs from `Config()`, which is MP-CNN, for any task and for each `Task.kind`."""
+    """How a model differs from `Config()`, which is MP-CNN, always and for each `Task.kind`."""
 
     options: Options
     by_task: Mapping[str, Options] = field(default_factory=dict)

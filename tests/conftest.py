@@ -1,5 +1,8 @@
 import json
 import os
+import shlex
+import shutil
+import subprocess
 from dataclasses import dataclass
 
 import pytest
@@ -14,7 +17,11 @@ from keras_mpcnn.text.tokenizer import Tokenizer
 from tests.support import PIECES, SMALL, class_pairs, graded_pairs, ranked_pairs, write_hub_model
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -49,7 +56,9 @@ def vectors(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tokenizer():
-    return Tokenizer(current_alphabet(), list(dict.fromkeys(PIECES)), unknown_rows=64, max_tokens=24)
+    return Tokenizer(
+        current_alphabet(), list(dict.fromkeys(PIECES)), unknown_rows=64, max_tokens=24
+    )
 
 
 @dataclass
@@ -80,3 +89,32 @@ def ranking(tmp_path_factory, vectors):
 def multiclass(tmp_path_factory, vectors):
     names = ["apart", "near", "same"]
     return trained(tmp_path_factory, vectors, class_pairs(400, names), class_pairs(80, names, 1))
+
+
+@pytest.fixture
+def loopback_only():
+    """Run commands side by side in a new network namespace, since servers listen everywhere."""
+    isolated = [
+        "unshare",
+        "--map-root-user",
+        "--net",
+        "--pid",
+        "--fork",
+        "--kill-child",
+        "sh",
+        "-ec",
+    ]
+    if not (shutil.which("unshare") and shutil.which("ip")):
+        pytest.skip("needs unshare and ip")
+    if subprocess.run([*isolated, "ip link set lo up"], capture_output=True).returncode:
+        pytest.skip("network namespaces are not allowed here")
+
+    def run(commands):
+        script = ["ip link set lo up"]
+        script += [f"{shlex.join(map(str, c))} & job{i}=$!" for i, c in enumerate(commands)]
+        script += [f"wait $job{i}" for i in range(len(commands))]
+        return subprocess.run(
+            [*isolated, "\n".join(script)], capture_output=True, text=True, timeout=300
+        )
+
+    return run

@@ -14,7 +14,7 @@ from keras_mpcnn.version import __version__
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mpcnn",
-        description="Turn a file of sentence pairs into a small, fast model. Start with: mpcnn demo",
+        description="Turn a file of sentence pairs into a small, fast model. Try: mpcnn demo",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"keras-mpcnn {__version__}")
@@ -40,11 +40,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("\nInterrupted.", *getattr(interruption, "__notes__", ()), file=sys.stderr)
         return 130
     except BrokenPipeError:  # a reader such as `head` has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 141
     except OSError as error:
+        _discard_output()
         print(
             f"Error: {error}.\nCheck the path, its permissions and the free space.", file=sys.stderr
         )
         return 2
     return 0
+
+
+def _discard_output() -> None:
+    """Or Python would try to flush it again as it exits, and fail aloud."""
+    sys.stdout = io.StringIO()

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_mpcnn import atomic
+from keras_mpcnn import atomic, folder
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.export.onnx_file import build_onnx
@@ -46,6 +46,10 @@ def export(
 def _check_destination(path: Path, format: str) -> None:
     from keras_mpcnn.export.saved_model import ENTRIES
 
+    if folder.is_model_file(path):
+        raise InputError(
+            f"{path}: this is part of a model, so it was not replaced.\nChoose a new name."
+        )
     if format == "savedmodel":
         is_free = path.is_dir() and {entry.name for entry in path.iterdir()} <= ENTRIES
     else:

@@ -12,7 +12,7 @@ Declaration = tuple[str, int, Sequence[int | str | None] | None]  # name, elemen
 
 
 class GraphBuilder:
-    """`op("Add", x, 1)` adds a node and gives its output's name. What is not a name is a constant."""
+    """`op("Add", x, 1)` adds a node and names its output. An input that is no name is constant."""
 
     def __init__(self, name: str) -> None:
         self.name = name

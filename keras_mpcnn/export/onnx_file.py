@@ -78,7 +78,7 @@ def _network(scorer: KerasScorer, stacked: bool) -> onnx.GraphProto:
 
 
 def _store_table(graph: onnx.GraphProto, name: str, values: np.ndarray) -> None:
-    """Turn an input into a constant of a small type. Only the rows that are looked up are widened."""
+    """Turn an input into a constant of a small type. A look-up widens only its own rows."""
     graph.input.remove(next(value for value in graph.input if value.name == name))
     users = [place for place, node in enumerate(graph.node) if name in node.input]
     if not users:

@@ -106,7 +106,7 @@ def _pieces(op: GraphBuilder, tokenizer: Tokenizer, codes: str) -> str:
 
 
 def _greedy_match(op: GraphBuilder, tokenizer: Tokenizer, codes: str, starts: str) -> str:
-    """Each turn of the loop takes every word's longest next piece: 0 at its end, -1 if none fits."""
+    """Each turn takes every word's longest next piece: 0 at its end, and -1 if none fits."""
     longest = max(len(piece.removeprefix(CONTINUES)) for piece in tokenizer.pieces)
     padded = op("Pad", codes, [0, 0, 0, longest])
 
@@ -147,7 +147,7 @@ def _piece_keys(tokenizer: Tokenizer) -> dict[int, int]:
 
 
 def _without_zeros(op: GraphBuilder, rows: str, width: int) -> tuple[str, str]:
-    """Each row's first `width` values above zero, padded to that width, and their running counts."""
+    """Each row's first `width` values above zero, padded with zeros, and their running counts."""
     is_kept = op("Min", rows, 1)
     counts = op("CumSum", is_kept, 1)
     # Zeros land in the first column and the excess in the last, and both are then cut off.

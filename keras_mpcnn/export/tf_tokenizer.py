@@ -24,7 +24,9 @@ class TensorFlowTokenizer(tf.Module):
         self._pattern, self._max_tokens = tokenizer.alphabet.pattern, tokenizer.max_tokens
         self._first_unknown, self._unknown_rows = tokenizer.first_unknown, tokenizer.unknown_rows
         folds = packed_characters(tokenizer.alphabet)
-        self._folds = _table(tf.constant([*map(ord, folds)], tf.int64), [*folds.values()], ord(UNKNOWN))
+        self._folds = _table(
+            tf.constant([*map(ord, folds)], tf.int64), [*folds.values()], ord(UNKNOWN)
+        )
         pieces = tokenizer.piece_ids | {_UNCOVERED: _MISS}
         self._pieces = _table(tf.constant([*pieces]), [*pieces.values()], _MISS)
 
@@ -52,7 +54,11 @@ class TensorFlowTokenizer(tf.Module):
     def _fold(self, words: tf.Tensor) -> tf.RaggedTensor:
         characters = tf.strings.unicode_decode(words, "UTF-8")[:, :MAX_RAW_WORD]
         shifts = tf.constant([1 << CODE_BITS * place for place in range(MAX_FOLD)], tf.int64)
-        codes = self._folds.lookup(tf.cast(characters.values, tf.int64))[:, None] // shifts % (1 << CODE_BITS)
+        codes = (
+            self._folds.lookup(tf.cast(characters.values, tf.int64))[:, None]
+            // shifts
+            % (1 << CODE_BITS)
+        )
         codes = tf.RaggedTensor.from_row_splits(
             tf.reshape(codes, [-1]), characters.row_splits * MAX_FOLD
         )

@@ -89,7 +89,7 @@ def verify(
 
 
 def _trial_pairs(pieces: Sequence[str], real: Pairs | None) -> tuple[list[str], list[str]]:
-    """Awkward texts with themselves and each other, the model's own words, and some real pairs."""
+    """Awkward texts with themselves and each other, the model's own words, and real pairs."""
     draw = random.Random(0)
     words = [piece.removeprefix(CONTINUES) for piece in pieces]
     made_up = [" ".join(draw.choices(words, k=draw.randint(1, 20))) for _ in range(48)]

@@ -77,7 +77,9 @@ def token_cosines(tokens: Tokens) -> Tensor:
 def same_tokens(tokens: Tokens) -> Tensor:
     """[n, L, L]: 1 where the two texts have one id, be it the padding's."""
     a, b = halves(tokens["ids"])
-    return ops.cast(ops.equal(ops.expand_dims(a, 2), ops.expand_dims(b, 1)), tokens["present"].dtype)
+    return ops.cast(
+        ops.equal(ops.expand_dims(a, 2), ops.expand_dims(b, 1)), tokens["present"].dtype
+    )
 
 
 def best_in_other(table: Tensor) -> Tensor:

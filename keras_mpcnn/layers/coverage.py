@@ -5,7 +5,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_mpcnn.layers._pairs import compare, vectors_of_halves, flatten, halves, join, placed
+from keras_mpcnn.layers._pairs import compare, flatten, halves, join, placed, vectors_of_halves
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, pairs_in, serializable
 
 _CENTRES = np.linspace(1, 0.1, 7, dtype="float32")
@@ -50,7 +50,9 @@ class Coverage(keras.layers.Layer):
         weights = placed(tokens, weights)
 
         closest = (matches[:, :, :1] + 1) * 0.5
-        bins = ops.exp(ops.square(closest - ops.cast(_CENTRES, closest.dtype)) * (-0.5 / _SPREAD**2))
+        bins = ops.exp(
+            ops.square(closest - ops.cast(_CENTRES, closest.dtype)) * (-0.5 / _SPREAD**2)
+        )
         columns = ops.concatenate([bins, closest, placed(tokens, tokens["present"])], axis=2)
         # One product gives every sum: the last column totals a weight, the last row is unweighted.
         sums, size = flatten(_weighted_sums(weights, columns)), columns.shape[2]

@@ -11,7 +11,9 @@ from keras_mpcnn.layers._types import Shape, Tensor, pairs_in, serializable
 class JoinTexts(keras.layers.Layer):
     """Puts the two texts' views side by side, uncompared, as SM-CNN does.
 
-    If `symmetric`, it gives their mean and absolute difference. Takes [N, ...]. Gives [n, features].
+    If `symmetric`, it gives their mean and absolute difference.
+
+    Takes [N, ...]. Gives [n, features].
     """
 
     def __init__(self, symmetric: bool = False, **kwargs: Any) -> None:

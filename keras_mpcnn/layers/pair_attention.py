@@ -3,7 +3,14 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_mpcnn.layers._pairs import LARGE, crossed, placed, same_tokens, token_cosines, token_products
+from keras_mpcnn.layers._pairs import (
+    LARGE,
+    crossed,
+    placed,
+    same_tokens,
+    token_cosines,
+    token_products,
+)
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
 

@@ -15,7 +15,9 @@ class SparseFeatures(keras.layers.Layer):
 
     def call(self, tokens: Tokens) -> Tensor:
         ids = tokens["ids"]
-        same = ops.cast(ops.equal(ops.expand_dims(ids, 2), ops.expand_dims(ids, 1)), self.compute_dtype)
+        same = ops.cast(
+            ops.equal(ops.expand_dims(ids, 2), ops.expand_dims(ids, 1)), self.compute_dtype
+        )
         # The repeats of a token share its one count, which makes sums over tokens sums over sets.
         once = 1 / ops.sum(same, axis=2, keepdims=True)
         shared = once * best_in_other(same_tokens(tokens))

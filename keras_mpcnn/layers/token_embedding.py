@@ -84,7 +84,9 @@ class TokenEmbedding(keras.layers.Layer):
 
     def compute_output_spec(self, ids: KerasTensor) -> dict[str, KerasTensor]:
         widths = dict.fromkeys(("present", "norms", *_TRAITS), 1) | {"vectors": self.dimensions}
-        table = {name: KerasTensor((None, size), self.compute_dtype) for name, size in widths.items()}
+        table = {
+            name: KerasTensor((None, size), self.compute_dtype) for name, size in widths.items()
+        }
         places = {"ids": ids.shape, "slots": ids.shape, "lengths": (ids.shape[0], 1, 1)}
         return table | {name: KerasTensor(shape, "int32") for name, shape in places.items()}
 

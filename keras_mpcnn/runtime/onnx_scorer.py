@@ -1,5 +1,6 @@
 """An exported model, run by onnxruntime."""
 
+import re
 from collections.abc import Sequence
 from typing import Self
 
@@ -10,10 +11,12 @@ from keras_mpcnn.folder import ModelFolder
 from keras_mpcnn.runtime.batching import in_batches, in_batches_of_ids
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.tasks import Task
+from keras_mpcnn.text.alphabet import UNKNOWN
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import Tokenizer
 
 CHARACTERS_PER_BATCH = 16_384
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class OnnxScorer(Scorer):
@@ -53,7 +56,7 @@ def open_session(onnx: bytes) -> onnxruntime.InferenceSession:
 
 
 def encodable(text: str) -> str:
-    """Half an emoji, as JSON can hold, has no UTF-8. To the tokenizer it is any unknown character."""
+    """Half an emoji, which JSON can hold, has no UTF-8. It becomes an unknown character."""
     if text.isascii():
         return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return _SURROGATE.sub(UNKNOWN, text)

@@ -22,7 +22,8 @@ def detect_task(pairs: Pairs, config: DataConfig) -> Task:
     if len(counts) < 2:
         raise InputError(
             f"{pairs.source}: the label is constant: every row has {next(iter(counts))!r}, and one "
-            "class gives nothing to learn.\nAdd pairs with another label, or choose another column with --label."
+            "class gives nothing to learn.\nAdd pairs with another label, or choose another "
+            "column with --label."
         )
     name = config.task or _likeliest_task(pairs, counts)
     if name == "similarity":

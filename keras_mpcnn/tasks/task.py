@@ -26,7 +26,7 @@ class Task(ABC):
     @property
     @abstractmethod
     def score_weights(self) -> np.ndarray | None:
-        """The score is the probabilities' sum under these weights or, without any, their maximum."""
+        """The score is the probabilities' sum under these weights, or else their maximum."""
 
     @abstractmethod
     def describe(self) -> str: ...

@@ -49,7 +49,10 @@ class Batches:
         ids = tf.TensorSpec((None, None), tf.int32)
         wanted = tf.TensorSpec((None, self._targets.shape[1] + 2), tf.float32)
         signature = ((ids, ids), wanted, tf.TensorSpec((None,), tf.float32))
-        return tf.data.Dataset.from_generator(items, output_signature=signature).prefetch(8)
+        # repeat tells TensorFlow that there is no end, which spares a check on every step.
+        return (
+            tf.data.Dataset.from_generator(items, output_signature=signature).repeat().prefetch(8)
+        )
 
     def plan(self, epoch: int, replicas: int = 1) -> Iterator[list[list[Unit]]]:
         """For each step, each replica's share. The steps are the same for any number of them."""

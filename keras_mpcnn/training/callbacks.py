@@ -8,7 +8,7 @@ import keras
 
 from keras_mpcnn.keras_scorer import KerasScorer
 from keras_mpcnn.messages import log, progress
-from keras_mpcnn.models import named_weights
+from keras_mpcnn.models import learnt_weights
 from keras_mpcnn.preparation import Prepared
 from keras_mpcnn.training.checkpoint import Checkpoint
 from keras_mpcnn.training.progress import Progress
@@ -83,9 +83,3 @@ class Judge(keras.callbacks.Callback):
         )
         if progress.is_finished(config):
             self.model.stop_training = True
-
-
-def learnt_weights(model: keras.Model) -> dict[str, keras.Variable]:
-    """All weights but the frozen tables, which are large and never change."""
-    weights = named_weights(model).items()
-    return {name: w for name, w in weights if w.trainable or not name.startswith("embedding/")}

@@ -12,16 +12,15 @@ from keras_mpcnn.baseline import baseline_cosines
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.evaluation import evaluate, without_nan
 from keras_mpcnn.keras_scorer import KerasScorer
-from keras_mpcnn.models import count_parameters, restore_model
+from keras_mpcnn.models import count_parameters, learnt_weights, restore_model
 from keras_mpcnn.preparation import Prepared
 from keras_mpcnn.trained import TrainedModel
-from keras_mpcnn.training.allocator import keep_freed_memory
+from keras_mpcnn.training.allocator import KeepFreedMemory
 from keras_mpcnn.training.batches import Batches
-from keras_mpcnn.training.callbacks import Judge, ProgressBar, learnt_weights
+from keras_mpcnn.training.callbacks import Judge, ProgressBar
 from keras_mpcnn.training.checkpoint import Checkpoint
 from keras_mpcnn.training.distribution import choose_strategy, distributed_steps, is_chief
-from keras_mpcnn.training.loss import pair_loss
-from keras_mpcnn.training.optimizer import RecipeAdam
+from keras_mpcnn.training.learner import build_learner
 from keras_mpcnn.training.progress import Progress
 
 
@@ -67,7 +66,6 @@ def train(
 ) -> Run:
     task, config, dev = prepared.task, prepared.config, prepared.dev
     strategy = choose_strategy()
-    keep_freed_memory()
     keras.utils.set_random_seed(config.training.seed)
     tf.config.experimental.enable_op_determinism()
 
@@ -75,11 +73,11 @@ def train(
     model = restore_model(config.model, prepared.embedding, len(task.labels))
     scorer = KerasScorer(model, task, prepared.tokenizer)
     with strategy.scope():
-        learner = _learner(prepared)
+        learner = build_learner(prepared)
 
     progress, checkpoint = Progress(), None
     if checkpoint_path:
-        checkpoint = Checkpoint(checkpoint_path, prepared, _changing_variables(learner))
+        checkpoint = Checkpoint(checkpoint_path, prepared, learner.changing_variables())
         progress = checkpoint.restore() if resume else progress
     resumed = {"resumed_from_epoch": progress.epochs} if progress.epochs else {}
 
@@ -91,7 +89,7 @@ def train(
             steps_per_epoch=batches.steps,
             initial_epoch=progress.epochs,
             epochs=config.training.epochs or config.training.max_epochs,
-            callbacks=[ProgressBar(), judge, *callbacks],
+            callbacks=[KeepFreedMemory(), ProgressBar(), judge, *callbacks],
             shuffle=False,
             verbose=0,
         )
@@ -125,28 +123,3 @@ def train(
         metrics,
     )
     return Run(prepared, trained, scorer)
-
-
-def _learner(prepared: Prepared) -> keras.Model:
-    """A compiled model that gives logits."""
-    config, recipe = prepared.config.model, prepared.config.training
-    dtype = "mixed_bfloat16" if recipe.mixed_precision else "float32"
-    model = restore_model(config, prepared.embedding, len(prepared.task.labels), dtype=dtype)
-    learner = keras.Model(model.inputs, model.get_layer("probabilities").input)
-    boosted = [
-        weight
-        for name, weight in learnt_weights(learner).items()
-        if name.startswith("coverage") or (config.match_channels and "channel_kernel" in name)
-    ]
-    optimizer = RecipeAdam(recipe, boosted)
-    optimizer.build(learner.trainable_weights)
-    learner.compile(optimizer, pair_loss, jit_compile=recipe.xla)
-    return learner
-
-
-def _changing_variables(learner: keras.Model) -> list[keras.Variable]:
-    """All that a resumed run needs: weights, the dropout's random state and the optimiser's."""
-    seeds = [
-        v for layer in learner.layers for v in layer.variables if v.name == "seed_generator_state"
-    ]
-    return [*learnt_weights(learner).values(), *seeds, *learner.optimizer.variables]

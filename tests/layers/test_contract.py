@@ -36,7 +36,12 @@ CASES = [
     (PairAttention, {"kind": "idf"}, "tokens", (8, 5, 6)),
     (PairAttention, {"kind": "abcnn", "max_tokens": 7}, "tokens", (8, 5, 6)),
     (HolisticConvolution, {"filters": 4, "poolings": POOLINGS}, "tokens", (8, 3, 3, 4)),
-    (HolisticConvolution, {"filters": 4, "widths": (2, 7), "wide": True}, "tokens matches", (8, 1, 2, 4)),
+    (
+        HolisticConvolution,
+        {"filters": 4, "widths": (2, 7), "wide": True},
+        "tokens matches",
+        (8, 1, 2, 4),
+    ),
     (PerDimensionConvolution, {"filters": 2, "poolings": POOLINGS}, "tokens", (8, 3, 6, 6)),
     (PerDimensionConvolution, {"filters": 2, "wide": True}, "tokens matches", (8, 1, 6, 10)),
     (InfiniteWidth, {"poolings": POOLINGS}, "tokens", (8, 3, 1, 1)),
@@ -67,7 +72,9 @@ def model_around(case, dtype="float32"):
         output = ops.take(output["vectors"], output["slots"], axis=0)
     model = keras.Model(inputs, output)
     for weight in model.weights:
-        weight.assign(np.random.uniform(0.1, 1, weight.shape) * np.random.choice([-1, 1], weight.shape))
+        weight.assign(
+            np.random.uniform(0.1, 1, weight.shape) * np.random.choice([-1, 1], weight.shape)
+        )
     return model
 
 
@@ -92,7 +99,9 @@ def test_padding_and_other_pairs_change_nothing(case):
     together = run(model, np.pad(A, [(0, 0), (0, 4)]), B)
     assert np.isfinite(together).all()
     for row in range(len(A)):
-        alone = run(model, *(ids[row : row + 1, : max(np.count_nonzero(ids[row]), 1)] for ids in (A, B)))
+        alone = run(
+            model, *(ids[row : row + 1, : max(np.count_nonzero(ids[row]), 1)] for ids in (A, B))
+        )
         within = together[row :: len(A)]
         if within.shape != alone.shape:  # it has an axis of tokens, with zeros on the padding
             assert not within[:, alone.shape[1] :].any()
@@ -104,7 +113,9 @@ def test_padding_and_other_pairs_change_nothing(case):
 def test_mixed_precision(case):
     model = model_around(case, "mixed_bfloat16")
     expected = "int32" if case[0] is StackTexts else "bfloat16"
-    assert keras.backend.standardize_dtype(model([A, B]).dtype) == model.outputs[0].dtype == expected
+    assert (
+        keras.backend.standardize_dtype(model([A, B]).dtype) == model.outputs[0].dtype == expected
+    )
     assert all(weight.dtype == "float32" for weight in model.weights)
     np.testing.assert_allclose(run(model), run(model_around(case)), atol=0.1, rtol=0.1)
 

@@ -8,7 +8,7 @@ from keras_mpcnn import build_model
 from keras_mpcnn.presets import configure
 
 draw = np.random.default_rng(0)
-ids = [draw.integers(1, 20, (8, n)) * (np.arange(n) < draw.integers(0, n + 1, (8, 1))) for n in (7, 10)]
+ids = [draw.integers(1, 20, (8, n)) * (range(n) < draw.integers(0, n, (8, 1))) for n in (7, 12)]
 small = {"filters": 4, "hidden_units": 8, "dropout": 0, "widths": (1, 2)}
 for preset, options in [
     ("default", {"symmetric": True, "vertical_widths": "all"}),

@@ -69,7 +69,9 @@ def test_holistic_convolution(pairs, wide, shared, activation):
         for p, pooling in enumerate(POOLINGS):
             for w, width in enumerate(layer.widths):
                 bank = f"{'shared' if shared else pooling}_{width}"
-                kernel = np.hstack([layer.kernels[bank].numpy(), layer.channel_kernels[bank].numpy()])
+                kernel = np.hstack(
+                    [layer.kernels[bank].numpy(), layer.channel_kernels[bank].numpy()]
+                )
                 bias = layer.biases[bank].numpy()
                 expected = pooled_convolution(rows, kernel, bias, layer, pooling, "wd,wdf->f")
                 np.testing.assert_allclose(views[text, p, w], expected, atol=1e-5)
@@ -84,8 +86,12 @@ def test_per_dimension_convolution(pairs, wide, training):
     for text, own in enumerate(stacked):
         for p, pooling in enumerate(POOLINGS):
             for w, width in enumerate(layer.widths):
-                kernel, bias = (d[f"{pooling}_{width}"].numpy() for d in (layer.kernels, layer.biases))
-                expected = pooled_convolution(VECTORS[own], kernel, bias, layer, pooling, "wd,wdf->df")
+                kernel, bias = (
+                    d[f"{pooling}_{width}"].numpy() for d in (layer.kernels, layer.biases)
+                )
+                expected = pooled_convolution(
+                    VECTORS[own], kernel, bias, layer, pooling, "wd,wdf->df"
+                )
                 np.testing.assert_allclose(views[text, p, w], expected.T, atol=1e-5)
 
 
@@ -162,5 +168,7 @@ def test_renormalization_trains_as_it_scores_while_its_limits_hold():
     inputs = draw.normal(0.5, 1.5, (64, 3)).astype("float32")
     layer = layers.BatchRenormalization(momentum=0.5)
     scored = ops.convert_to_numpy(layer(inputs))
-    np.testing.assert_allclose(ops.convert_to_numpy(layer(inputs, training=True)), scored, atol=1e-4)
+    np.testing.assert_allclose(
+        ops.convert_to_numpy(layer(inputs, training=True)), scored, atol=1e-4
+    )
     np.testing.assert_allclose(layer.moving_mean.numpy(), inputs.mean(axis=0) / 2, atol=1e-5)

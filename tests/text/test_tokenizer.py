@@ -22,7 +22,9 @@ from tests.support import WORDS
 
 characters = st.characters(max_codepoint=0xFFFF, exclude_categories=["Cs", "Cn"])
 fragments = st.one_of(
-    st.sampled_from([*WORDS, " ", " ", "ing", "Man", "DOG", "4821", "é", "e\u0301", "😀", "ß", "한"]),
+    st.sampled_from(
+        [*WORDS, " ", " ", "ing", "Man", "DOG", "4821", "é", "e\u0301", "😀", "ß", "한"]
+    ),
     st.text(characters, max_size=4),
 )
 texts = st.lists(fragments, max_size=20).map("".join)
@@ -30,7 +32,10 @@ any_texts = texts | st.text(st.characters(exclude_categories=["Cs"]), max_size=4
 
 
 def pieces(tokenizer, text):
-    return [tokenizer.pieces[i - 1] if i < tokenizer.first_unknown else i for i in tokenizer.encode(text)]
+    return [
+        tokenizer.pieces[i - 1] if i < tokenizer.first_unknown else i
+        for i in tokenizer.encode(text)
+    ]
 
 
 def test_words_fall_into_their_longest_pieces(tokenizer):
@@ -41,7 +46,9 @@ def test_words_fall_into_their_longest_pieces(tokenizer):
 def test_an_unknown_word_matches_only_itself(tokenizer):
     whole_words = replace(tokenizer, pieces=WORDS, unknown_rows=1024)
     for each in (tokenizer, whole_words):
-        assert each.encode("order 48213") == each.encode("Order 48213") != each.encode("order 90577")
+        assert (
+            each.encode("order 48213") == each.encode("Order 48213") != each.encode("order 90577")
+        )
         assert each.encode("😀") != each.encode("😡")
     assert len(whole_words.encode("order 48213")) == 2
 
@@ -55,7 +62,9 @@ def test_treebank_splits_clitics(tokenizer):
 @example("한국어 がぎ İstanbul ᾳ ǆ")
 def test_normal_form_and_space_do_not_matter(tokenizer, text):
     for form in ("NFC", "NFD"):
-        assert tokenizer.encode(f" {unicodedata.normalize(form, text)}\t ") == tokenizer.encode(text)
+        assert tokenizer.encode(f" {unicodedata.normalize(form, text)}\t ") == tokenizer.encode(
+            text
+        )
 
 
 def test_every_character_folds_as_its_other_cases_and_fits_the_graphs():
@@ -75,10 +84,14 @@ def test_a_saved_tokenizer_is_the_same(tokenizer):
 def three_forms(request, tokenizer):
     if request.param == "whole words":
         tokenizer = replace(tokenizer, pieces=WORDS)
-    opsets = [helper.make_opsetid(*pair) for pair in [("", 18), ("ai.onnx.ml", 2), ("com.microsoft", 1)]]
+    opsets = [
+        helper.make_opsetid(*pair) for pair in [("", 18), ("ai.onnx.ml", 2), ("com.microsoft", 1)]
+    ]
     model = helper.make_model(tokenizer_graph(tokenizer, "ids"), opset_imports=opsets, ir_version=8)
     session = open_session(model.SerializeToString())
-    in_tensorflow = tf.function(TensorFlowTokenizer(tokenizer).__call__, [tf.TensorSpec([None], tf.string)])
+    in_tensorflow = tf.function(
+        TensorFlowTokenizer(tokenizer).__call__, [tf.TensorSpec([None], tf.string)]
+    )
 
     def encode(batch):
         strings = np.array(batch, object)
@@ -106,8 +119,12 @@ def test_python_onnx_and_tensorflow_agree(three_forms, batch):
 def test_flat_arrays_hold_what_lists_would(tokenizer, pairs):
     a, b = (EncodedTexts.of(side, tokenizer) for side in zip(*pairs, strict=True))
     padded = a.padded(np.arange(len(pairs)))
-    assert [np.trim_zeros(row, "b").tolist() for row in padded] == [tokenizer.encode(t) for t, _ in pairs]
-    assert a.cut == sum(len(tokenizer.encode(text, 10**6)) > tokenizer.max_tokens for text, _ in pairs)
+    assert [np.trim_zeros(row, "b").tolist() for row in padded] == [
+        tokenizer.encode(t) for t, _ in pairs
+    ]
+    assert a.cut == sum(
+        len(tokenizer.encode(text, 10**6)) > tokenizer.max_tokens for text, _ in pairs
+    )
     held = [{*tokenizer.encode(first), *tokenizer.encode(second)} for first, second in pairs]
     expected = [sum(token in own for own in held) for token in range(tokenizer.size)]
     assert count_documents(a, b, tokenizer.size).tolist() == expected

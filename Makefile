@@ -1,0 +1,32 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+UV = $(VENV)/installer/bin/uv
+
+.PHONY: demo test lint install lock
+
+demo: install
+	$(BIN)/mpcnn demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: $(VENV)/installed
+
+lock: $(UV)
+	$(UV) pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+$(VENV)/installed: pyproject.toml requirements.lock $(UV)
+	$(UV) pip install --python $(BIN)/python --compile-bytecode --requirement requirements.lock --editable .
+	touch $@
+
+$(UV):
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m venv $(VENV)/installer
+	$(VENV)/installer/bin/pip install --quiet uv

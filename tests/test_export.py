@@ -1,0 +1,152 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from keras_mpcnn import InputError, Matcher
+from keras_mpcnn.export import export, formats, onnx_file
+from keras_mpcnn.export.verification import AWKWARD_TEXTS
+from keras_mpcnn.runtime.onnx_scorer import open_session
+from keras_mpcnn.tasks import Binary, Multiclass, Similarity
+from tests.support import SMALL, graded_pairs, python, untrained
+
+TEXT_A, TEXT_B = list(AWKWARD_TEXTS), [*AWKWARD_TEXTS[1:], ""]
+GRADES, TWO, THREE = Similarity((0, 50, 100)), Binary((0, 1)), Multiclass(("x", "y", "z"))
+
+# With this, importing our package fails.
+STOCK = """
+import json, sys
+sys.modules["keras_mpcnn"] = sys.modules["keras"] = None
+texts = json.load(sys.stdin)
+"""
+STOCK_ONNX = """
+import onnxruntime
+session = onnxruntime.InferenceSession(sys.argv[1])
+score, probabilities = session.run(["score", "probabilities"], texts)
+metadata = session.get_modelmeta().custom_metadata_map
+print(json.dumps([score.tolist(), probabilities.tolist(), metadata]))
+"""
+STOCK_SAVED_MODEL = """
+del sys.modules["keras"]
+import tensorflow as tf, tensorflow_text
+loaded = tf.saved_model.load(sys.argv[1])
+outputs = loaded.signatures["serving_default"](**{k: tf.constant(v) for k, v in texts.items()})
+print(json.dumps([outputs[name].numpy().tolist() for name in ("score", "probabilities")]))
+"""
+
+
+def run_stock(script, path):
+    result = python(
+        "-c", STOCK + script, path, input=json.dumps({"text_a": TEXT_A, "text_b": TEXT_B})
+    )
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_stock_onnxruntime_keras_and_the_saved_model_agree(ranking, tmp_path):
+    pairs = list(zip(TEXT_A, TEXT_B, strict=True))
+    in_keras = [list(row.values()) for row in ranking.matcher.predict_proba(pairs)]
+    ranking.matcher.export(tmp_path / "saved", "savedmodel")
+    *in_onnx, metadata = run_stock(STOCK_ONNX, ranking.folder / "model.onnx")
+    for score, probabilities in (in_onnx, run_stock(STOCK_SAVED_MODEL, tmp_path / "saved")):
+        np.testing.assert_allclose(probabilities, in_keras, atol=1e-4)
+        np.testing.assert_allclose(score, ranking.matcher.predict(pairs), atol=1e-4)
+    assert (metadata["task"], metadata["labels"]) == ("ranking", "[0, 1]")
+    assert 0 < float(metadata["threshold"]) < 1
+
+
+def test_the_file_is_valid_and_has_the_promised_interface(similarity):
+    content = (similarity.folder / "model.onnx").read_bytes()
+    onnx.checker.check_model(content)
+    session = open_session(content)
+    assert [(v.name, v.type, v.shape) for v in (*session.get_inputs(), *session.get_outputs())] == [
+        ("text_a", "tensor(string)", ["n"]),
+        ("text_b", "tensor(string)", ["n"]),
+        ("score", "tensor(float)", ["n"]),
+        ("probabilities", "tensor(float)", ["n", 5]),
+    ]
+    with pytest.raises(Exception, match="must_have_one_length"):
+        session.run(None, {"text_a": ["one"], "text_b": ["two", "more", "texts"]})
+
+
+@pytest.mark.parametrize("format", ["onnx", "savedmodel"])
+@pytest.mark.parametrize(
+    ("preset", "options", "task"),
+    [
+        ("mpcnn", {"per_dim_filters": 2}, GRADES),
+        (
+            "mpcnn-shared",
+            {
+                "per_dim_filters": 2,
+                "infinite_width": "per_dimension",
+                "horizontal_form": "per_width",
+            },
+            TWO,
+        ),
+        ("lite", {"attention": "abcnn", "batch_renorm": True}, THREE),
+        ("lite-plus", {}, TWO),
+        ("smcnn", {"attention": "idf"}, THREE),
+        ("smcnn-comp", {}, GRADES),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_every_preset_exports(preset, options, task, format, tokenizer, tmp_path):
+    report = export(untrained(preset, options, tokenizer, task), tmp_path / "exported", format)
+    assert report["difference"] < 1e-4
+    assert report["texts"] > 100
+
+
+def test_a_vocabulary_too_large_to_fold_is_projected_batch_by_batch(
+    similarity, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(onnx_file, "MAX_FOLDED_BYTES", 0)
+    assert similarity.matcher.export(tmp_path / "model.onnx")["difference"] < 1e-4
+    for folder, is_folded in ((tmp_path, False), (similarity.folder, True)):
+        operators = {node.op_type for node in onnx.load(folder / "model.onnx").graph.node}
+        assert ("Unique" not in operators) == is_folded
+
+
+def test_a_treebank_model_takes_ids_and_the_runtime_makes_them(tmp_path):
+    matcher = Matcher("smcnn", "random", tokenizer="treebank", epochs=1, **SMALL).fit(
+        graded_pairs(80)
+    )
+    matcher.save(tmp_path / "model")
+    assert [v.name for v in onnx.load(tmp_path / "model/model.onnx").graph.input] == [
+        "ids_a",
+        "ids_b",
+    ]
+    pairs = [("The dog doesn't sing.", "a dog"), ("", "")]
+    np.testing.assert_allclose(
+        Matcher.load(tmp_path / "model").predict(pairs), matcher.predict(pairs), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("fault", ["a weight", "a spelling"])
+def test_a_wrong_graph_is_refused(similarity, tmp_path, monkeypatch, fault):
+    wrong = onnx.load(similarity.folder / "model.onnx")
+    if fault == "a weight":
+        weight = next(
+            t for t in wrong.graph.initializer if list(t.dims) == [SMALL["hidden_units"], 5]
+        )
+        weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight) * 1.01, weight.name))
+    else:
+        spellings = next(node for node in wrong.graph.node if node.op_type == "LabelEncoder")
+        keys = next(a for a in spellings.attribute if a.name == "keys_strings").strings
+        keys[list(keys).index(b"DOG")] = b"guitar2"
+        keys[list(keys).index(b"CAT")] = b"playing"
+    monkeypatch.setattr(formats, "build_onnx", lambda *_, **__: wrong)
+    (tmp_path / "model.onnx").write_text("earlier")
+    with pytest.raises(InputError, match="export was refused"):
+        similarity.matcher.export(tmp_path / "model.onnx")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("format", ["onnx", "savedmodel"])
+def test_an_export_replaces_nothing_else(similarity, tmp_path, format):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="something else is there"):
+        similarity.matcher.export(tmp_path, format)
+    with pytest.raises(InputError, match="part of a model"):
+        similarity.matcher.export(similarity.folder / "model.onnx", format)
