@@ -115,6 +115,7 @@ class TrainingConfig(_Section):
     epsilon: float = _number(1e-8, 1e-16)
     weight_decay: float = _number(0.0, 0)
     averaging: float = _number(0.0, 0, 1)
+    squared_error: float = _number(0.0, 0)
     plateau_patience: int = _number(3, 1)
     plateau_factor: float = _number(0.3, 1e-3, 1.001)
     groups_per_batch: int = _number(0, 0)

@@ -52,7 +52,9 @@ def build_model(
         coverage = layers.Coverage(symmetric=config.symmetric, name="coverage")(tokens, matches)
         features.append(Dense(COVERAGE_UNITS, "relu", name="coverage_hidden")(coverage))
 
-    hidden = Dense(config.hidden_units, dtype=dtype, name="hidden")(_joined(features, "features"))
+    as_pytorch = keras.initializers.VarianceScaling(1 / 3, "fan_in", "uniform")
+    head = Dense(config.hidden_units, kernel_initializer=as_pytorch, dtype=dtype, name="hidden")
+    hidden = head(_joined(features, "features"))
     if config.batch_renorm:
         hidden = layers.BatchRenormalization(name="renorm")(hidden)
     hidden = Activation(config.hidden_activation, name="activation")(hidden)

@@ -52,7 +52,7 @@ PRESETS = {
     "default": Preset(
         _DEFAULT,
         {
-            "similarity": {"symmetric": True},
+            "similarity": {"symmetric": True, "hidden_activation": "relu", "squared_error": 1.0},
             "binary": {"symmetric": True},
             "ranking": {"learning_rate": 3e-4, "groups_per_batch": 5, "random_negatives": 4},
         },

@@ -24,8 +24,9 @@ from keras_mpcnn.runtime.streaming import Scored, scored_rows
 def add_to(commands: Commands) -> None:
     parser = add_command(commands, "predict", run)
     add_model(parser)
-    parser.add_argument("first", nargs="?", metavar="TEXT_A")
-    parser.add_argument("second", nargs="?", metavar="TEXT_B")
+    # Not nargs="?", with which argparse loses texts that follow an option.
+    parser.add_argument("first", metavar="TEXT_A", help="left out with --input").required = False
+    parser.add_argument("second", metavar="TEXT_B").required = False
     parser.add_argument("--input", metavar="FILE", help=DATA_HELP)
     parser.add_argument(
         "--out",

@@ -66,7 +66,7 @@ class Judge(keras.callbacks.Callback):
         metrics = task.calibrated(probabilities, dev.pairs).metrics(probabilities, dev.pairs)
         logs.update({f"val_{name}": value for name, value in metrics.items()})
 
-        rate = float(optimizer.learning_rate)
+        rate = float(optimizer.learning_rate.numpy())
         record = {"loss": float(logs["loss"]), "learning_rate": rate, "seconds": seconds}
         progress.history.append({"epoch": epoch + 1, **record, "dev": metrics})
         score = metrics[task.main_metric]

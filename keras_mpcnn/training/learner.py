@@ -1,5 +1,6 @@
 """The form of a model that `fit` runs."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -23,7 +24,7 @@ class Learner(keras.Model):
         @tf.function(autograph=False)
         def train_function(steps: Any) -> dict[str, Any]:
             logs = self.distribute_strategy.run(step, args=(next(steps),))
-            return self.distribute_strategy.reduce("MEAN", logs, axis=None)
+            return {"loss": self.distribute_strategy.reduce("MEAN", logs["loss"], axis=None)}
 
         self.train_function = train_function
 
@@ -49,5 +50,6 @@ def build_learner(prepared: Prepared) -> Learner:
     ]
     optimizer = RecipeAdam(recipe, boosted)
     optimizer.build(learner.trainable_weights)
-    learner.compile(optimizer, pair_loss, jit_compile=recipe.xla)
+    loss = partial(pair_loss, squared_error=recipe.squared_error)
+    learner.compile(optimizer, loss, jit_compile=recipe.xla)
     return learner

@@ -20,10 +20,14 @@ def loss_inputs(targets: np.ndarray, groups: np.ndarray, rows_per_group: float) 
     return np.column_stack([targets, groups, share * rows_per_group]).astype(np.float32)
 
 
-def pair_loss(wanted: Any, logits: Any) -> Any:
+def pair_loss(wanted: Any, logits: Any, squared_error: float = 0.0) -> Any:
     targets, groups, weights = wanted[:, :-2], wanted[:, -2], wanted[:, -1]
     log_targets = ops.log(ops.maximum(targets, 1e-12))
     divergence = ops.sum(targets * (log_targets - ops.log_softmax(logits)), axis=1)
+    if squared_error:
+        grades = ops.arange(logits.shape[1], dtype="float32")
+        error = ops.sum((ops.softmax(logits) - targets) * grades, axis=1)
+        divergence += squared_error * ops.square(error)
     odds = logits[:, -1] - logits[:, 0]
     is_rival = ops.equal(groups[:, None], groups[None, :])
     rivals = ops.logsumexp(ops.where(is_rival, odds[None, :], -1e9), axis=1)

@@ -67,7 +67,9 @@ def train(
     task, config, dev = prepared.task, prepared.config, prepared.dev
     strategy = choose_strategy()
     keras.utils.set_random_seed(config.training.seed)
-    tf.config.experimental.enable_op_determinism()
+    # On a CPU our operations are deterministic anyway. Keras refuses XLA once this is on.
+    if tf.config.list_physical_devices("GPU") and not config.training.xla:
+        tf.config.experimental.enable_op_determinism()
 
     # The learner may be mirrored and in low precision. The model to keep is neither.
     model = restore_model(config.model, prepared.embedding, len(task.labels))

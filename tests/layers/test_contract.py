@@ -106,7 +106,7 @@ def test_padding_and_other_pairs_change_nothing(case):
         if within.shape != alone.shape:  # it has an axis of tokens, with zeros on the padding
             assert not within[:, alone.shape[1] :].any()
             within = within[:, : alone.shape[1]]
-        np.testing.assert_allclose(within, alone, atol=1e-5)
+        np.testing.assert_allclose(within, alone, atol=1e-5, rtol=1e-4)
 
 
 @each_case

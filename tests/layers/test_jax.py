@@ -9,7 +9,7 @@ from keras_mpcnn.presets import configure
 
 draw = np.random.default_rng(0)
 ids = [draw.integers(1, 20, (8, n)) * (range(n) < draw.integers(0, n, (8, 1))) for n in (7, 12)]
-small = {"filters": 4, "hidden_units": 8, "dropout": 0, "widths": (1, 2)}
+small = {"filters": 4, "hidden_units": 8, "dropout": 0, "feature_dropout": 0, "widths": (1, 2)}
 for preset, options in [
     ("default", {"symmetric": True, "vertical_widths": "all"}),
     ("lite-plus", {"attention": "abcnn", "batch_renorm": True}),

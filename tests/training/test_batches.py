@@ -80,3 +80,10 @@ def test_the_loss_is_cross_entropy_plus_a_softmax_over_each_group(table):
     logits = np.column_stack([np.ones_like(odds), 1 + odds]).astype("float32")
     expected = -np.log(chances).mean() + np.mean(listwise)
     assert np.mean(pair_loss(wanted, logits)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_squared_error_is_that_of_the_expected_grade():
+    wanted = loss_inputs(np.array([[0, 0.25, 0.75]]), np.array([0]), 0)
+    logits = np.log([[0.5, 0.25, 0.25]]).astype("float32")
+    added = pair_loss(wanted, logits, squared_error=2) - pair_loss(wanted, logits)
+    assert float(added[0]) == pytest.approx(2 * (1.75 - 0.75) ** 2, abs=1e-5)

@@ -51,6 +51,7 @@ def test_it_says_when_the_baseline_is_better_and_when_texts_are_cut(vectors, cap
     )
 
 
+@pytest.mark.filterwarnings("error:Model doesn.t support")
 @pytest.mark.parametrize(
     "options",
     [

@@ -18,7 +18,7 @@ def _header_then_rows(path: Path, source: Source) -> Iterator[list[Any]]:
         from pyarrow import ArrowException, parquet
     except ImportError:
         raise source.error(
-            "reading Parquet needs pyarrow.\nInstall it with: pip install 'keras-mpcnn[parquet]'"
+            "reading Parquet needs pyarrow.\nInstall it with: pip install pyarrow"
         ) from None
     try:
         with parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
