@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-UV = $(VENV)/installer/bin/uv
+UV = $(BIN)/uv
 
 .PHONY: demo test lint install lock
 
@@ -28,5 +28,4 @@ $(VENV)/installed: pyproject.toml requirements.lock $(UV)
 
 $(UV):
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m venv $(VENV)/installer
-	$(VENV)/installer/bin/pip install --quiet uv
+	$(BIN)/python -m pip install --quiet uv

@@ -3,7 +3,7 @@
 from benchmarks.experiments import Experiment, parser, run_all
 
 # The reference's rate and L2 for WikiQA. The preset has those for TrecQA.
-_WIKIQA = {"learning_rate": 2.5e-4, "l2": 1.1e-4, "max_tokens": 40}
+_WIKIQA = {"learning_rate": 2.5e-4, "l2": 1.1e-4, "max_tokens": 40, "patience": 3}
 
 EXPERIMENTS = [
     Experiment("sick", "lite", "r .8637 to .8716"),

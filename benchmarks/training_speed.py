@@ -1,4 +1,4 @@
-"""Training speed on SICK beside textbook_keras.py, each in a process of its own, with 300-d vectors."""
+"""Training speed on SICK beside textbook_keras.py, each in a process of its own."""
 
 import argparse
 import subprocess
@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from keras_mpcnn import Matcher, Pairs, read_pairs
+from keras_mpcnn import Pairs, read_pairs
 from keras_mpcnn.evaluation import markdown_table
-from keras_mpcnn.preparation import EncodedPairs, Prepared
+from keras_mpcnn.preparation import Prepared
 
 # The textbook's MP-CNN is too slow for two whole epochs.
 ROWS = {"lite": 4500, "mpcnn": 1280}
@@ -49,7 +49,7 @@ def textbook_with_our_allocator(preset: str) -> None:
 
 
 def ours(preset: str) -> None:
-    """The second epoch's pairs a second, and its matrix products as a share of the machine's rate."""
+    """The second epoch's pairs a second, and its share of the machine's rate of matrix products."""
     from keras_mpcnn.data import Splits
     from keras_mpcnn.preparation import prepare
     from keras_mpcnn.training import train

@@ -1,5 +1,6 @@
 """From a file of sentence pairs to a small, fast model. Importing this loads no TensorFlow."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from keras_mpcnn.config import ModelConfig
@@ -10,13 +11,28 @@ from keras_mpcnn.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from keras_mpcnn.models import build_model
+    from keras_mpcnn.tuning.hypermodel import HyperModel
+    from keras_mpcnn.tuning.search import tune
 
-__all__ = ["InputError", "Matcher", "ModelConfig", "Pairs", "build_model", "read_pairs"]
+__all__ = [
+    "HyperModel",
+    "InputError",
+    "Matcher",
+    "ModelConfig",
+    "Pairs",
+    "build_model",
+    "read_pairs",
+    "tune",
+]
+
+_NEEDING_KERAS = {
+    "build_model": "models",
+    "HyperModel": "tuning.hypermodel",
+    "tune": "tuning.search",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "build_model":
-        from keras_mpcnn.models import build_model
-
-        return build_model
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _NEEDING_KERAS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_NEEDING_KERAS[name]}"), name)

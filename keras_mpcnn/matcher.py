@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import keras
 
     from keras_mpcnn.keras_scorer import KerasScorer
+    from keras_mpcnn.training import Run
 
 StrPath = str | os.PathLike[str]
 
@@ -70,9 +71,7 @@ class Matcher:
         from keras_mpcnn.training import train
 
         run = train(prepared, Path(checkpoint) if checkpoint else None, resume, callbacks)
-        self._trained = run.evaluated()
-        self._scorer, self._onnx, self._dev = run.scorer, None, prepared.dev.pairs
-        return self
+        return self._holding(run)
 
     def predict(self, pairs: Any) -> np.ndarray:
         """One score for each pair. `pairs` is a list of (a, b), or what `read_pairs` takes."""
@@ -146,6 +145,11 @@ class Matcher:
 
         return export(self._keras(), Path(path).expanduser(), format, self._dev)
 
+    def _holding(self, run: "Run") -> Self:
+        self._trained, self._scorer = run.evaluated(), run.scorer
+        self._onnx, self._dev = None, run.prepared.dev.pairs
+        return self
+
     def _ready(self) -> Scorer:
         if self._scorer is None:
             raise InputError("This Matcher has no model yet.\nCall fit, or use Matcher.load.")
@@ -167,6 +171,11 @@ class Matcher:
             scorer = KerasScorer.restore(self._current())
             self._scorer, self._onnx = scorer, None
         return scorer
+
+
+def matcher_of(run: "Run") -> Matcher:
+    trained = run.trained
+    return Matcher(trained.preset, trained.vectors, **trained.chosen_options())._holding(run)
 
 
 def _texts(pairs: Any) -> tuple[Sequence[str], Sequence[str]]:

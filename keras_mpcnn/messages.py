@@ -5,7 +5,8 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 log = logging.getLogger("keras_mpcnn")
@@ -21,6 +22,20 @@ class _StderrHandler(logging.Handler):
 log.addHandler(_StderrHandler())
 log.setLevel(logging.INFO)
 log.propagate = False
+
+
+@contextmanager
+def only_progress() -> Iterator[None]:
+    """Leave out the usual news, for one of many runs. Bars, warnings and `is_progress` remain."""
+
+    def passes(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.WARNING or hasattr(record, "is_progress")
+
+    log.addFilter(passes)
+    try:
+        yield
+    finally:
+        log.removeFilter(passes)
 
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:

@@ -1,6 +1,7 @@
 """A `ModelConfig` as one functional Keras model."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import keras
 import numpy as np
@@ -71,7 +72,7 @@ def _compare(
     config: ModelConfig, tokens: Tokens, channels: KerasTensor | None, dtype: str
 ) -> list[KerasTensor]:
     """Both texts through the filters, and every comparison of what comes out."""
-    filters = {
+    filters: dict[str, Any] = {
         "widths": config.widths,
         "wide": config.wide,
         "shared_filters": config.shared_filters,

@@ -1,5 +1,7 @@
 """From a user's data to all that training needs. Every fault of the input shows here, early."""
 
+import hashlib
+import json
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -46,6 +48,27 @@ class Prepared:
     train: EncodedPairs
     dev: EncodedPairs
     test: Pairs | None
+
+    def identity(self, with_test: bool = False) -> dict[str, Any]:
+        """All that decides a training's result, to be saved with it and given to `differences`."""
+        splits: dict[str, Pairs | None] = {"training": self.train.pairs, "dev": self.dev.pairs}
+        splits |= {"test": self.test} if with_test else {}
+        vectors = hashlib.sha256(self.embedding["embedding/vectors"].data).hexdigest()
+        data = {f"the {name} data": pairs and _digest(pairs) for name, pairs in splits.items()}
+        return data | {"the vectors": vectors} | self.config.options()
+
+
+def differences(saved: dict[str, Any], current: dict[str, Any]) -> list[str]:
+    """Where two identities differ. An option newer than the saved one was at its default then."""
+    saved, current = json.loads(json.dumps([Config().options() | saved, current]))
+    return [name for name, value in current.items() if saved.get(name) != value]
+
+
+def _digest(pairs: Pairs) -> str:
+    hasher = hashlib.sha256()
+    for value in chain(pairs.text_a, pairs.text_b, pairs.labels or (), pairs.groups or ()):
+        hasher.update(ascii(value).encode())
+    return hasher.hexdigest()
 
 
 def gather_splits(data: Any, dev: Any, test: Any, options: ReadOptions) -> Splits:

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import signal
 import string
 import subprocess
 import sys
@@ -80,6 +81,18 @@ def python(*arguments, **options):
     """Run Python in a fresh process."""
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
+
+
+def stopped(arguments, after, how):
+    """Run the command line until it prints `after`, then send it a real signal."""
+    command = [sys.executable, "-m", "keras_mpcnn", *map(str, arguments)]
+    restore_ctrl_c = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=restore_ctrl_c
+    ) as process:
+        assert any(after in line for line in process.stderr)
+        process.send_signal(how)
+        return process.stderr.read(), process.wait()
 
 
 def untrained(preset, options, tokenizer, task):

@@ -10,7 +10,8 @@ WITHOUT_KERAS = """
 version errors messages atomic config presets metrics data demo tasks text checks preparation
 baseline trained evaluation model_card folder runtime
 """.split()  # noqa: SIM905
-ORDER = [*WITHOUT_KERAS, "layers", "models", "keras_scorer", "training", "export", "matcher", "cli"]
+ORDER = [*WITHOUT_KERAS, "layers", "models", "keras_scorer", "training", "export", "matcher"]
+ORDER += ["tuning", "cli"]
 
 
 def imports_of(path):

@@ -14,7 +14,7 @@ import pytest
 
 from keras_mpcnn import InputError, Matcher, atomic
 from keras_mpcnn.folder import CARD, FILES
-from tests.support import SMALL, graded_pairs, python, settings, write_csv
+from tests.support import SMALL, graded_pairs, python, settings, stopped, write_csv
 
 PAIRS = [row[:2] for row in graded_pairs(20, 2)]
 
@@ -26,18 +26,6 @@ def contents(folder):
 @pytest.fixture
 def model(similarity, tmp_path):
     return shutil.copytree(similarity.folder, tmp_path / "model")
-
-
-def stopped(arguments, after, how):
-    """Run the command line until it prints `after`, then send it a real signal."""
-    command = [sys.executable, "-m", "keras_mpcnn", *map(str, arguments)]
-    restore_ctrl_c = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, preexec_fn=restore_ctrl_c
-    ) as process:
-        assert any(after in line for line in process.stderr)
-        process.send_signal(how)
-        return process.stderr.read(), process.wait()
 
 
 def test_a_run_that_is_stopped_twice_resumes_to_the_same_result(mpcnn, vectors, model, tmp_path):

@@ -2,15 +2,16 @@
 
 import argparse
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn.config import DEFAULT_VECTORS
+from keras_mpcnn.config import DEFAULT_VECTORS, Config
 from keras_mpcnn.data import ReadOptions
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.presets import PRESETS, configure
+from keras_mpcnn.presets import PRESETS
 
 Commands = Any  # what add_subparsers gives, whose type is private
 DATA_HELP = "a file, a Castor folder, - for standard input, or a benchmark's name such as sick"
@@ -57,10 +58,7 @@ def read_options(arguments: argparse.Namespace) -> ReadOptions:
 def add_training_data(parser: argparse.ArgumentParser) -> None:
     """The data, and the options that decide how it is understood."""
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
-    parser.add_argument(
-        "--dev", metavar="DATA", help="pairs to choose the epoch on (default: held out)"
-    )
-    parser.add_argument("--test", metavar="DATA", help="pairs to score once, at the end")
+    add_splits(parser)
     parser.add_argument(
         "--task", choices=["similarity", "ranking", "classification"], help="(default: detected)"
     )
@@ -75,6 +73,25 @@ def add_training_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--vocab-size", type=int, metavar="N", help="the training tokens, and the commonest up to N"
     )
+    add_settings(parser)
+    add_columns(parser)
+
+
+def add_splits(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--dev", metavar="DATA", help="pairs to choose the epoch on (default: held out)"
+    )
+    parser.add_argument("--test", metavar="DATA", help="pairs to score once, at the end")
+
+
+def add_schedule(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--epochs", type=int, metavar="N", help="run exactly N (default: until dev stops improving)"
+    )
+    parser.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -82,7 +99,6 @@ def add_training_data(parser: argparse.ArgumentParser) -> None:
         metavar="OPTION=VALUE",
         help="any option in docs/options.md",
     )
-    add_columns(parser)
 
 
 def chosen_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -98,8 +114,18 @@ def chosen_options(arguments: argparse.Namespace) -> dict[str, Any]:
         name: getattr(arguments, name, None) for name in ("task", "vocab_size", "epochs", "seed")
     }
     options |= {name: value for name, value in flags.items() if value is not None}
-    configure(arguments.preset, options)  # a mistyped option fails before any work
+    Config().with_options(options)  # a mistyped option fails before any work
     return options
+
+
+@contextmanager
+def resumable(how: str) -> Iterator[None]:
+    """Have Ctrl-C say how to go on."""
+    try:
+        yield
+    except KeyboardInterrupt as interruption:
+        interruption.add_note(how)
+        raise
 
 
 def user_path(text: str) -> Path:

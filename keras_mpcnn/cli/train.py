@@ -4,9 +4,11 @@ from keras_mpcnn import folder
 from keras_mpcnn.cli.arguments import (
     Commands,
     add_command,
+    add_schedule,
     add_training_data,
     chosen_options,
     read_options,
+    resumable,
     show,
     user_path,
 )
@@ -21,10 +23,7 @@ def add_to(commands: Commands) -> None:
     parser.add_argument(
         "--out", required=True, metavar="DIR", type=user_path, help="the model folder to write"
     )
-    parser.add_argument(
-        "--epochs", type=int, metavar="N", help="run exactly N (default: until dev stops improving)"
-    )
-    parser.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
+    add_schedule(parser)
     parser.add_argument(
         "--resume", action="store_true", help="go on from an interrupted run's last epoch"
     )
@@ -38,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     folder.check_destination(out)
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
     splits = gather_splits(arguments.data, arguments.dev, arguments.test, read_options(arguments))
-    try:
+    with resumable("To go on from the last finished epoch, run the same command with --resume."):
         matcher.fit(
             splits.train, splits.dev, splits.test, checkpoint=checkpoint, resume=arguments.resume
         )
@@ -48,11 +47,6 @@ def run(arguments: argparse.Namespace) -> None:
         if not is_chief():
             return
         matcher.save(out)
-    except KeyboardInterrupt as interruption:
-        interruption.add_note(
-            "To go on from the last finished epoch, run the same command with --resume."
-        )
-        raise
     checkpoint.unlink(missing_ok=True)
     log.info(f"Saved the model from epoch {matcher.metrics['best_epoch']} in {out}.")
     show(arguments, matcher.metrics, metrics_table(splits_of(matcher.metrics)))

@@ -36,7 +36,7 @@ class GraphBuilder:
     def graph(
         self, inputs: Sequence[Declaration], outputs: Sequence[Declaration]
     ) -> onnx.GraphProto:
-        declared = (
-            [helper.make_tensor_value_info(*item) for item in side] for side in (inputs, outputs)
+        given, got = (
+            [helper.make_tensor_value_info(*v) for v in side] for side in (inputs, outputs)
         )
-        return helper.make_graph(self.nodes, self.name, *declared, initializer=self.constants)
+        return helper.make_graph(self.nodes, self.name, given, got, self.constants)

@@ -80,16 +80,16 @@ def verify(
             worst = rows[np.argmax(differences)]
             raise InputError(
                 f"The export was refused, and nothing was written: for {text_a[worst]!r:.60} and "
-                f"{text_b[worst]!r:.60} it differs from the Keras model by {differences.max():.2g}, "
-                f"and {tolerance:g} is allowed.\nTry the package versions in our "
-                "requirements.lock, and please report this."
+                f"{text_b[worst]!r:.60} it differs from Keras by {differences.max():.2g}, and "
+                f"{tolerance:g} is allowed.\nTry the package versions in our requirements.lock, "
+                "and please report this."
             )
         largest = max(largest, float(differences.max()))
     return Verdict(largest, 2 * len(text_a))
 
 
 def _trial_pairs(pieces: Sequence[str], real: Pairs | None) -> tuple[list[str], list[str]]:
-    """Awkward texts with themselves and each other, the model's own words, and real pairs."""
+    """Awkward texts with themselves and each other, the model's words, and real pairs."""
     draw = random.Random(0)
     words = [piece.removeprefix(CONTINUES) for piece in pieces]
     made_up = [" ".join(draw.choices(words, k=draw.randint(1, 20))) for _ in range(48)]

@@ -23,13 +23,13 @@ def compare(x: Tensor, y: Tensor, units: Sequence[str], axis: int) -> list[Tenso
     def total(values: Tensor) -> Tensor:
         return ops.sum(values, axis=axis, keepdims=True)
 
+    difference = x - y
     # The small terms keep values and gradients finite for zero vectors and identical texts.
     formulas = {
         "cosine": lambda: total(x * y) / ops.sqrt(total(x * x) * total(y * y) + 1e-16),
         "euclidean": lambda: ops.sqrt(total(ops.square(difference)) + 1e-12),
         "abs_diff": lambda: ops.abs(difference),
     }
-    difference = x - y
     return [formulas[unit]() for unit in units]
 
 

@@ -15,17 +15,19 @@ from keras_mpcnn.layers._types import Tensor
 _SPAN = 8
 
 
-def winning_responses(sequence: Tensor, counts: Tensor, kernel: Tensor, highest: bool) -> Tensor:
-    """[N, P, D]: each filter's highest response, or else its lowest.
+def winning_windows(
+    sequence: Tensor, margin: int, counts: Tensor, kernel: Tensor, highest: bool
+) -> list[Tensor]:
+    """For each place of a window, [N, P, D]: what a filter sees where it responds most or least.
 
-    `sequence` is [N, L, D], and the first `counts` [N, 1, 1] of its windows compete. `kernel` is
-    [width, P, D].
+    `sequence` is [N, L, D], and `kernel` is [width, P, D]. The windows start `margin` places before
+    the text, and the first `counts` [N, 1, 1] of them compete.
     """
     width, filters, dimensions = kernel.shape
     texts, length = ops.shape(sequence)[:2]
     # A multiple of the span here too, or `_seen_by` would be compiled for every length.
-    spare = -length % _SPAN + _SPAN + width - 1
-    sequence = ops.pad(sequence, [(0, 0), (0, spare), (0, 0)])
+    spare = -(length + margin) % _SPAN + width - 1
+    sequence = ops.pad(sequence, [(0, 0), (margin, spare), (0, 0)])
     frozen, signed = ops.stop_gradient(sequence), ops.stop_gradient(kernel if highest else -kernel)
 
     def next_span(start: Tensor, best: Tensor, winners: Tensor) -> tuple[Tensor, ...]:
@@ -39,7 +41,7 @@ def winning_responses(sequence: Tensor, counts: Tensor, kernel: Tensor, highest:
         next_span,
         (ops.zeros((), "int32"), ops.full(shape, -LARGE, kernel.dtype), ops.zeros(shape, "int32")),
     )
-    return _respond(_seen_by(winners, sequence, width), kernel)
+    return _seen_by(winners, sequence, width)
 
 
 @fused
@@ -65,9 +67,3 @@ def _seen_by(winners: Tensor, sequence: Tensor, width: int) -> list[Tensor]:
     starts = (first_rows + winners) * dimensions + ops.arange(dimensions, dtype="int32")
     flat = ops.reshape(sequence, (-1,))
     return [gather(flat, starts + place * dimensions) for place in range(width)]
-
-
-@fused
-def _respond(seen: list[Tensor], kernel: Tensor) -> Tensor:
-    terms = [values * row for values, row in zip(seen, ops.unstack(kernel), strict=True)]
-    return sum(terms[1:], terms[0])

@@ -1,10 +1,15 @@
 from typing import Any
 
+import keras
 from keras import ops
 
+from keras_mpcnn.layers._backend import fused
 from keras_mpcnn.layers._convolution import Convolution, sequence_of, sequence_shape
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
-from keras_mpcnn.layers._winners import winning_responses
+from keras_mpcnn.layers._winners import winning_windows
+
+# A pooled view, or the winning windows with the kernel and the bias that are yet to be applied.
+_Bank = Tensor | tuple[list[Tensor], Tensor, Tensor]
 
 
 @serializable
@@ -28,26 +33,39 @@ class PerDimensionConvolution(Convolution):
         sequence = sequence_of(tokens, channels)
         windows = self._windows(ops.expand_dims(sequence, 2))
         past_end = self._past_end(tokens)
-        views = []
+        banks: list[_Bank] = []
         for pooling in self.poolings:
             for width in self.widths:
-                bank = self._bank(pooling, width)
+                name = self._bank(pooling, width)
                 # With the dimensions last, the innermost loop is long and contiguous.
-                kernel = ops.transpose(self.kernels[bank], (0, 2, 1))
-                bias = ops.transpose(self.biases[bank])
+                kernel = ops.transpose(self.kernels[name], (0, 2, 1))
+                bias = ops.transpose(self.biases[name])
                 if training and pooling != "mean":
-                    padded = ops.pad(sequence, [(0, 0), ((width - 1) * self.wide, 0), (0, 0)])
                     counts = self._window_counts(tokens["lengths"], [width])
-                    pooled = winning_responses(padded, counts, kernel, highest=pooling == "max")
-                    views.append(self._activate(pooled + bias))
+                    margin = (width - 1) * self.wide
+                    seen = winning_windows(sequence, margin, counts, kernel, pooling == "max")
+                    banks.append((seen, kernel, bias))
                 else:
-                    rows = ops.unstack(kernel)
-                    terms = [place * row for place, row in zip(windows[width], rows, strict=True)]
                     mask = ops.expand_dims(past_end[width], 3)
-                    views.append(self._pool(sum(terms[1:], terms[0]), bias, mask, pooling))
+                    banks.append(self._pool(_respond(windows[width], kernel), bias, mask, pooling))
+        views = (_fused_views if training else _views)(banks, self.activation)
         shape = (-1, len(self.poolings), len(self.widths) * self.filters, sequence.shape[2])
-        return ops.reshape(ops.concatenate(views, axis=1), shape)
+        return ops.reshape(views, shape)
 
     def compute_output_shape(self, tokens_shape: Any, channels_shape: Any = None) -> Shape:
         texts, _, dimensions = sequence_shape(tokens_shape, channels_shape)
         return (texts, len(self.poolings), len(self.widths) * self.filters, dimensions)
+
+
+def _respond(places: list[Tensor], kernel: Tensor) -> Tensor:
+    terms = [values * row for values, row in zip(places, ops.unstack(kernel), strict=True)]
+    return sum(terms[1:], terms[0])
+
+
+def _views(banks: list[_Bank], activation: str) -> Tensor:
+    activate = keras.activations.get(activation)
+    views = [activate(_respond(*b[:2]) + b[2]) if isinstance(b, tuple) else b for b in banks]
+    return ops.concatenate(views, axis=1)
+
+
+_fused_views = fused(_views)

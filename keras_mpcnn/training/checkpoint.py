@@ -1,10 +1,8 @@
 """The state after the last finished epoch, in one file, from which training goes on exactly."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
@@ -14,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from keras_mpcnn import atomic
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.messages import log
-from keras_mpcnn.preparation import Prepared
+from keras_mpcnn.preparation import Prepared, differences
 from keras_mpcnn.training.progress import Progress
 from keras_mpcnn.version import __version__
 
@@ -22,7 +20,7 @@ from keras_mpcnn.version import __version__
 class Checkpoint:
     def __init__(self, path: Path, prepared: Prepared, variables: Sequence[keras.Variable]) -> None:
         self._path, self._variables = path, variables
-        self._identity = _identity(prepared)
+        self._identity = prepared.identity() | {"the version of keras-mpcnn": __version__}
 
     def save(self, progress: Progress) -> None:
         arrays = {f"state/{i}": variable.numpy() for i, variable in enumerate(self._variables)}
@@ -45,9 +43,7 @@ class Checkpoint:
                 f"{self._path}: this checkpoint is damaged ({error}).\n"
                 "Train again without --resume."
             ) from error
-        if changed := [
-            name for name, value in self._identity.items() if identity.get(name) != value
-        ]:
+        if changed := differences(identity, self._identity):
             raise InputError(
                 f"{self._path}: can't resume, because this run differs from the interrupted one "
                 f"in: {', '.join(changed)}.\nGive the same data and options, or leave out --resume "
@@ -58,31 +54,3 @@ class Checkpoint:
         best = {n.removeprefix("best/"): v for n, v in arrays.items() if n.startswith("best/")}
         log.info(f"Resuming after epoch {len(history)}.")
         return Progress(history, best_epoch, best_score, best)
-
-
-def _identity(prepared: Prepared) -> dict[str, Any]:
-    def digest(*parts: Any) -> str:
-        hasher = hashlib.sha256()
-        for part in parts:
-            hasher.update(part.data if isinstance(part, np.ndarray) else ascii(part).encode())
-        return hasher.hexdigest()
-
-    train, dev = (
-        digest(
-            split.a.ids,
-            split.a.lengths,
-            split.b.ids,
-            split.b.lengths,
-            split.pairs.labels,
-            split.pairs.groups,
-        )
-        for split in (prepared.train, prepared.dev)
-    )
-    identity = {
-        "the training data": train,
-        "the dev data": dev,
-        "the vectors": digest(prepared.embedding["embedding/vectors"]),
-        "the version of keras-mpcnn": __version__,
-        **prepared.config.options(),
-    }
-    return json.loads(json.dumps(identity))

@@ -1,0 +1,76 @@
+import argparse
+from typing import Any
+
+from keras_mpcnn.cli.arguments import (
+    Commands,
+    add_command,
+    add_schedule,
+    add_training_data,
+    chosen_options,
+    read_options,
+    resumable,
+    show,
+    user_path,
+)
+from keras_mpcnn.evaluation import markdown_table, metrics_table, splits_of
+from keras_mpcnn.messages import log
+from keras_mpcnn.preparation import gather_splits
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(commands, "tune", run)
+    parser.add_argument(
+        "--out", required=True, metavar="DIR", type=user_path, help="the winner lands in DIR/best"
+    )
+    parser.add_argument("--trials", type=int, default=20, metavar="N", help="(default: 20)")
+    parser.add_argument(
+        "--space", metavar="FILE", type=user_path, help="a TOML file of what to search"
+    )
+    parser.add_argument(
+        "--algorithm", default="random", choices=["random", "hyperband", "bayesian"]
+    )
+    parser.add_argument("--resume", action="store_true", help="not needed: a search always resumes")
+    add_schedule(parser)
+    add_training_data(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Search for the options that are best on dev, and save that model."""
+    options = chosen_options(arguments)
+    splits = gather_splits(arguments.data, arguments.dev, arguments.test, read_options(arguments))
+    settings = {
+        name: getattr(arguments, name)
+        for name in ("trials", "space", "algorithm", "preset", "vectors")
+    }
+
+    from keras_mpcnn.tuning.search import tune
+
+    with resumable("To go on after the last finished trial, run the same command again."):
+        matcher = tune(splits.train, arguments.out, splits.dev, splits.test, **settings, **options)
+    if matcher:
+        log.info(f"Saved the winner in {arguments.out / 'best'}, and a plot beside it.")
+        tables = _trials_table(matcher.metrics), metrics_table(splits_of(matcher.metrics))
+        show(arguments, matcher.metrics, "\n\n".join(tables))
+
+
+def _trials_table(metrics: dict[str, Any]) -> str:
+    trials = metrics["trials"]
+    options = list({name: None for trial in trials for name in trial["options"]})
+    names = list(metrics["dev"])[:2]
+    rows = [["trial", *options, *(f"dev {name}" for name in names), ""]]
+    for trial in trials:
+        values = [trial["options"].get(name, "") for name in options]
+        notes = {
+            "untuned": trial["trial"] == 1,
+            "diverged": trial["diverged"],
+            "winner": trial["trial"] == metrics["best_trial"],
+        }
+        rows.append(
+            [
+                str(trial["trial"]),
+                *(f"{value:.3g}" if isinstance(value, float) else str(value) for value in values),
+                *(f"{trial['dev'][name]:.4f}" if trial["dev"] else "" for name in names),
+                ", ".join(note for note, applies in notes.items() if applies),
+            ]
+        )
+    return markdown_table(rows)

@@ -1,0 +1,1 @@
+"""KerasTuner searches, and paired studies."""

@@ -1,0 +1,101 @@
+"""The pictures of a search and of a study, as PNG."""
+
+import io
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
+
+from keras_mpcnn.tuning.space import Range, Space
+
+_BLUE, _ORANGE, _GREY = "#2a6fb0", "#d9730d", "#6b7280"
+
+
+def search_plot(trials: list[dict[str, Any]], winner: dict[str, Any], space: Space) -> bytes:
+    """Each trial's dev score against each option."""
+    columns = min(len(space), 3)
+    rows = math.ceil(len(space) / columns)
+    figure = Figure((max(3.4 * columns, 5), 2.6 * rows + 0.5), layout="constrained")
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    sound = [trial for trial in trials if not trial["diverged"]]
+    styles: list[tuple[str, list[Any], dict[str, Any]]] = [
+        ("trial", sound, {"color": _BLUE}),
+        (
+            "untuned",
+            [t for t in sound if t["trial"] == 1],
+            {"color": _GREY, "marker": "s", "s": 45},
+        ),
+        ("winner", [winner], {"color": _ORANGE, "marker": "*", "s": 170}),
+    ]
+    for place, (panel, (name, values)) in enumerate(zip(panels, space.items(), strict=False)):
+        choices = sorted({trial["options"][name] for trial in sound}, key=_numbers_first)
+        if isinstance(values, list):
+            panel.set_xticks(range(len(choices)), map(str, choices))
+            panel.set_xlim(-0.5, len(choices) - 0.5)
+        elif values.log and min(choices) > 0:
+            panel.set_xscale("log")
+            panel.set_xticks(
+                ticks := np.geomspace(values.low, values.high, 4), (f"{t:.2g}" for t in ticks)
+            )
+            panel.xaxis.set_minor_formatter(NullFormatter())
+        for label, shown, style in styles:
+            xs = [trial["options"][name] for trial in shown]
+            xs = xs if isinstance(values, Range) else [choices.index(x) for x in xs]
+            panel.scatter(xs, [trial["score"] for trial in shown], label=label, zorder=3, **style)
+        panel.set_xlabel(name)
+        if place % columns == 0:
+            panel.set_ylabel("dev " + " + ".join(list(winner["dev"])[:2]))
+        _tidy(panel, "y")
+    for panel in panels[len(space) :]:
+        panel.remove()
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
+    )
+    return _png(figure)
+
+
+def violin_plot(variants: list[dict[str, Any]], split: str) -> bytes:
+    """For two metrics, each variant's runs, their mean and its interval."""
+    metrics = list(variants[0]["metrics"])[:2]
+    figure = Figure((9, 0.55 * len(variants) + 1.2), layout="constrained")
+    for panel, metric in zip(figure.subplots(1, 2, sharey=True), metrics, strict=True):
+        for place, variant in enumerate(variants):
+            summary, color = variant["metrics"][metric], _BLUE if place else _GREY
+            values = [value for value in summary["values"] if value is not None]
+            if len(set(values)) > 1:
+                parts = panel.violinplot(
+                    [values], [place], orientation="horizontal", widths=0.8, showextrema=False
+                )
+                parts["bodies"][0].set(facecolor=color, alpha=0.22)
+            if summary["interval"]:
+                panel.plot(summary["interval"], [place + 0.2] * 2, color=color, linewidth=1.2)
+                panel.plot(summary["mean"], place + 0.2, "D", color=color, markersize=4)
+            panel.plot(values, [place] * len(values), "o", color=color, markersize=4.5, alpha=0.85)
+        panel.set_yticks(range(len(variants)), [v["name"] for v in variants], parse_math=False)
+        panel.set_ylim(len(variants) - 0.45, -0.55)
+        panel.set_xlabel(f"{split} {metric}")
+        panel.locator_params(axis="x", nbins=5)
+        _tidy(panel, "x")
+    return _png(figure)
+
+
+def _numbers_first(value: Any) -> tuple[bool, Any]:
+    return (False, value) if isinstance(value, int | float) else (True, str(value))
+
+
+def _tidy(panel: Axes, grid: Any) -> None:
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.grid(axis=grid, color="#e5e7eb")
+    panel.set_axisbelow(True)
+
+
+def _png(figure: Figure) -> bytes:
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
+        figure.savefig(content, format="png", dpi=130)
+    return content.getvalue()

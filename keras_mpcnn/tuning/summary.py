@@ -1,0 +1,46 @@
+"""The statistics of a paired study."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+Values = Sequence[float | None]  # one for each trial, and None where it diverged
+
+
+def summarize(runs: dict[str, list[dict[str, Any]]], split: str) -> list[dict[str, Any]]:
+    """Each variant against the first: `metrics` on `split`, and `dev` to make choices by."""
+    names = next(run["dev"] for own in runs.values() for run in own if run["dev"])
+
+    def values(variant: str, part: str, metric: str) -> Values:
+        return [run[part] and run[part][metric] for run in runs[variant]]
+
+    def on(part: str, variant: str) -> dict[str, Any]:
+        baseline = next(iter(runs))
+        return {m: paired(values(variant, part, m), values(baseline, part, m)) for m in names}
+
+    return [
+        {
+            "name": variant,
+            "parameters": own[0]["parameters"],
+            "diverged": sum(not run["dev"] for run in own),
+            "metrics": on(split, variant),
+            "dev": on("dev", variant),
+        }
+        for variant, own in runs.items()
+    ]
+
+
+def paired(values: Values, baseline: Values) -> dict[str, Any]:
+    """The mean with its 95% t-interval, and the median difference from the baseline."""
+    sound = [value for value in values if value is not None]
+    changes = [
+        v - b for v, b in zip(values, baseline, strict=True) if v is not None and b is not None
+    ]
+    mean, interval = float(np.mean(sound)) if sound else None, None
+    if len(sound) > 1:
+        reach = stats.t.ppf(0.975, len(sound) - 1) * np.std(sound, ddof=1) / len(sound) ** 0.5
+        interval = [float(mean - reach), float(mean + reach)]
+    delta = float(np.median(changes)) if changes else None
+    return {"values": list(values), "mean": mean, "interval": interval, "delta": delta}
