@@ -13,7 +13,7 @@ from keras_mpcnn.text.tokenizer import Tokenizer
 from keras_mpcnn.text.vocabulary import build_vocabulary
 
 MULTILINGUAL_VECTORS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# English has under 5% of such words with the default vectors, and German or Russian over 25%.
+# With the default vectors STS-B and WikiQA have 2% of such words, and a French sample 25%.
 _POORLY_COVERED_SHARE = 0.15
 
 

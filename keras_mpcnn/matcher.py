@@ -14,6 +14,7 @@ import numpy as np
 from keras_mpcnn import folder
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.data import Label, Pairs, ReadOptions, read_split, stream_pairs
+from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.evaluation import Evaluation, evaluate
 from keras_mpcnn.messages import log
@@ -45,7 +46,6 @@ class Matcher:
         self._preset, self._vectors, self._options = preset, os.fspath(vectors), options
         self._trained: TrainedModel | None = None
         self._scorer: Scorer | None = None
-        self._onnx: bytes | None = None  # a loaded model's, until its Keras model is handed out
         self._dev: Pairs | None = None
 
     def fit(
@@ -120,14 +120,16 @@ class Matcher:
 
     def save(self, path: StrPath) -> None:
         """Write a model folder. It replaces an earlier model, and nothing else."""
-        path, trained, onnx = Path(path).expanduser(), self._current(), self._onnx
+        path, scorer = Path(path).expanduser(), self._ready()
         folder.check_destination(path)
-        if onnx is None:
+        if isinstance(scorer, OnnxScorer):
+            onnx = scorer.onnx
+        else:
             from keras_mpcnn.export import verified_onnx
 
             onnx, verdict = verified_onnx(self._keras(), self._dev)
             log.info(f"ONNX is within {verdict.difference:.1g} of Keras on {verdict.texts} texts.")
-        folder.write_folder(path, trained, onnx)
+        folder.write_folder(path, self._current(), onnx)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -135,8 +137,7 @@ class Matcher:
         saved = folder.ModelFolder(Path(path).expanduser())
         trained = saved.trained()
         matcher = cls(trained.preset, trained.vectors, **trained.chosen_options())
-        matcher._trained, matcher._onnx = trained, saved.onnx()
-        matcher._scorer = OnnxScorer.open(saved)
+        matcher._trained, matcher._scorer = trained, OnnxScorer.open(saved)
         return matcher
 
     def export(self, path: StrPath, format: str = "onnx") -> dict[str, Any]:
@@ -147,7 +148,7 @@ class Matcher:
 
     def _holding(self, run: "Run") -> Self:
         self._trained, self._scorer = run.evaluated(), run.scorer
-        self._onnx, self._dev = None, run.prepared.dev.pairs
+        self._dev = run.prepared.dev.pairs
         return self
 
     def _ready(self) -> Scorer:
@@ -168,8 +169,7 @@ class Matcher:
 
         scorer = self._ready()
         if not isinstance(scorer, KerasScorer):
-            scorer = KerasScorer.restore(self._current())
-            self._scorer, self._onnx = scorer, None
+            self._scorer = scorer = KerasScorer.restore(self._current())
         return scorer
 
 
@@ -190,6 +190,6 @@ def _texts(pairs: Any) -> tuple[Sequence[str], Sequence[str]]:
 
 
 def _is_two_texts(pair: Any) -> bool:
-    return (
-        isinstance(pair, list | tuple) and len(pair) == 2 and all(isinstance(t, str) for t in pair)
-    )
+    """Such a pair needs no reader. The reader takes all else, and says what is wrong with it."""
+    is_pair = isinstance(pair, list | tuple) and len(pair) == 2
+    return is_pair and all(isinstance(t, str) and len(t) <= MAX_TEXT_CHARACTERS for t in pair)

@@ -128,6 +128,14 @@ def test_a_bad_destination_is_found_before_the_data_is_read(mpcnn, model, tmp_pa
     assert (model / "notes.txt").read_text() == "mine"
 
 
+def test_a_file_in_the_checkpoints_place_is_kept(mpcnn, vectors, tmp_path):
+    (tmp_path / "model.checkpoint").write_text("mine")
+    data = write_csv(tmp_path / "pairs.csv", graded_pairs(40))
+    result = mpcnn("train", data, "--out", tmp_path / "model", "--vectors", vectors)
+    assert (result.code, "Move it away" in result.err) == (2, True)
+    assert (tmp_path / "model.checkpoint").read_text() == "mine"
+
+
 def test_an_offline_hub_is_a_plain_error(tmp_path):
     data = write_csv(tmp_path / "pairs.csv", graded_pairs(40))
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}

@@ -107,6 +107,7 @@ def test_misuse(loaded, multiclass):
         (lambda: Matcher().predict([("a", "b")]), "no model yet"),
         (lambda: loaded.predict(("a", "b")), "one pair"),
         (lambda: loaded.predict([("a text", None)]), "row 1"),
+        (lambda: loaded.predict([("a", "b " * 50_000_000)]), "longer than the limit"),
         (lambda: loaded.predict_labels([("a", "b")]), "no classes"),
         (lambda: loaded.rank("a", "b"), "one string"),
         (lambda: loaded.rank("a", ["b"], top_k=0), "at least 1"),

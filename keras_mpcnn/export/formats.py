@@ -13,6 +13,8 @@ from keras_mpcnn.export.verification import Verdict, verify
 from keras_mpcnn.keras_scorer import KerasScorer
 from keras_mpcnn.runtime.onnx_scorer import open_session
 
+_SAVED_MODEL_ENTRIES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
+
 
 def verified_onnx(scorer: KerasScorer, real: Pairs | None = None) -> tuple[bytes, Verdict]:
     takes_text = scorer.tokenizer.runs_in_graphs
@@ -44,14 +46,12 @@ def export(
 
 
 def _check_destination(path: Path, format: str) -> None:
-    from keras_mpcnn.export.saved_model import ENTRIES
-
     if folder.is_model_file(path):
         raise InputError(
             f"{path}: this is part of a model, so it was not replaced.\nChoose a new name."
         )
     if format == "savedmodel":
-        is_free = path.is_dir() and {entry.name for entry in path.iterdir()} <= ENTRIES
+        is_free = path.is_dir() and {entry.name for entry in path.iterdir()} <= _SAVED_MODEL_ENTRIES
     else:
         is_free = path.is_file()
     if path.exists() and not is_free:
@@ -67,7 +67,7 @@ def _onnx(scorer: KerasScorer, path: Path, real: Pairs | None) -> Verdict:
 
 
 def _saved_model(scorer: KerasScorer, path: Path, real: Pairs | None) -> Verdict:
-    from keras_mpcnn.export.saved_model import write_saved_model
+    from keras_mpcnn.export.saved_model import write_saved_model  # loads tensorflow-text
 
     takes_text = scorer.tokenizer.runs_in_graphs
     write_saved_model(scorer, path, takes_text)

@@ -1,7 +1,5 @@
 """The SavedModel, whose `serving_default` has the names of the ONNX file."""
 
-import errno
-import os
 from pathlib import Path
 
 import tensorflow as tf
@@ -9,8 +7,6 @@ import tensorflow as tf
 from keras_mpcnn.export.serving import from_stacked_ids, named_outputs
 from keras_mpcnn.export.tf_tokenizer import TensorFlowTokenizer
 from keras_mpcnn.keras_scorer import KerasScorer
-
-ENTRIES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
 
 
 def write_saved_model(scorer: KerasScorer, path: Path, takes_text: bool) -> None:
@@ -34,5 +30,5 @@ def write_saved_model(scorer: KerasScorer, path: Path, takes_text: bool) -> None
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     try:
         tf.saved_model.save(module, str(path), {"serving_default": module.serve}, options)
-    except tf.errors.ResourceExhaustedError as error:
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+    except tf.errors.OpError as error:  # a full disk, for one
+        raise OSError(error.message.strip().splitlines()[-1]) from error

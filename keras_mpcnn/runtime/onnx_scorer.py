@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -24,7 +25,7 @@ class OnnxScorer(Scorer):
 
     def __init__(self, onnx: bytes, task: Task, tokenizer: Tokenizer | None = None) -> None:
         self.task = task
-        self.session = open_session(onnx)
+        self.onnx = onnx
         self._tokenizer = tokenizer
 
     @classmethod
@@ -48,7 +49,11 @@ class OnnxScorer(Scorer):
         )
 
     def _run(self, **inputs: np.ndarray) -> np.ndarray:
-        return self.session.run(["probabilities"], inputs)[0]
+        return self._session.run(["probabilities"], inputs)[0]
+
+    @cached_property
+    def _session(self) -> onnxruntime.InferenceSession:
+        return open_session(self.onnx)
 
 
 def open_session(onnx: bytes) -> onnxruntime.InferenceSession:

@@ -30,9 +30,11 @@ class Checkpoint:
         with atomic.replacing(self._path) as draft:
             draft.write_bytes(safetensors.numpy.save(arrays, {"record": json.dumps(record)}))
 
-    def restore(self) -> Progress:
+    def start(self, resume: bool) -> Progress:
+        """Where to start from. A file that is not a checkpoint is never written over."""
         if not self._path.exists():
-            log.info("No epoch had finished, so training starts from the beginning.")
+            if resume:
+                log.info("No epoch had finished, so training starts from the beginning.")
             return Progress()
         try:
             with safe_open(self._path, "numpy") as file:
@@ -40,9 +42,15 @@ class Checkpoint:
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
             raise InputError(
-                f"{self._path}: this checkpoint is damaged ({error}).\n"
-                "Train again without --resume."
+                f"{self._path}: the checkpoint belongs here, and this is damaged or something "
+                f"else ({error}).\nMove it away or delete it."
             ) from error
+        if not resume:
+            log.warning(
+                f"{self._path} holds an unfinished run, which this one will replace. To go on with "
+                "that one, stop now and pass --resume."
+            )
+            return Progress()
         if changed := differences(identity, self._identity):
             raise InputError(
                 f"{self._path}: can't resume, because this run differs from the interrupted one "

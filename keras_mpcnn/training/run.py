@@ -80,7 +80,7 @@ def train(
     progress, checkpoint = Progress(), None
     if checkpoint_path:
         checkpoint = Checkpoint(checkpoint_path, prepared, learner.changing_variables())
-        progress = checkpoint.restore() if resume else progress
+        progress = checkpoint.start(resume)
     resumed = {"resumed_from_epoch": progress.epochs} if progress.epochs else {}
 
     judge = Judge(prepared, scorer, progress, checkpoint if is_chief() else None)

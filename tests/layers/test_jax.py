@@ -1,5 +1,7 @@
 import os
 
+import numpy as np
+
 from tests.support import python
 
 SCRIPT = """
@@ -24,11 +26,11 @@ for preset, options in [
 """
 
 
-def test_a_training_step_on_jax_gives_what_it_gives_on_tensorflow():
-    outputs = []
-    for backend in ("jax", "tensorflow"):
-        result = python("-c", SCRIPT, env=os.environ | {"KERAS_BACKEND": backend})
-        assert result.returncode == 0, result.stderr
-        outputs.append([float(value) for value in result.stdout.split()])
-    assert len(outputs[0]) == 3 * 8 * 3
-    assert max(abs(a - b) for a, b in zip(*outputs, strict=True)) < 1e-4
+def test_a_training_step_on_jax_gives_what_it_gives_on_tensorflow(capsys):
+    result = python("-c", SCRIPT, env=os.environ | {"KERAS_BACKEND": "jax"})
+    assert result.returncode == 0, result.stderr
+    exec(SCRIPT, {})
+    on_jax = np.array(result.stdout.split(), float)
+    here = np.array(capsys.readouterr().out.split(), float)
+    assert len(on_jax) == 3 * 8 * 3
+    np.testing.assert_allclose(on_jax, here, atol=1e-4)

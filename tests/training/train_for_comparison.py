@@ -16,13 +16,11 @@ CASES = [
     (graded_pairs(97), graded_pairs(20, 1), "lite", {"widths": (2,), "hidden_units": 12_000}),
     (ranked_pairs(11), ranked_pairs(5, 1), "default", {}),
 ]
+strategies = tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 results = []
 for train, dev, preset, own in CASES:
     scores = []
-    for strategy in (
-        tf.distribute.get_strategy(),
-        tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]),
-    ):
+    for strategy in strategies:
         with strategy.scope():
             matcher = Matcher(preset, sys.argv[1], **options | own).fit(train, dev)
         scores.append(matcher.predict([row[:2] for row in dev]).tolist())
