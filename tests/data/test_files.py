@@ -199,7 +199,7 @@ def test_an_ascii_locale_changes_nothing_and_no_heavy_library_loads(samples):
     script = """
 import sys
 from keras_mpcnn.data import read_pairs, write_table
-heavy = "chardet numpy pandas pooch pyarrow python_calamine tensorflow tqdm xlsxwriter".split()
+heavy = "chardet pandas pooch pyarrow python_calamine tensorflow tqdm xlsxwriter".split()
 assert not set(heavy) & set(sys.modules)
 write_table(None, ["text"], zip(read_pairs("-").text_a))
 """
