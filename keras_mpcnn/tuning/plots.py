@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
 
 from keras_mpcnn.tuning.space import Range, Space
 
@@ -34,14 +33,15 @@ def search_plot(trials: list[dict[str, Any]], winner: dict[str, Any], space: Spa
     for place, (panel, (name, values)) in enumerate(zip(panels, space.items(), strict=False)):
         choices = sorted({trial["options"][name] for trial in sound}, key=_numbers_first)
         if isinstance(values, list):
-            panel.set_xticks(range(len(choices)), map(str, choices))
+            panel.set_xticks(range(len(choices)), map(_spelled, choices))
             panel.set_xlim(-0.5, len(choices) - 0.5)
         elif values.log and min(choices) > 0:
             panel.set_xscale("log")
             panel.set_xticks(
                 ticks := np.geomspace(values.low, values.high, 4), (f"{t:.2g}" for t in ticks)
             )
-            panel.xaxis.set_minor_formatter(NullFormatter())
+            panel.minorticks_off()
+            panel.set_xlim(min(values.low, *choices) / 1.2, max(values.high, *choices) * 1.2)
         for label, shown, style in styles:
             xs = [trial["options"][name] for trial in shown]
             xs = xs if isinstance(values, Range) else [choices.index(x) for x in xs]
@@ -81,6 +81,10 @@ def violin_plot(variants: list[dict[str, Any]], split: str) -> bytes:
         panel.locator_params(axis="x", nbins=5)
         _tidy(panel, "x")
     return _png(figure)
+
+
+def _spelled(value: Any) -> str:
+    return (",".join(map(str, value)) or "none") if isinstance(value, tuple) else str(value)
 
 
 def _numbers_first(value: Any) -> tuple[bool, Any]:

@@ -20,8 +20,9 @@ _PAGE = """<!doctype html>
          padding: 0 1rem; }}
   p {{ color: #4b5563; max-width: 48rem; }}
   div {{ overflow-x: auto; }}
-  table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 1rem 0 2rem; }}
-  th, td {{ padding: .4rem .8rem; text-align: right; border-bottom: 1px solid #e5e7eb;
+  table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 1rem 0 2rem;
+          font-size: 14px; }}
+  th, td {{ padding: .4rem .6rem; text-align: right; border-bottom: 1px solid #e5e7eb;
            white-space: nowrap; }}
   th {{ border-bottom-color: #6b7280; }}
   th:first-child, td:first-child {{ text-align: left; padding-left: 0; }}

@@ -1,6 +1,5 @@
 """One of many trainings on the same prepared data."""
 
-import gc
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,8 +19,7 @@ def try_training(
     prepared: Prepared, callbacks: Sequence[keras.callbacks.Callback] = ()
 ) -> Run | None:
     """The run, or None if it diverged."""
-    keras.backend.clear_session()
-    gc.collect()  # the graphs of the last run hold each other, and with them its weights
+    keras.backend.clear_session()  # it also collects the last run's graphs, which hold each other
     try:
         with only_progress():
             return train(prepared, callbacks=callbacks)
