@@ -19,7 +19,7 @@ lint: install
 install: $(VENV)/installed
 
 lock: $(UV)
-	$(UV) pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(UV) pip compile pyproject.toml --extra dev --extra recipes --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.lock
 
 $(VENV)/installed: pyproject.toml requirements.lock $(UV)

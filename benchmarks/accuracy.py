@@ -12,4 +12,5 @@ EXPERIMENTS = [
 ]
 
 if __name__ == "__main__":
-    run_all(EXPERIMENTS, parser(__doc__, EXPERIMENTS, "accuracy").parse_args(), "target")
+    command = parser(__doc__, [experiment.name for experiment in EXPERIMENTS], "accuracy")
+    run_all(EXPERIMENTS, command.parse_args(), "target")

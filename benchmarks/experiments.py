@@ -1,9 +1,10 @@
 """Trainings over several seeds, kept as they end so that an interrupted benchmark goes on."""
 
 import argparse
+import gc
 import json
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,16 +26,12 @@ class Experiment:
         return f"{self.preset}-{self.data}"
 
 
-def parser(
-    description: str | None, experiments: Sequence[Experiment], out: str
-) -> argparse.ArgumentParser:
+def parser(description: str | None, parts: Sequence[str], out: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "--out", type=Path, default=Path("runs", out), help="delete it to start afresh"
     )
-    parser.add_argument(
-        "--only", nargs="+", choices=[experiment.name for experiment in experiments]
-    )
+    parser.add_argument("--only", nargs="+", choices=parts)
     return parser
 
 
@@ -64,11 +61,20 @@ def run_all(
 
 def _run(experiment: Experiment, seed: int, out: Path, shared: dict[str, Any]) -> dict[str, Any]:
     result = out / f"{experiment.name}-{seed}.json"
-    if not result.exists():
+
+    def train() -> dict[str, Any]:
         checkpoint = result.with_suffix(".checkpoint")
         matcher = Matcher(experiment.preset, seed=seed, **shared, **experiment.options)
         matcher.fit(experiment.data, checkpoint=checkpoint, resume=checkpoint.exists())
-        with atomic.replacing(result) as draft:
-            draft.write_text(json.dumps(matcher.metrics, indent=2), encoding="utf-8")
         checkpoint.unlink()
-    return json.loads(result.read_bytes())
+        return matcher.metrics
+
+    return kept(result, train)
+
+
+def kept(path: Path, train: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """The result at `path`, which is trained only if it is not there yet."""
+    if not path.exists():
+        atomic.write(path, json.dumps(train(), indent=2).encode())
+        gc.collect()  # Keras's graphs hold each other, and are large
+    return json.loads(path.read_bytes())

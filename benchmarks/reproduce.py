@@ -20,7 +20,7 @@ EXPERIMENTS = [
 ]
 
 if __name__ == "__main__":
-    command = parser(__doc__, EXPERIMENTS, "reproduce")
+    command = parser(__doc__, [experiment.name for experiment in EXPERIMENTS], "reproduce")
     command.add_argument(
         "--vectors", default="glove", help="a file of vectors (default: download 840B)"
     )

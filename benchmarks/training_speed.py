@@ -12,7 +12,7 @@ import numpy as np
 
 from keras_mpcnn import Pairs, read_pairs
 from keras_mpcnn.evaluation import markdown_table
-from keras_mpcnn.preparation import Prepared
+from keras_mpcnn.prepared import Prepared
 
 # The textbook's MP-CNN is too slow for two whole epochs.
 ROWS = {"lite": 4500, "mpcnn": 1280}
@@ -50,12 +50,12 @@ def textbook_with_our_allocator(preset: str) -> None:
 
 def ours(preset: str) -> None:
     """The second epoch's pairs a second, and its share of the machine's rate of matrix products."""
-    from keras_mpcnn.data import Splits
     from keras_mpcnn.preparation import prepare
+    from keras_mpcnn.sources import Sources
     from keras_mpcnn.training import train
 
     pairs = sick(preset)
-    prepared = prepare(Splits(pairs, pairs.take(range(64)), None), preset, "random", {"epochs": 2})
+    prepared = prepare(Sources(pairs, pairs.take(range(64))), preset, "random", {"epochs": 2})
     run = train(prepared)
     seconds = run.trained.metrics["history"][1]["seconds"]
     print(len(pairs) / seconds, _operations(prepared, run.trained.weights) / seconds / _peak_rate())

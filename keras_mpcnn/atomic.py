@@ -32,6 +32,11 @@ def replacing(target: Path) -> Iterator[Path]:
             draft.replace(target.resolve())
 
 
+def write(target: Path, content: bytes) -> None:
+    with replacing(target) as draft:
+        draft.write_bytes(content)
+
+
 def check_writable(target: Path) -> None:
     """Fail now, and not after the work, if `replacing(target)` would have nowhere to write."""
     with _scratch_beside(target):

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import chain, combinations
 
 from keras_mpcnn.config import Config
-from keras_mpcnn.data import Label, Pairs, Splits
+from keras_mpcnn.data import Label, Pairs, Splits, Texts
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.positives import splits_of_matches, taken_as_matches
 from keras_mpcnn.tasks import Task, detect_task
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import Tokenizer
@@ -17,10 +18,26 @@ MULTILINGUAL_VECTORS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 _POORLY_COVERED_SHARE = 0.15
 
 
-def check_data(splits: Splits, vectors: str, config: Config) -> tuple[Task | None, list[str]]:
+def check_data(
+    data: Pairs | Texts, dev: Pairs | None, test: Pairs | None, vectors: str, config: Config
+) -> tuple[Task | None, list[str]]:
     """The task, if there is one, and every warning. What would stop training is a warning here."""
-    pairs, task = splits.train, None
-    warnings = [*shared_between_splits(splits), *conflicting_duplicates(pairs), *empty_texts(pairs)]
+    task, warnings = None, []
+    if isinstance(data, Pairs) and data.labels:
+        splits = Splits(data, dev, test)
+    else:
+        warnings.append(taken_as_matches(data))
+        config = config.with_options({"task": config.data.task or "classification"})
+        try:
+            splits = splits_of_matches(data, dev, test, config.data.dev_share)
+        except InputError as error:
+            return None, [*warnings, " ".join(str(error).splitlines())]
+    pairs = splits.train
+    warnings += [
+        *shared_between_splits(splits),
+        *conflicting_duplicates(pairs),
+        *empty_texts(pairs),
+    ]
     try:
         task = detect_task(pairs, config.data)
         warnings += unlearnable_labels(pairs, task)

@@ -98,6 +98,7 @@ class DataConfig(_Section):
     vocab_size: int = _number(50_000, 0)
     unknown_rows: int = _number(1024, 1)
     unknown_std: float | None = _number(None, 0)
+    teacher_pairs: int = _number(500_000, 100)
 
 
 @dataclass(frozen=True, kw_only=True)

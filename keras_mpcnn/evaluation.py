@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from keras_mpcnn.baseline import baseline_cosines
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.messages import log
 from keras_mpcnn.metrics import bootstrap_intervals
@@ -21,9 +20,7 @@ def evaluate(trained: TrainedModel, pairs: Pairs, probabilities: np.ndarray) -> 
     task = trained.task
     outcomes = task.outcomes(probabilities, pairs)
     metrics = task.summarize(outcomes)
-    a, b = (EncodedTexts.of(texts, trained.tokenizer) for texts in (pairs.text_a, pairs.text_b))
-    cosines = baseline_cosines(a, b, trained.weights)
-    baseline = task.metrics(task.baseline_probabilities(cosines, trained.baseline), pairs)
+    baseline = task.metrics(baseline_probabilities(trained, pairs), pairs)
 
     main = task.main_metric
     if math.isnan(metrics[main]):
@@ -34,7 +31,8 @@ def evaluate(trained: TrainedModel, pairs: Pairs, probabilities: np.ndarray) -> 
     elif metrics[main] <= baseline[main]:
         log.warning(
             f"{pairs.source}: the model does not beat the baseline, which needs no training "
-            f"({main} {metrics[main]:.4f} against {baseline[main]:.4f}). More labels may help."
+            f"({main} {metrics[main]:.4f} against {baseline[main]:.4f}). Try more labels or "
+            "a teacher."
         )
     return without_nan(
         {
@@ -44,6 +42,12 @@ def evaluate(trained: TrainedModel, pairs: Pairs, probabilities: np.ndarray) -> 
             "baseline": baseline,
         }
     )
+
+
+def baseline_probabilities(trained: TrainedModel, pairs: Pairs) -> np.ndarray:
+    a, b = (EncodedTexts.of(texts, trained.tokenizer) for texts in (pairs.text_a, pairs.text_b))
+    cosines = trained.baseline_embedder.cosines(a, b)
+    return trained.task.baseline_probabilities(cosines, trained.baseline)
 
 
 def without_nan(value: Any) -> Any:

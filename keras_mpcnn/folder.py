@@ -5,7 +5,7 @@ It holds JSON, safetensors and ONNX, so opening one runs none of its author's co
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ class ModelFolder:
     def trained(self) -> TrainedModel:
         metrics = json.loads(self._checked(METRICS))
         stored = safetensors.numpy.load(self._checked(WEIGHTS))
-        weights = {name: values.astype(np.float32) for name, values in stored.items()}
+        weights = {n: w.astype(np.float32) if w.dtype.kind == "f" else w for n, w in stored.items()}
         tokenizer = self.tokenizer()
         preset, vectors, baseline = (self._saved[k] for k in ("preset", "vectors", "baseline"))
         return TrainedModel(
@@ -115,8 +115,21 @@ def check_destination(path: Path) -> None:
     atomic.check_writable(path)
 
 
-def is_model_file(path: Path) -> bool:
-    return path.name in FILES and _holds_a_model(path.parent)
+def check_replaceable(path: Path, folder_entries: Set[str] | None = None) -> None:
+    """Raise unless a file may be put at `path` or, given the entries that it has, a folder."""
+    if path.name in FILES and _holds_a_model(path.parent):
+        raise InputError(
+            f"{path}: this is part of a model, so it was not replaced.\nChoose a new name."
+        )
+    if folder_entries is None:
+        is_free = path.is_file()
+    else:
+        is_free = path.is_dir() and {entry.name for entry in path.iterdir()} <= folder_entries
+    if path.exists() and not is_free:
+        raise InputError(
+            f"{path}: something else is there, so it was not replaced.\nChoose a new name."
+        )
+    atomic.check_writable(path)
 
 
 def write_folder(path: Path, trained: TrainedModel, onnx: bytes) -> None:
@@ -149,6 +162,8 @@ def write_folder(path: Path, trained: TrainedModel, onnx: bytes) -> None:
 
 def smallest_exact(values: np.ndarray) -> np.ndarray:
     """These values in float16 if that changes none of them, as with frozen vectors."""
+    if values.dtype.kind != "f":
+        return values
     with np.errstate(over="ignore"):
         half = values.astype(np.float16)
     return half if np.array_equal(half, values) else values

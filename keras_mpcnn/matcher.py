@@ -7,26 +7,33 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
 from keras_mpcnn import folder
 from keras_mpcnn.config import DEFAULT_VECTORS
-from keras_mpcnn.data import Label, Pairs, ReadOptions, read_split, stream_pairs
+from keras_mpcnn.data import Label, Pairs, read_split, read_texts, stream_pairs
 from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.evaluation import Evaluation, evaluate
+from keras_mpcnn.export.request import checked_request
 from keras_mpcnn.messages import log
-from keras_mpcnn.preparation import gather_splits, prepare
+from keras_mpcnn.preparation import prepare
 from keras_mpcnn.presets import configure
 from keras_mpcnn.runtime import OnnxScorer, Scorer
+from keras_mpcnn.runtime.dedupe import choose_threshold, dedupe
+from keras_mpcnn.runtime.index import Index, build_index, open_index
+from keras_mpcnn.runtime.search import Hits, evaluate_pooled, search
+from keras_mpcnn.sources import gather
+from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.trained import TrainedModel
 
 if TYPE_CHECKING:
     import keras
 
     from keras_mpcnn.keras_scorer import KerasScorer
+    from keras_mpcnn.report.page import Page
     from keras_mpcnn.training import Run
 
 StrPath = str | os.PathLike[str]
@@ -54,19 +61,26 @@ class Matcher:
         dev: Any = None,
         test: Any = None,
         *,
+        teacher: Any = None,
+        unlabelled: Any = None,
+        init: "StrPath | Matcher | None" = None,
         checkpoint: StrPath | None = None,
         resume: bool = False,
         callbacks: Sequence["keras.callbacks.Callback"] = (),
     ) -> Self:
         """Train a new model, keep its best epoch on `dev`, and leave the results in `metrics`.
 
-        Each split is anything that `read_pairs` takes. Without `dev`, one is held out. The file
-        `checkpoint` is written after each epoch, and `resume` goes on from it.
+        Each split is anything that `read_pairs` takes. Without `dev`, one is held out. A `teacher`
+        is a hub model's name or a function from pairs to scores, and also reads the `unlabelled`
+        texts or pairs. `init` is a model to train further. The file `checkpoint` is written after
+        each epoch, and `resume` goes on from it.
         """
         if resume and checkpoint is None:
             raise InputError("resume=True has nothing to resume from.\nPass checkpoint= too.")
-        splits = gather_splits(data, dev, test, ReadOptions())
-        prepared = prepare(splits, self._preset, self._vectors, self._options)
+        sources = gather(
+            data, dev, test, teacher=teacher, unlabelled=unlabelled, init=trained_model(init)
+        )
+        prepared = prepare(sources, self._preset, self._vectors, self._options)
 
         from keras_mpcnn.training import train
 
@@ -100,18 +114,88 @@ class Matcher:
         texts = list(candidates)
         return self._ready().rank(query, Pairs([query] * len(texts), texts).text_b, top_k)
 
-    def evaluate(self, data: Any) -> Evaluation:
-        """`{"rows", "metrics", "intervals", "baseline"}`. A benchmark gives its test set."""
+    @overload
+    def search(
+        self, query: str, corpus: Any, top_k: int = 10, threshold: float | None = None
+    ) -> Hits: ...
+
+    @overload
+    def search(
+        self, query: Iterable[str], corpus: Any, top_k: int = 10, threshold: float | None = None
+    ) -> list[Hits]: ...
+
+    def search(
+        self,
+        query: str | Iterable[str],
+        corpus: Any,
+        top_k: int = 10,
+        threshold: float | None = None,
+    ) -> Hits | list[Hits]:
+        """What `rank` gives, for a large corpus. Several queries get one such list each.
+
+        `corpus` is a list or a file of texts or, to embed it only once, what `index` gave.
+        """
+        queries = [query] if isinstance(query, str) else list(query)
+        queries = list(Pairs(queries, queries).text_a)
+        index = corpus if isinstance(corpus, Index) else self.index(corpus)
+        results = search(self._saved(), self._ready(), queries, index, top_k, threshold)
+        return results[0] if isinstance(query, str) else results
+
+    def index(self, corpus: Any, path: StrPath | None = None) -> Index:
+        """A corpus made ready for `search`. The file `path` keeps its vectors between runs."""
+        trained, texts = self._saved(), read_texts(corpus).texts
+        trained.task.check_scores_matches("search")
+        if path is None:
+            return build_index(trained.encoder, texts)
+        return open_index(trained, texts, Path(path).expanduser())
+
+    def dedupe(
+        self, texts: Any, threshold: float | None = None, *, precision: float | None = None
+    ) -> list[int]:
+        """Each text's cluster. `precision` asks for the threshold that gave that one on dev."""
+        threshold = choose_threshold(self._saved(), threshold, precision)
+        return dedupe(self._saved(), self._ready(), read_texts(texts).texts, threshold)
+
+    def evaluate(self, data: Any, *, pooled: bool = False) -> Evaluation:
+        """`{"rows", "metrics", "intervals", "baseline"}`. A benchmark gives its test set.
+
+        `pooled` measures `search`: each query meets the candidates of all queries.
+        """
         scorer, pairs = self._ready(), read_split(data, "test")
         scorer.task.targets(pairs)  # a wrong label fails before the scoring
+        if pooled:
+            return evaluate_pooled(self._current(), scorer, pairs)
         return evaluate(self._current(), pairs, scorer.probabilities(pairs.text_a, pairs.text_b))
+
+    def report(self, data: Any) -> "Page":
+        """The metrics, plots and worst errors on labelled pairs, as a page to save or show."""
+        from keras_mpcnn.report.evaluation_page import evaluation_page
+
+        scorer, pairs = self._ready(), read_split(data, "test")
+        scorer.task.targets(pairs)
+        probabilities = scorer.probabilities(pairs.text_a, pairs.text_b)
+        return evaluation_page(self._current(), pairs, probabilities)
+
+    def explain(self, text_a: str, text_b: str) -> "Page":
+        """What the model saw in one pair, as a page to save or show."""
+        pair = Pairs([text_a], [text_b])
+
+        from keras_mpcnn.report.explanation import explanation_page
+
+        return explanation_page(self._keras(), pair.text_a[0], pair.text_b[0])
+
+    def tokenize(self, texts: Iterable[str]) -> np.ndarray:
+        """The ids that `model` takes: int32 [texts, length], padded with 0."""
+        if isinstance(texts, str):
+            raise InputError("texts is one string.\nPass a list of texts.")
+        texts = list(texts)
+        encoded = EncodedTexts.of(Pairs(texts, texts).text_a, self._saved().tokenizer)
+        return encoded.padded(np.arange(len(texts)))
 
     @property
     def metrics(self) -> dict[str, Any]:
         """What training measured: a model folder's metrics.json."""
-        self._ready()
-        assert self._trained is not None
-        return self._trained.metrics
+        return self._saved().metrics
 
     @property
     def model(self) -> "keras.Model":
@@ -125,7 +209,7 @@ class Matcher:
         if isinstance(scorer, OnnxScorer):
             onnx = scorer.onnx
         else:
-            from keras_mpcnn.export import verified_onnx
+            from keras_mpcnn.export.formats import verified_onnx
 
             onnx, verdict = verified_onnx(self._keras(), self._dev)
             log.info(f"ONNX is within {verdict.difference:.1g} of Keras on {verdict.texts} texts.")
@@ -140,14 +224,25 @@ class Matcher:
         matcher._trained, matcher._scorer = trained, OnnxScorer.open(saved)
         return matcher
 
-    def export(self, path: StrPath, format: str = "onnx") -> dict[str, Any]:
-        """Write a verified file, and give `{"path", "format", "bytes", "difference", "texts"}`."""
-        from keras_mpcnn.export import export
+    def export(
+        self,
+        path: StrPath,
+        format: str | None = None,
+        *,
+        quantize: str | None = None,
+        input: str | None = None,
+        encoder: bool = False,
+    ) -> dict[str, Any]:
+        """Write a verified file. The arguments and the result are those of `mpcnn export`."""
+        tokenizer, path = self._current().tokenizer, Path(path).expanduser()
+        request = checked_request(tokenizer, path, format, quantize, input, encoder)
 
-        return export(self._keras(), Path(path).expanduser(), format, self._dev)
+        from keras_mpcnn.export.formats import export
+
+        return export(self._current().encoder if encoder else self._keras(), request, self._dev)
 
     def _holding(self, run: "Run") -> Self:
-        self._trained, self._scorer = run.evaluated(), run.scorer
+        self._trained, self._scorer = run.finished(), run.scorer
         self._dev = run.prepared.dev.pairs
         return self
 
@@ -156,13 +251,21 @@ class Matcher:
             raise InputError("This Matcher has no model yet.\nCall fit, or use Matcher.load.")
         return self._scorer
 
+    def _saved(self) -> TrainedModel:
+        """The trained model, without the cost of looking for changes to its Keras form."""
+        self._ready()
+        assert self._trained is not None
+        return self._trained
+
     def _current(self) -> TrainedModel:
         """The trained model, with any changes that were made to its Keras form."""
-        scorer = self._ready()
-        assert self._trained is not None
-        if isinstance(scorer, OnnxScorer):
-            return self._trained
-        return replace(self._trained, weights=self._keras().weights())
+        trained = self._saved()
+        if isinstance(self._ready(), OnnxScorer):
+            return trained
+        weights = self._keras().weights()
+        if not all(np.array_equal(values, trained.weights[n]) for n, values in weights.items()):
+            self._trained = trained = replace(trained, weights=trained.weights | weights)
+        return trained
 
     def _keras(self) -> "KerasScorer":
         from keras_mpcnn.keras_scorer import KerasScorer
@@ -176,6 +279,10 @@ class Matcher:
 def matcher_of(run: "Run") -> Matcher:
     trained = run.trained
     return Matcher(trained.preset, trained.vectors, **trained.chosen_options())._holding(run)
+
+
+def trained_model(init: StrPath | Matcher | None) -> StrPath | TrainedModel | None:
+    return init._current() if isinstance(init, Matcher) else init
 
 
 def _texts(pairs: Any) -> tuple[Sequence[str], Sequence[str]]:

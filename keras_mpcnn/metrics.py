@@ -66,6 +66,23 @@ def best_threshold(scores: np.ndarray, positive: np.ndarray) -> float:
     return float(values[best : best + 2].mean(dtype=np.float64))
 
 
+def precision_and_recall(scores: np.ndarray, positive: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each distinct score, lowest first, and the precision and the recall with it as threshold."""
+    values, value_of, sizes = np.unique(scores, return_inverse=True, return_counts=True)
+    accepted, hits = (np.cumsum(n[::-1])[::-1] for n in (sizes, np.bincount(value_of, positive)))
+    return values, hits / accepted, hits / max(positive.sum(), 1)
+
+
+def rising_precisions(scores: np.ndarray, positive: np.ndarray) -> list[Metrics]:
+    """The lowest threshold for each hundredth of precision from a half up, and for the best."""
+    values, precisions, recalls = precision_and_recall(scores, positive)
+    thresholds = (values + np.r_[values[0], values[:-1]]) / 2  # so that rounding can't cross one
+    levels = np.minimum(np.arange(50, 101) / 100, precisions.max())
+    places = np.unique(np.searchsorted(np.maximum.accumulate(precisions), levels))
+    columns = {"threshold": thresholds, "precision": precisions, "recall": recalls}
+    return [{name: float(column[place]) for name, column in columns.items()} for place in places]
+
+
 def bootstrap_intervals(
     outcomes: np.ndarray, summarize: Callable[[np.ndarray], Metrics]
 ) -> dict[str, list[float]]:

@@ -31,6 +31,7 @@ the figures there.
 ## Training
 
 - Data: {data}, {rows:,} pairs.
+- Teacher: {teacher}.
 - Preset: `{preset}`, {parameters:,} trainable parameters, from epoch {best_epoch}.
 - Options that differ from the preset: {options}.
 - Vectors: {vectors}. Their licence and the data's may limit what you can do with this model.
@@ -70,6 +71,7 @@ def model_card(trained: TrainedModel) -> str:
         table=metrics_table(splits_of(metrics)),
         data=_code(metrics["data"]),
         rows=metrics["rows"]["train"],
+        teacher=_code(metrics["teacher"]) if metrics.get("teacher") else "none",
         preset=trained.preset,
         parameters=metrics["parameters"],
         best_epoch=metrics["best_epoch"],

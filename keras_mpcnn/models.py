@@ -11,6 +11,7 @@ from keras.layers import Activation, Concatenate, Dense, Dropout
 from keras_mpcnn import layers
 from keras_mpcnn.config import ModelConfig
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.text.embedder import SHORTLIST_IDS, SHORTLIST_VECTORS
 
 Tokens = dict[str, KerasTensor]
 Weights = Mapping[str, np.ndarray]
@@ -142,7 +143,7 @@ def restore_model(
     """A model with these weights. Any that are not given are drawn afresh."""
     model = build_model(config, weights["embedding/vectors"], classes, dtype=dtype)
     variables = named_weights(model)
-    for name in weights.keys() - {"embedding/vectors"}:
+    for name in weights.keys() - {"embedding/vectors", SHORTLIST_IDS, SHORTLIST_VECTORS}:
         variables[name].assign(weights[name])
     return model
 

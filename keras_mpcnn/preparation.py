@@ -1,114 +1,176 @@
-"""From a user's data to all that training needs. Every fault of the input shows here, early."""
+"""From a user's sources to all that training needs. Every fault of the input shows here, early."""
 
-import hashlib
-import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 
+from keras_mpcnn import continuation
 from keras_mpcnn.checks import cut_texts, uncovered_text
 from keras_mpcnn.config import Config
-from keras_mpcnn.data import Pairs, ReadOptions, Splits, hold_out, read_split, read_splits
+from keras_mpcnn.data import Pairs, Splits, Texts, hold_out
+from keras_mpcnn.errors import InputError
 from keras_mpcnn.messages import log
+from keras_mpcnn.positives import splits_of_matches, taken_as_matches
+from keras_mpcnn.prepared import Examples, Prepared
 from keras_mpcnn.presets import Options, configure
-from keras_mpcnn.tasks import Task, detect_task
+from keras_mpcnn.sources import Sources
+from keras_mpcnn.tasks import Similarity, Task, detect_task
+from keras_mpcnn.teaching.lessons import HeldOut, divided, labelled_by_teacher, lesson_before_labels
+from keras_mpcnn.text.embedder import Embedder
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import Tokenizer
 from keras_mpcnn.text.traits import count_documents, token_traits
 from keras_mpcnn.text.vocabulary import build_vocabulary
 
 MAX_HELD_OUT = 10_000
+FEW_LABELS = 2000
+_FROM_0_TO_1 = Similarity((0.0, 0.2, 0.4, 0.6, 0.8, 1.0))
+
+
+def prepare(sources: Sources, preset: str, vectors: str, options: Options) -> Prepared:
+    if sources.init:
+        continuation.check_compatible(sources.init, preset, vectors, options)
+    if sources.unlabelled:
+        unlabelled = HeldOut(sources.dev, sources.test).removed_from(sources.unlabelled)
+        sources = replace(sources, unlabelled=unlabelled)
+    setup = _Setup(sources, sources.init.preset if sources.init else preset, vectors, options)
+    if isinstance(sources.train, Texts) and sources.train.clusters is None:
+        return _from_texts(setup, sources.train)
+    return _from_pairs(setup)
 
 
 @dataclass(frozen=True)
-class EncodedPairs:
-    pairs: Pairs
-    a: EncodedTexts
-    b: EncodedTexts
-
-    @classmethod
-    def of(cls, pairs: Pairs, tokenizer: Tokenizer) -> Self:
-        a, b = (EncodedTexts.of(texts, tokenizer) for texts in (pairs.text_a, pairs.text_b))
-        return cls(pairs, a, b)
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """Any number of models can train on this, if they agree on `config.data` and `max_tokens`."""
-
+class _Setup:
+    sources: Sources
     preset: str
     vectors: str
-    config: Config
-    task: Task
-    tokenizer: Tokenizer
-    embedding: dict[str, np.ndarray]  # the weights of the model's embedding layer
-    train: EncodedPairs
-    dev: EncodedPairs
-    test: Pairs | None
+    options: Options
 
-    def identity(self, with_test: bool = False) -> dict[str, Any]:
-        """All that decides a training's result, to be saved with it and given to `differences`."""
-        splits: dict[str, Pairs | None] = {"training": self.train.pairs, "dev": self.dev.pairs}
-        splits |= {"test": self.test} if with_test else {}
-        vectors = hashlib.sha256(self.embedding["embedding/vectors"].data).hexdigest()
-        data = {f"the {name} data": pairs and _digest(pairs) for name, pairs in splits.items()}
-        return data | {"the vectors": vectors} | self.config.options()
+    def config(self, task: Task) -> Config:
+        if self.sources.init:
+            return continuation.continued_config(self.sources.init, self.options, task)
+        return configure(self.preset, self.options, task.kind)
+
+    def start(self, task: Task, train: Pairs) -> tuple[Tokenizer, dict[str, np.ndarray]]:
+        """The tokenizer and the first weights. Unlabelled texts count in the vocabulary too."""
+        if init := self.sources.init:
+            return init.tokenizer, continuation.first_weights(init, task)
+        more = self.sources.unlabelled or Pairs([], [])
+        more = _side_by_side(more.texts) if isinstance(more, Texts) else more
+        text_a, text_b = [*train.text_a, *more.text_a], [*train.text_b, *more.text_b]
+        vocabulary = build_vocabulary(self.vectors, [*text_a, *text_b], self.config(task))
+        tokenizer = vocabulary.tokenizer
+        log.info(f"Vectors: {len(tokenizer.pieces):,} tokens from {self.vectors}.")
+        a, b = (EncodedTexts.of(texts, tokenizer) for texts in (text_a, text_b))
+        traits = token_traits(tokenizer, count_documents(a, b, tokenizer.size), len(a))
+        tables = {"vectors": vocabulary.vectors, **traits}
+        return tokenizer, {f"embedding/{name}": table for name, table in tables.items()}
+
+    def finish(
+        self, task: Task, splits: Splits, tokenizer: Tokenizer, weights: dict[str, np.ndarray]
+    ) -> Prepared:
+        assert splits.dev is not None
+        train, dev = (
+            Examples.of(p, task.targets(p), tokenizer) for p in (splits.train, splits.dev)
+        )
+        cut = cut_texts(train.a.cut + train.b.cut, train.pairs, tokenizer)
+        for warning in (*cut, *uncovered_text(train.pairs, tokenizer)):
+            log.warning(warning)
+        init, teacher, path = self.sources.init, self.sources.teacher, Path(self.vectors)
+        return Prepared(
+            self.preset,
+            # A model is passed around, so it records no folder of its author's machine.
+            init.vectors if init else path.resolve().name if path.exists() else self.vectors,
+            self.config(task),
+            task,
+            tokenizer,
+            weights,
+            train,
+            dev,
+            splits.test,
+            teacher=teacher.name if teacher else None,
+        )
 
 
-def differences(saved: dict[str, Any], current: dict[str, Any]) -> list[str]:
-    """Where two identities differ. An option newer than the saved one was at its default then."""
-    saved, current = json.loads(json.dumps([Config().options() | saved, current]))
-    return [name for name, value in current.items() if saved.get(name) != value]
+def _from_pairs(setup: _Setup) -> Prepared:
+    sources = setup.sources
+    task, splits = _task_and_splits(setup)
+    if not (sources.teacher or sources.init) and len(splits.train) < FEW_LABELS:
+        log.info(
+            f"With only {len(splits.train):,} labelled pairs, a teacher would help: pass --teacher "
+            "minilm, and any more texts of this kind as --unlabelled."
+        )
+    tokenizer, weights = setup.start(task, splits.train)
+    prepared = setup.finish(task, splits, tokenizer, weights)
+    if not sources.teacher:
+        return prepared
+    unlabelled = sources.unlabelled
+    if isinstance(unlabelled, Pairs) and sources.dev is None:
+        unlabelled = HeldOut(splits.dev).removed_from(unlabelled)
+    embed, most = Embedder(tokenizer, weights).embed, prepared.config.data.teacher_pairs
+    pairs, targets = lesson_before_labels(sources.teacher, embed, task, splits, unlabelled, most)
+    return replace(prepared, lesson=Examples.of(pairs, targets, tokenizer))
 
 
-def _digest(pairs: Pairs) -> str:
-    hasher = hashlib.sha256()
-    for value in chain(pairs.text_a, pairs.text_b, pairs.labels or (), pairs.groups or ()):
-        hasher.update(ascii(value).encode())
-    return hasher.hexdigest()
-
-
-def gather_splits(data: Any, dev: Any, test: Any, options: ReadOptions) -> Splits:
-    """The splits that `data` brings, unless `dev` or `test` is given in their place."""
-    splits = read_splits(data, options)
-    return Splits(
-        splits.train,
-        splits.dev if dev is None else read_split(dev, "dev", options),
-        splits.test if test is None else read_split(test, "test", options),
-    )
-
-
-def prepare(splits: Splits, preset: str, vectors: str, options: Options) -> Prepared:
-    task = detect_task(splits.train, configure(preset, options).data)
+def _task_and_splits(setup: _Setup) -> tuple[Task, Splits]:
+    sources, reading = setup.sources, configure(setup.preset, setup.options).data
+    keeps_task = sources.init and not (reading.task or reading.positive_label)
+    if isinstance(sources.train, Pairs) and sources.train.labels is not None:
+        splits = Splits(sources.train, sources.dev, sources.test)
+    else:
+        log.warning(taken_as_matches(sources.train))
+        share = min(reading.dev_share, MAX_HELD_OUT / 3 / len(sources.train))
+        splits = splits_of_matches(sources.train, sources.dev, sources.test, share)
+        reading = replace(reading, task=reading.task or "classification")
+    if sources.init and keeps_task:
+        continuation.check_labels(task := sources.init.task, splits.train)
+    else:
+        task = detect_task(splits.train, reading)
     log.info(f"The task is {task.describe()}.")
-    config = configure(preset, options, task.kind)
 
     train, dev = task.grouped(splits.train), splits.dev
     if dev is None:
         # A fixed split, so that runs with different seeds are judged on the same pairs.
-        train, dev = hold_out(train, min(config.data.dev_share, MAX_HELD_OUT / len(train)), seed=0)
+        train, dev = hold_out(train, min(reading.dev_share, MAX_HELD_OUT / len(train)), seed=0)
         dev = replace(dev, source=f"the part of {train.source} held out as dev")
         log.info(f"Holding out {len(dev):,} pairs as dev. To choose them yourself, pass --dev.")
-    task.check_measurable(dev)
-    if splits.test is not None:
-        task.check_measurable(splits.test)
+    for pairs in filter(None, (dev, splits.test)):
+        task.check_measurable(pairs)
+    return task, Splits(train, dev, splits.test)
 
-    vocabulary = build_vocabulary(vectors, chain(train.text_a, train.text_b), config)
-    tokenizer = vocabulary.tokenizer
-    log.info(f"Vectors: {len(tokenizer.pieces):,} tokens from {vectors}.")
-    encoded = EncodedPairs.of(train, tokenizer)
-    cut = encoded.a.cut + encoded.b.cut
-    for warning in (*cut_texts(cut, train, tokenizer), *uncovered_text(train, tokenizer)):
-        log.warning(warning)
-    counts = count_documents(encoded.a, encoded.b, tokenizer.size)
-    tables = {"vectors": vocabulary.vectors, **token_traits(tokenizer, counts, len(train))}
-    embedding = {f"embedding/{name}": table for name, table in tables.items()}
-    # A model is passed around, so it records no folder of its author's machine.
-    source = Path(vectors).resolve().name if Path(vectors).exists() else vectors
-    dev_encoded = EncodedPairs.of(dev, tokenizer)
-    return Prepared(
-        preset, source, config, task, tokenizer, embedding, encoded, dev_encoded, splits.test
+
+def _from_texts(setup: _Setup, texts: Texts) -> Prepared:
+    sources, task = setup.sources, _FROM_0_TO_1
+    assert sources.teacher is not None
+    if (asked := setup.config(task).data.task) not in (None, task.name):
+        raise InputError(
+            f"{texts.source}: texts with no labels give a model of similarity, not of {asked}.\n"
+            "Leave out --task."
+        )
+    log.info(f"There are no labels, so the task is the teacher's {task.describe()}.")
+    for pairs in filter(None, (sources.dev, sources.test)):
+        task.check_measurable(pairs)
+    # A teacher's labels have little noise, so dev would go on improving by hairs.
+    setup = replace(setup, options={"max_epochs": 4, **setup.options})
+    reading = setup.config(task).data
+    own, held = divided(texts, 0 if sources.dev else reading.dev_share)
+    tokenizer, weights = setup.start(task, _side_by_side(own))
+    embed, most = Embedder(tokenizer, weights).embed, reading.teacher_pairs
+    train, dev = labelled_by_teacher(
+        sources.teacher,
+        embed,
+        own,
+        held,
+        sources.unlabelled,
+        HeldOut(sources.dev, sources.test),
+        most,
     )
+    train = replace(train, source=texts.source)
+    return setup.finish(task, Splits(train, sources.dev or dev, sources.test), tokenizer, weights)
+
+
+def _side_by_side(texts: Sequence[str]) -> Pairs:
+    """Single texts two to a row, since a token's rarity is counted in pairs."""
+    return Pairs(texts[::2], [*texts[1::2], *[""] * (len(texts) % 2)])

@@ -1,6 +1,7 @@
 """A trained model as plain data, with no framework in it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from keras_mpcnn.config import Config
 from keras_mpcnn.presets import configure
 from keras_mpcnn.tasks import Task
+from keras_mpcnn.text.embedder import Embedder
 from keras_mpcnn.text.tokenizer import Tokenizer
 
 
@@ -21,6 +23,15 @@ class TrainedModel:
     weights: dict[str, np.ndarray]
     baseline: list[float]  # from Task.fit_baseline, on dev
     metrics: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def baseline_embedder(self) -> Embedder:
+        return Embedder(self.tokenizer, self.weights)
+
+    @cached_property
+    def encoder(self) -> Embedder:
+        """What `search` shortlists by."""
+        return Embedder(self.tokenizer, self.weights, is_fitted=True)
 
     def chosen_options(self) -> dict[str, Any]:
         """The options that differ from the preset's."""

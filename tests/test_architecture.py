@@ -7,11 +7,12 @@ import keras_mpcnn
 from tests.support import python
 
 WITHOUT_KERAS = """
-version errors messages atomic config presets metrics data demo tasks text checks preparation
-baseline trained evaluation model_card folder runtime
+version errors messages atomic config presets metrics neighbours data demo tasks text positives
+checks trained evaluation model_card folder runtime teaching sources continuation prepared
+preparation shortlist
 """.split()  # noqa: SIM905
-ORDER = [*WITHOUT_KERAS, "layers", "models", "keras_scorer", "training", "export", "matcher"]
-ORDER += ["tuning", "cli"]
+ORDER = [*WITHOUT_KERAS, "layers", "models", "keras_scorer", "training", "export", "report"]
+ORDER += ["matcher", "tuning", "cli"]
 
 
 def imports_of(path):

@@ -6,7 +6,8 @@ import pytest
 from onnx import numpy_helper
 
 from keras_mpcnn import InputError, Matcher
-from keras_mpcnn.export import export, formats, onnx_file
+from keras_mpcnn.export import formats, onnx_file
+from keras_mpcnn.export.request import checked_request
 from keras_mpcnn.export.verification import AWKWARD_TEXTS
 from keras_mpcnn.runtime.onnx_scorer import open_session
 from keras_mpcnn.tasks import Binary, Multiclass, Similarity
@@ -71,7 +72,7 @@ def test_the_file_is_valid_and_has_the_promised_interface(similarity):
         session.run(None, {"text_a": ["one"], "text_b": ["two", "more", "texts"]})
 
 
-@pytest.mark.parametrize("format", ["onnx", "savedmodel"])
+@pytest.mark.parametrize("format", ["onnx", "savedmodel", "litert"])
 @pytest.mark.parametrize(
     ("preset", "options", "task"),
     [
@@ -93,7 +94,8 @@ def test_the_file_is_valid_and_has_the_promised_interface(similarity):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_every_preset_exports(preset, options, task, format, tokenizer, tmp_path):
-    report = export(untrained(preset, options, tokenizer, task), tmp_path / "exported", format)
+    request = checked_request(tokenizer, tmp_path / "exported", format)
+    report = formats.export(untrained(preset, options, tokenizer, task), request)
     assert report["difference"] < 1e-4
     assert report["texts"] > 100
 

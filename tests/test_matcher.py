@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_mpcnn import InputError, Matcher
-from keras_mpcnn.baseline import baseline_cosines
 from keras_mpcnn.folder import FILES, ModelFolder
 from keras_mpcnn.text.encoded import EncodedTexts
 from tests.support import WORDS, python, write_csv
@@ -41,7 +40,7 @@ def test_the_baseline_is_the_cosine_of_weighted_sums(similarity, pairs):
     ]
     expected = [a @ b / max(np.linalg.norm(a) * np.linalg.norm(b), 1e-9) for a, b in sums]
     a, b = (EncodedTexts.of(side, trained.tokenizer) for side in zip(*pairs, strict=True))
-    np.testing.assert_allclose(baseline_cosines(a, b, trained.weights), expected, atol=1e-5)
+    np.testing.assert_allclose(trained.baseline_embedder.cosines(a, b), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["similarity", "ranking", "multiclass"])

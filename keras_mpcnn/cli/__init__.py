@@ -6,7 +6,21 @@ import os
 import sys
 from collections.abc import Sequence
 
-from keras_mpcnn.cli import data, demo, evaluate, export, predict, rank, study, train, tune
+from keras_mpcnn.cli import (
+    data,
+    dedupe,
+    demo,
+    evaluate,
+    explain,
+    export,
+    predict,
+    rank,
+    report,
+    search,
+    study,
+    train,
+    tune,
+)
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.version import __version__
 
@@ -19,7 +33,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"keras-mpcnn {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, train, evaluate, predict, rank, export, data, tune, study):
+    using = (predict, rank, search, dedupe, export)
+    for module in (demo, train, evaluate, *using, data, tune, study, explain, report):
         module.add_to(commands)
     return parser
 

@@ -12,9 +12,11 @@ from keras_mpcnn.config import DEFAULT_VECTORS, Config
 from keras_mpcnn.data import ReadOptions
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.presets import PRESETS
+from keras_mpcnn.sources import Sources, gather
 
 Commands = Any  # what add_subparsers gives, whose type is private
 DATA_HELP = "a file, a Castor folder, - for standard input, or a benchmark's name such as sick"
+TEXTS_HELP = "a .txt with one text to a line, or a table"
 
 
 def add_command(
@@ -32,6 +34,10 @@ def add_command(
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=user_path, help="a model folder")
+
+
+def add_page(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, metavar="PAGE.html", type=user_path)
 
 
 def add_columns(parser: argparse.ArgumentParser) -> None:
@@ -75,6 +81,20 @@ def add_training_data(parser: argparse.ArgumentParser) -> None:
     )
     add_settings(parser)
     add_columns(parser)
+
+
+def add_aids(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("with few labels, or none")
+    group.add_argument(
+        "--teacher", metavar="NAME", help="minilm, or another hub model or folder with ONNX weights"
+    )
+    group.add_argument("--unlabelled", metavar="FILE", help="more texts or pairs for the teacher")
+    group.add_argument("--init", metavar="MODEL", type=user_path, help="a model to train further")
+
+
+def gathered(arguments: argparse.Namespace) -> Sources:
+    aids = {name: getattr(arguments, name, None) for name in ("teacher", "unlabelled", "init")}
+    return gather(arguments.data, arguments.dev, arguments.test, read_options(arguments), **aids)
 
 
 def add_splits(parser: argparse.ArgumentParser) -> None:
@@ -130,6 +150,11 @@ def resumable(how: str) -> Iterator[None]:
 
 def user_path(text: str) -> Path:
     return Path(text).expanduser()
+
+
+def hits_text(hits: list[dict[str, Any]]) -> str:
+    lines = (f"{h['score']:.4f}\t{h['corpus_id']}\t{' '.join(h['text'].split())}" for h in hits)
+    return "\n".join(lines)
 
 
 def show(arguments: argparse.Namespace, value: Any, text: str) -> None:

@@ -9,11 +9,11 @@ from keras_mpcnn.cli.arguments import (
     add_command,
     add_training_data,
     chosen_options,
+    gathered,
     read_options,
     show,
 )
 from keras_mpcnn.data import read_split
-from keras_mpcnn.preparation import gather_splits
 from keras_mpcnn.presets import configure
 
 
@@ -29,19 +29,19 @@ def add_to(commands: Commands) -> None:
 def check(arguments: argparse.Namespace) -> None:
     """Say what was found in the data, and what looks wrong."""
     config = configure(arguments.preset, chosen_options(arguments))
-    splits = gather_splits(arguments.data, arguments.dev, arguments.test, read_options(arguments))
-    task, warnings = check_data(splits, arguments.vectors, config)
-    pairs = splits.train
+    sources = gathered(arguments)
+    data = sources.train
+    task, warnings = check_data(data, sources.dev, sources.test, arguments.vectors, config)
     found = {
-        "rows": len(pairs),
+        "rows": len(data),
         "task": task and task.name,
-        "columns": dict(pairs.columns),
+        "columns": dict(data.columns),
         "warnings": warnings,
     }
     lines = [
-        f"Rows: {len(pairs):,}",
+        f"Rows: {len(data):,}",
         f"Task: {task.describe() if task else 'none'}",
-        "Columns: " + ", ".join(f"{role} = {name}" for role, name in pairs.columns.items() if name),
+        "Columns: " + ", ".join(f"{role} = {name}" for role, name in data.columns.items() if name),
         *([f"Warning: {warning}" for warning in warnings] or ["Nothing looks wrong."]),
     ]
     show(arguments, found, "\n".join(lines))

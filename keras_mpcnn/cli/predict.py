@@ -3,7 +3,6 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
 
 from keras_mpcnn.cli.arguments import (
     DATA_HELP,
@@ -14,7 +13,8 @@ from keras_mpcnn.cli.arguments import (
     read_options,
     user_path,
 )
-from keras_mpcnn.data import stream_pairs, write_table
+from keras_mpcnn.data import stream_pairs
+from keras_mpcnn.data.writing import unused_name, write_table
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.folder import ModelFolder
 from keras_mpcnn.runtime import OnnxScorer
@@ -57,7 +57,7 @@ def _write(arguments: argparse.Namespace, header: list[str], rows: Iterator[Scor
         first = next(rows)
         names = [name for name in ("score", "label") if name in first[1]]
         table = ([*cells, *map(result.get, names)] for cells, result in chain([first], rows))
-        write_table(arguments.out, [*header, *(_unused(name, header) for name in names)], table)
+        write_table(arguments.out, [*header, *(unused_name(name, header) for name in names)], table)
     for _, result in rows:
         if not arguments.json:
             print(f"{result['score']:.4f}\t{result.get('label', '')}".rstrip())
@@ -71,11 +71,3 @@ def _printed_as_json(rows: Iterable[Scored]) -> Iterator[Scored]:
         separator = ",\n "
         yield row
     print("[]" if separator == "[" else "]")
-
-
-def _unused(name: str, header: list[Any]) -> str:
-    """The input keeps its own column of that name."""
-    taken = {str(column).strip().lower() for column in header}
-    while name in taken:
-        name = f"predicted_{name}"
-    return name

@@ -15,7 +15,7 @@ from keras_mpcnn.cli.arguments import (
     user_path,
 )
 from keras_mpcnn.messages import log
-from keras_mpcnn.preparation import gather_splits
+from keras_mpcnn.sources import gather
 from keras_mpcnn.tuning.study_file import read_study
 from keras_mpcnn.tuning.workspace import check_workspace
 
@@ -43,12 +43,12 @@ def run(arguments: argparse.Namespace) -> None:
     overrides = {name: value for name, value in given.items() if value is not None}
     study = read_study(arguments.file, overrides, chosen_options(arguments))
     check_workspace(arguments.out, "runs")
-    splits = gather_splits(study.data, arguments.dev, arguments.test, read_options(arguments))
+    sources = gather(study.data, arguments.dev, arguments.test, read_options(arguments))
 
     from keras_mpcnn.tuning.study import run_study
     from keras_mpcnn.tuning.study_report import study_text
 
     with resumable("To go on after the last finished run, run the same command again."):
-        results = run_study(study, splits, arguments.out)
+        results = run_study(study, sources, arguments.out)
     log.info(f"The report is {arguments.out / 'study.html'}, with Markdown and JSON beside it.")
     show(arguments, results, study_text(results))

@@ -1,13 +1,16 @@
 import argparse
+from pathlib import Path
+from typing import Any
 
-from keras_mpcnn import folder
+from keras_mpcnn import atomic, folder
 from keras_mpcnn.cli.arguments import (
     Commands,
+    add_aids,
     add_command,
     add_schedule,
     add_training_data,
     chosen_options,
-    read_options,
+    gathered,
     resumable,
     show,
     user_path,
@@ -15,7 +18,6 @@ from keras_mpcnn.cli.arguments import (
 from keras_mpcnn.evaluation import metrics_table, splits_of
 from keras_mpcnn.matcher import Matcher
 from keras_mpcnn.messages import log
-from keras_mpcnn.preparation import gather_splits
 
 
 def add_to(commands: Commands) -> None:
@@ -27,7 +29,9 @@ def add_to(commands: Commands) -> None:
     parser.add_argument(
         "--resume", action="store_true", help="go on from an interrupted run's last epoch"
     )
+    parser.add_argument("--tensorboard", metavar="DIR", type=user_path, help="write logs there")
     add_training_data(parser)
+    add_aids(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -36,11 +40,10 @@ def run(arguments: argparse.Namespace) -> None:
     matcher = Matcher(arguments.preset, arguments.vectors, **chosen_options(arguments))
     folder.check_destination(out)
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
-    splits = gather_splits(arguments.data, arguments.dev, arguments.test, read_options(arguments))
+    sources = gathered(arguments)
     with resumable("To go on from the last finished epoch, run the same command with --resume."):
-        matcher.fit(
-            splits.train, splits.dev, splits.test, checkpoint=checkpoint, resume=arguments.resume
-        )
+        callbacks = _tensorboard(arguments.tensorboard)
+        matcher.fit(sources, checkpoint=checkpoint, resume=arguments.resume, callbacks=callbacks)
 
         from keras_mpcnn.training.distribution import is_chief
 
@@ -50,3 +53,13 @@ def run(arguments: argparse.Namespace) -> None:
     checkpoint.unlink(missing_ok=True)
     log.info(f"Saved the model from epoch {matcher.metrics['best_epoch']} in {out}.")
     show(arguments, matcher.metrics, metrics_table(splits_of(matcher.metrics)))
+
+
+def _tensorboard(logs: Path | None) -> list[Any]:
+    if logs is None:
+        return []
+    atomic.check_writable(logs / "train")
+
+    import keras
+
+    return [keras.callbacks.TensorBoard(str(logs), write_graph=False)]

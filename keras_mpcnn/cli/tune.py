@@ -3,18 +3,18 @@ from typing import Any
 
 from keras_mpcnn.cli.arguments import (
     Commands,
+    add_aids,
     add_command,
     add_schedule,
     add_training_data,
     chosen_options,
-    read_options,
+    gathered,
     resumable,
     show,
     user_path,
 )
 from keras_mpcnn.evaluation import markdown_table, metrics_table, splits_of
 from keras_mpcnn.messages import log
-from keras_mpcnn.preparation import gather_splits
 
 
 def add_to(commands: Commands) -> None:
@@ -32,12 +32,13 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("--resume", action="store_true", help="not needed: a search always resumes")
     add_schedule(parser)
     add_training_data(parser)
+    add_aids(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Search for the options that are best on dev, and save that model."""
     options = chosen_options(arguments)
-    splits = gather_splits(arguments.data, arguments.dev, arguments.test, read_options(arguments))
+    sources = gathered(arguments)
     settings = {
         name: getattr(arguments, name)
         for name in ("trials", "space", "algorithm", "preset", "vectors")
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     from keras_mpcnn.tuning.search import tune
 
     with resumable("To go on after the last finished trial, run the same command again."):
-        matcher = tune(splits.train, arguments.out, splits.dev, splits.test, **settings, **options)
+        matcher = tune(sources, arguments.out, **settings, **options)
     if matcher:
         log.info(f"Saved the winner in {arguments.out / 'best'}, and a plot beside it.")
         tables = _trials_table(matcher.metrics), metrics_table(splits_of(matcher.metrics))

@@ -12,6 +12,7 @@ _MODULES = {
     "Pairs": "pairs",
     "ReadOptions": "options",
     "Splits": "splits",
+    "Texts": "texts",
     "download": "downloads",
     "hold_out": "splits",
     "read_pairs": "reading",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from keras_mpcnn.data.splits import hold_out as hold_out
     from keras_mpcnn.data.streaming import PairStream as PairStream
     from keras_mpcnn.data.streaming import stream_pairs as stream_pairs
+    from keras_mpcnn.data.texts import Texts as Texts
     from keras_mpcnn.data.texts import read_texts as read_texts
     from keras_mpcnn.data.writing import write_table as write_table
 else:

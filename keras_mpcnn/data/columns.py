@@ -127,6 +127,26 @@ def choose_text_column(table: Table, column: Column | None) -> int:
     return _texts(table, profiles, ["--text"])[0].position
 
 
+def single_text_columns(
+    table: Table, options: ReadOptions, may_have_label: bool = False
+) -> tuple[int, int | None] | None:
+    """The columns of the text and of its cluster, if a row holds one text and not a pair."""
+    if options.text_b is not None or options.label is not None or table.is_in_order:
+        return None
+    profiles = [_Profile(table, position) for position in range(len(table.header))]
+    if options.group is not None:
+        clusters = [profiles[find_column(table, options.group, "--group")]]
+    else:
+        clusters = _named("cluster", profiles)
+    others = [column for column in profiles if column not in clusters]
+    texts = [column for column in others if column.is_text and not names.is_aside(column.name)]
+    labels = [c for c in others if names.hints_at_label(c.name) and c.is_numeric | c.is_classes]
+    texts = [column for column in texts if column not in labels]
+    if len(texts) != 1 or len(clusters) > 1 or (labels and not may_have_label):
+        return None
+    return texts[0].position, clusters[0].position if clusters else None
+
+
 def find_column(table: Table, column: Column, flag: str) -> int:
     header, wanted = table.header, str(column)
     if isinstance(column, str):
@@ -152,6 +172,8 @@ def _texts(table: Table, columns: list[_Profile], flags: list[str]) -> list[_Pro
         raise table.source.error(
             f"found too few columns of text among {_listed(table.header)}.\n"
             f"Separate fields by commas, semicolons, tabs or |, or pass {' and '.join(flags)}."
+            + " To train on single texts, pass --group with their cluster, or --teacher."
+            * ("--text" not in flags)
         )
     signs_of_another_role: list[Callable[[_Profile], bool]] = [
         lambda column: column.is_classes and names.hints_at_label(column.name),

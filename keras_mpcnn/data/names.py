@@ -17,6 +17,7 @@ _WHOLE_NAMES = {
     ),
     "label": re.compile("(gold)?labels?"),
     "group": re.compile("group(id)?|(q|query|question)id"),
+    "cluster": re.compile("(dup(licate)?)?(cluster|group|topic|intent)(id|name|no|number)?"),
     "text": re.compile("text|sentence|content|body|question|query|passage|document|title"),
 }
 _LABEL_WORDS = re.compile(

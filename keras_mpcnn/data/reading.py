@@ -6,15 +6,17 @@ from functools import partial
 from typing import Any
 
 from keras_mpcnn.data.benchmarks import BENCHMARKS, Reader
+from keras_mpcnn.data.columns import choose_columns, single_text_columns
 from keras_mpcnn.data.files import as_path
 from keras_mpcnn.data.formats import open_table
 from keras_mpcnn.data.formats.castor import castor_splits, is_castor
 from keras_mpcnn.data.labels import parse_labels
 from keras_mpcnn.data.options import DETECT, Column, ReadOptions
 from keras_mpcnn.data.pairs import Pairs
-from keras_mpcnn.data.rows import to_pairs
+from keras_mpcnn.data.rows import checked_rows, to_pairs
 from keras_mpcnn.data.splits import Split, Splits
-from keras_mpcnn.data.table import Source
+from keras_mpcnn.data.table import Source, counted
+from keras_mpcnn.data.texts import Texts, to_texts
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.messages import log
 
@@ -59,16 +61,48 @@ def read_split(data: Any, split: Split, options: ReadOptions = DETECT) -> Pairs:
 
 def read_splits(data: Any, options: ReadOptions = DETECT) -> Splits:
     """The standard splits of a benchmark, a Castor folder or a DatasetDict. Else, only `train`."""
-    splits = {"train": read_split(data, "train", options)}
+    train = read_split(data, "train", options)
+    return Splits(train, **read_other_splits(data, options, train.labels is not None))
+
+
+def read_other_splits(data: Any, options: ReadOptions, needs_labels: bool) -> dict[str, Pairs]:
+    splits = {}
     for split, read in split_readers(data).items():
         if split == "train":
             continue
         pairs = read(options)
-        if pairs.labels is None and splits["train"].labels is not None:
+        if pairs.labels is None and needs_labels:
             log.warning(f"{pairs.source} has no labels, so it is not used.")
         else:
             splits[split] = pairs
-    return Splits(**splits)
+    return splits
+
+
+def read_unlabelled(data: Any, options: ReadOptions) -> Pairs | Texts:
+    """Single texts, or pairs in the columns that `options` name. Labels are not looked at."""
+    if split_readers(data):
+        data = read_split(data, "train")
+    if isinstance(data, Pairs):
+        return Pairs(data.text_a, data.text_b, source=data.source)
+    with open_table(data, options, may_be_lines=True) as table:
+        if columns := single_text_columns(table, DETECT, may_have_label=True):
+            return to_texts(table, columns[0], None)
+        rows = checked_rows(table, choose_columns(table, options, labelled=False))
+        pairs = [(a, b) for _, _, a, b in rows]
+        table.source.announce(f"{counted(len(pairs), 'unlabelled pair')}")
+        table.source.warn()
+    return Pairs([a for a, _ in pairs], [b for _, b in pairs], source=table.source.name)
+
+
+def read_pairs_or_texts(data: Any, options: ReadOptions, *, needs_clusters: bool) -> Pairs | Texts:
+    """What `read_split` gives for training or, where a row holds one text, those texts."""
+    if isinstance(data, Pairs) or split_readers(data):
+        return read_split(data, "train", options)
+    with open_table(data, options, may_be_lines=not needs_clusters) as table:
+        columns = single_text_columns(table, options)
+        if columns is None or (needs_clusters and columns[1] is None):
+            return to_pairs(table, options)
+        return to_texts(table, *columns)
 
 
 def split_readers(data: Any) -> Mapping[str, Reader]:

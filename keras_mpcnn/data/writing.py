@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from keras_mpcnn.atomic import replacing
+from keras_mpcnn.atomic import check_writable, replacing
 from keras_mpcnn.errors import InputError
 
 Rows = Iterable[Sequence[Any]]
@@ -30,14 +30,8 @@ def write_table(path: Path | None, header: Sequence[str], rows: Rows) -> None:
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         _write_delimited(sys.stdout, header, rows)
         return
+    check_table_path(path)
     suffix = path.suffix.lower()
-    if suffix not in _TEXT_WRITERS and suffix != ".xlsx":
-        raise InputError(
-            f"{path}: its name does not tell a format that can be written.\n"
-            f"End it with {', '.join(_TEXT_WRITERS)} or .xlsx."
-        )
-    if path.is_dir():
-        raise InputError(f"{path}: this is a folder.\nName a file to write.")
     with replacing(path) as draft:
         if suffix == ".xlsx":
             _write_workbook(draft, header, rows, path)
@@ -45,6 +39,25 @@ def write_table(path: Path | None, header: Sequence[str], rows: Rows) -> None:
         # A lone surrogate from a JSON file goes out as the escape that it came in as.
         with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             _TEXT_WRITERS[suffix](file, header, rows)
+
+
+def check_table_path(path: Path) -> None:
+    if path.suffix.lower() not in (*_TEXT_WRITERS, ".xlsx"):
+        raise InputError(
+            f"{path}: its name does not tell a format that can be written.\n"
+            f"End it with {', '.join(_TEXT_WRITERS)} or .xlsx."
+        )
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder.\nName a file to write.")
+    check_writable(path)
+
+
+def unused_name(name: str, header: Sequence[Any]) -> str:
+    """For a column that we add. The input keeps its own of that name."""
+    taken = {str(column).strip().lower() for column in header}
+    while name in taken:
+        name = f"predicted_{name}"
+    return name
 
 
 def _write_delimited(

@@ -1,12 +1,17 @@
 """Writing an ONNX graph as a series of calls."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from keras_mpcnn.version import __version__
+
+OPSET = 18  # the highest that tf2onnx writes
+_IR_VERSION = 8
+_VERSIONS = {"": OPSET, "ai.onnx.ml": 2, "com.microsoft": 1}
 _DOMAINS = {"Tokenizer": "com.microsoft", "LabelEncoder": "ai.onnx.ml"}
 Declaration = tuple[str, int, Sequence[int | str | None] | None]  # name, element type, shape
 
@@ -40,3 +45,24 @@ class GraphBuilder:
             [helper.make_tensor_value_info(*v) for v in side] for side in (inputs, outputs)
         )
         return helper.make_graph(self.nodes, self.name, given, got, self.constants)
+
+
+def insert(graph: onnx.GraphProto, place: int, part: onnx.GraphProto) -> None:
+    """Put the nodes of `part` before the one at `place`, and take over its inputs."""
+    for offset, node in enumerate(part.node):
+        graph.node.insert(place + offset, node)
+    graph.initializer.extend(part.initializer)
+    graph.input.extend(part.input)
+
+
+def as_model(graph: onnx.GraphProto, metadata: Mapping[str, str]) -> onnx.ModelProto:
+    domains = sorted({node.domain for node in graph.node})
+    model = helper.make_model(
+        graph,
+        opset_imports=[helper.make_opsetid(domain, _VERSIONS[domain]) for domain in domains],
+        ir_version=_IR_VERSION,
+        producer_name="keras-mpcnn",
+        producer_version=__version__,
+    )
+    helper.set_model_props(model, dict(metadata))
+    return model

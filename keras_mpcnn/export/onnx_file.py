@@ -8,17 +8,14 @@ import numpy as np
 import onnx
 import tensorflow as tf
 import tf2onnx
-from onnx import TensorProto, helper
+from onnx import TensorProto
 
-from keras_mpcnn.export.onnx_builder import GraphBuilder
+from keras_mpcnn.export.onnx_builder import OPSET, GraphBuilder, as_model, insert
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.export.serving import from_stacked_ids, named_outputs
 from keras_mpcnn.folder import smallest_exact
 from keras_mpcnn.keras_scorer import KerasScorer
-from keras_mpcnn.version import __version__
 
-OPSET = 18  # the highest that tf2onnx writes
-IR_VERSION = 8
 # A file whose projections of all tokens fit in this has onnxruntime compute them as it loads. That
 # doubles the speed for single pairs, and adds nothing to the file.
 MAX_FOLDED_BYTES = 256 << 20
@@ -31,26 +28,15 @@ def build_onnx(scorer: KerasScorer, takes_text: bool) -> onnx.ModelProto:
         graph = _network(scorer, takes_text)
     for table in embedding.weights:
         _store_table(graph, table.name, table.numpy())
-    opsets = [helper.make_opsetid("", OPSET)]
     if takes_text:
         del graph.input[:]
-        _insert(graph, 0, tokenizer_graph(scorer.tokenizer, output="ids"))
-        opsets += [helper.make_opsetid("ai.onnx.ml", 2), helper.make_opsetid("com.microsoft", 1)]
+        insert(graph, 0, tokenizer_graph(scorer.tokenizer, ["text_a", "text_b"], output="ids"))
     for value in [*graph.input, *graph.output]:
         value.type.tensor_type.shape.dim[0].dim_param = "n"
     graph.output.sort(key=lambda output: output.name != "score")
     graph.name, graph.doc_string = "mpcnn", ""
-
-    model = helper.make_model(
-        graph,
-        opset_imports=opsets,
-        ir_version=IR_VERSION,
-        producer_name="keras-mpcnn",
-        producer_version=__version__,
-    )
     task = scorer.task.to_json()
-    helper.set_model_props(model, {k: v if k == "task" else json.dumps(v) for k, v in task.items()})
-    return model
+    return as_model(graph, {k: v if k == "task" else json.dumps(v) for k, v in task.items()})
 
 
 def _folded_bytes(model: keras.Model) -> int:
@@ -90,11 +76,4 @@ def _store_table(graph: onnx.GraphProto, name: str, values: np.ndarray) -> None:
         lookup = graph.node.pop(users[0])
         rows, name = op("Gather", rows, lookup.input[1]), lookup.output[0]
     op("Cast", rows, to=TensorProto.FLOAT, name=name)
-    _insert(graph, users[0], op.graph([], []))
-
-
-def _insert(graph: onnx.GraphProto, place: int, part: onnx.GraphProto) -> None:
-    for offset, node in enumerate(part.node):
-        graph.node.insert(place + offset, node)
-    graph.initializer.extend(part.initializer)
-    graph.input.extend(part.input)
+    insert(graph, users[0], op.graph([], []))

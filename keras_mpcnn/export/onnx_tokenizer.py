@@ -6,6 +6,8 @@ them with pieces. ONNX can't join characters into strings, so that branch looks 
 integer keys.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import onnx
 from onnx import TensorProto
@@ -28,11 +30,11 @@ _MISS = -1
 _CONTINUING = -(2**62)  # added to the key of a piece that does not start its word
 
 
-def tokenizer_graph(tokenizer: Tokenizer, output: str) -> onnx.GraphProto:
-    """From `text_a` and `text_b`, strings [n], to ids [2n, length]."""
+def tokenizer_graph(tokenizer: Tokenizer, names: Sequence[str], output: str) -> onnx.GraphProto:
+    """From the k inputs `names`, strings [n], to ids [kn, length]."""
     op = GraphBuilder("tokenizer")
-    rows = [op("Unsqueeze", side, [0]) for side in ("text_a", "text_b")]
-    texts = op("Concat", *rows, axis=0, name="text_a_and_text_b_must_have_one_length")
+    rows = [op("Unsqueeze", name, [0]) for name in names]
+    texts = op("Concat", *rows, axis=0, name=f"{'_and_'.join(names)}_must_have_one_length")
     # Without one more text, a batch of empty ones would have no axis of words.
     texts = op("Concat", op("Reshape", texts, [-1]), np.array(["x"], object), axis=0)
     words = _split(op, texts, tokenexp=tokenizer.alphabet.pattern)
@@ -48,7 +50,7 @@ def tokenizer_graph(tokenizer: Tokenizer, output: str) -> onnx.GraphProto:
         name="tokenizer/ids",
     )
     op("Cast", "tokenizer/ids", to=TensorProto.INT32, name=output)
-    inputs = [(side, TensorProto.STRING, ["n"]) for side in ("text_a", "text_b")]
+    inputs = [(name, TensorProto.STRING, ["n"]) for name in names]
     return op.graph(inputs, [(output, TensorProto.INT32, [None, None])])
 
 

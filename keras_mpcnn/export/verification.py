@@ -4,6 +4,7 @@ import random
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ import numpy as np
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.keras_scorer import KerasScorer
-from keras_mpcnn.runtime.onnx_scorer import encodable
+from keras_mpcnn.text.alphabet import encodable
+from keras_mpcnn.text.embedder import Embedder
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import CONTINUES
 
 TOLERANCE = 1e-4
+QUANTIZED_TOLERANCE = 0.1
 _BATCH = 16
 _REAL_PAIRS = 128
 
@@ -63,29 +66,63 @@ def verify(
     weights = scorer.task.score_weights
     scale = 1 if weights is None else np.abs(weights).sum()
 
-    everything = np.arange(len(text_a))
-    batches = np.split(everything, everything[_BATCH::_BATCH])
-    largest = 0.0
-    for rows in [*batches, *everything[: len(AWKWARD_TEXTS), None]]:
+    def differences(rows: np.ndarray) -> np.ndarray:
         if takes_text:
             inputs = {"text_a": _strings(text_a, rows), "text_b": _strings(text_b, rows)}
         else:
             inputs = {"ids_a": a.padded(rows), "ids_b": b.padded(rows)}
         outputs = engine(inputs)
-        differences = np.abs(np.asarray(outputs["probabilities"]) - expected[rows]).max(axis=1)
+        off = np.abs(np.asarray(outputs["probabilities"]) - expected[rows])
         if "score" in outputs:
-            off = np.abs(np.asarray(outputs["score"]) - scorer.task.scores(expected[rows]))
-            differences = np.maximum(differences, off / scale)
-        if not (differences <= tolerance).all():
-            worst = rows[np.argmax(differences)]
-            raise InputError(
-                f"The export was refused, and nothing was written: for {text_a[worst]!r:.60} and "
-                f"{text_b[worst]!r:.60} it differs from Keras by {differences.max():.2g}, and "
-                f"{tolerance:g} is allowed.\nTry the package versions in our requirements.lock, "
-                "and please report this."
+            scores = scorer.task.scores(expected[rows])
+            off = np.c_[off, np.abs(np.asarray(outputs["score"]) - scores) / scale]
+        return off.max(axis=1)
+
+    cases = [f"{one!r:.60} and {other!r:.60}" for one, other in zip(text_a, text_b, strict=True)]
+    return Verdict(_largest(differences, cases, tolerance), 2 * len(cases))
+
+
+def verify_encoder(
+    engine: Engine,
+    embedder: Embedder,
+    takes_text: bool,
+    real: Pairs | None = None,
+    tolerance: float = TOLERANCE,
+) -> Verdict:
+    """Raise unless `engine` gives the vectors that `search` uses."""
+    texts = list(chain(*_trial_pairs(embedder.tokenizer.pieces, real)))
+    encoded = EncodedTexts.of(texts, embedder.tokenizer)
+    expected = embedder.embed_ids(encoded)
+
+    def differences(rows: np.ndarray) -> np.ndarray:
+        inputs = {"text": _strings(texts, rows)} if takes_text else {"ids": encoded.padded(rows)}
+        return np.abs(engine(inputs)["embedding"] - expected[rows]).max(axis=1)
+
+    cases = [f"{text!r:.60}" for text in texts]
+    return Verdict(_largest(differences, cases, tolerance), len(cases))
+
+
+def _largest(
+    differences: Callable[[np.ndarray], np.ndarray], cases: Sequence[str], tolerance: float
+) -> float:
+    """Over all cases in batches, and over the awkward ones alone."""
+    everything = np.arange(len(cases))
+    batches = np.split(everything, everything[_BATCH::_BATCH])
+    largest = 0.0
+    for rows in [*batches, *everything[: len(AWKWARD_TEXTS), None]]:
+        off = differences(rows)
+        if not (off <= tolerance).all():
+            way_out = (
+                "Leave out --quantize."
+                if tolerance == QUANTIZED_TOLERANCE
+                else "Try the package versions in our requirements.lock, and please report this."
             )
-        largest = max(largest, float(differences.max()))
-    return Verdict(largest, 2 * len(text_a))
+            raise InputError(
+                f"The export was refused, and nothing was written: for {cases[rows[off.argmax()]]} "
+                f"it is off by {off.max():.2g}, and {tolerance:g} is allowed.\n{way_out}"
+            )
+        largest = max(largest, float(off.max()))
+    return largest
 
 
 def _trial_pairs(pieces: Sequence[str], real: Pairs | None) -> tuple[list[str], list[str]]:

@@ -38,12 +38,12 @@ class Convolution(keras.layers.Layer):
         names = ("filters", "widths", "poolings", "wide", "shared_filters", "activation")
         return super().get_config() | {name: getattr(self, name) for name in names}
 
-    def _bank(self, pooling: str, width: int) -> str:
+    def bank(self, pooling: str, width: int) -> str:
         return f"{'shared' if self.shared_filters else pooling}_{width}"
 
     def _banks(self) -> dict[str, int]:
         """Each bank's name and width."""
-        return {self._bank(p, width): width for p in self.poolings for width in self.widths}
+        return {self.bank(p, width): width for p in self.poolings for width in self.widths}
 
     def _add_filters(self, name: str, shape: tuple[int, ...], fan_in: int) -> Any:
         limit = fan_in**-0.5  # as PyTorch draws them, and so the reference

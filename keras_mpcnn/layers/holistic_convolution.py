@@ -45,7 +45,7 @@ class HolisticConvolution(Convolution):
         views = []
         for pooling in self.poolings:
             for width in self.widths:
-                bank = self._bank(pooling, width)
+                bank = self.bank(pooling, width)
                 views.append(
                     self._pool(responses[bank], self.biases[bank], past_end[width], pooling)
                 )

@@ -36,7 +36,7 @@ class PerDimensionConvolution(Convolution):
         banks: list[_Bank] = []
         for pooling in self.poolings:
             for width in self.widths:
-                name = self._bank(pooling, width)
+                name = self.bank(pooling, width)
                 # With the dimensions last, the innermost loop is long and contiguous.
                 kernel = ops.transpose(self.kernels[name], (0, 2, 1))
                 bias = ops.transpose(self.biases[name])

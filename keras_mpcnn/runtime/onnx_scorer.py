@@ -1,6 +1,5 @@
 """An exported model, run by onnxruntime."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
@@ -12,12 +11,11 @@ from keras_mpcnn.folder import ModelFolder
 from keras_mpcnn.runtime.batching import in_batches, in_batches_of_ids
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.tasks import Task
-from keras_mpcnn.text.alphabet import UNKNOWN
+from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import Tokenizer
 
 CHARACTERS_PER_BATCH = 16_384
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class OnnxScorer(Scorer):
@@ -58,10 +56,3 @@ class OnnxScorer(Scorer):
 
 def open_session(onnx: bytes) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(onnx, providers=["CPUExecutionProvider"])
-
-
-def encodable(text: str) -> str:
-    """Half an emoji, which JSON can hold, has no UTF-8. It becomes an unknown character."""
-    if text.isascii():
-        return text
-    return _SURROGATE.sub(UNKNOWN, text)

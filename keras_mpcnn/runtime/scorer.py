@@ -41,16 +41,19 @@ class Scorer(ABC):
     def rank(
         self, query: str, candidates: Sequence[str], top_k: int | None
     ) -> list[dict[str, Any]]:
-        if self.task.score_weights is None:
-            raise InputError(
-                f"This model has {len(self.task.labels)} classes, so its score says how sure it "
-                "is, and not how good a match is.\nRank with a model of similarity, of ranking or "
-                "of two classes."
-            )
-        if top_k is not None and top_k < 1:
-            raise InputError(f"top_k is {top_k}.\nIt must be at least 1.")
+        self.task.check_scores_matches("rank")
         scores = self.scores([query] * len(candidates), candidates)
-        best_first = np.argsort(-scores, kind="stable")[:top_k].tolist()
-        return [
-            {"corpus_id": i, "score": float(scores[i]), "text": candidates[i]} for i in best_first
-        ]
+        return best_hits(np.arange(len(candidates)), scores, candidates, top_k)
+
+
+def best_hits(
+    rows: np.ndarray, scores: np.ndarray, corpus: Sequence[str], top_k: int | None
+) -> list[dict[str, Any]]:
+    """The corpus's `rows`, best first."""
+    if top_k is not None and top_k < 1:
+        raise InputError(f"top_k is {top_k}.\nIt must be at least 1.")
+    order = np.lexsort((rows, -scores))[:top_k]
+    return [
+        {"corpus_id": row, "score": score, "text": corpus[row]}
+        for row, score in zip(rows[order].tolist(), scores[order].tolist(), strict=True)
+    ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_mpcnn.data import Label, Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.metrics import Metrics, accuracy_and_f1, best_threshold
+from keras_mpcnn.metrics import Metrics, accuracy_and_f1, best_threshold, rising_precisions
 from keras_mpcnn.tasks.labels import label_key, truth_of
 from keras_mpcnn.tasks.task import Task, labels_of
 
@@ -45,6 +45,20 @@ class Multiclass(Task):
 
     def targets(self, pairs: Pairs) -> np.ndarray:
         return np.eye(len(self.labels), dtype=np.float32)[self.classes(pairs)]
+
+    def targets_of_scores(
+        self, scores: np.ndarray, on_labelled: np.ndarray, labelled: Pairs
+    ) -> np.ndarray:
+        from sklearn.linear_model import LogisticRegression
+
+        def standard(values: np.ndarray) -> np.ndarray:
+            return (values[:, None] - on_labelled.mean()) / on_labelled.std()
+
+        # One more row for each class, so that the fit knows even one that these pairs lack.
+        everything = np.arange(len(self.labels))
+        inputs = np.vstack([standard(on_labelled), np.zeros((len(everything), 1))])
+        fitted = LogisticRegression().fit(inputs, np.r_[self.classes(labelled), everything])
+        return fitted.predict_proba(standard(scores))
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities.argmax(axis=1)
@@ -87,6 +101,9 @@ class Binary(Multiclass):
         return replace(
             self, threshold=best_threshold(self.scores(probabilities), self.classes(pairs))
         )
+
+    def precision_curve(self, probabilities: np.ndarray, pairs: Pairs) -> list[Metrics]:
+        return rising_precisions(self.scores(probabilities), self.classes(pairs))
 
     def fit_baseline(self, cosines: np.ndarray, pairs: Pairs) -> list[float]:
         return [best_threshold(cosines, self.classes(pairs))]

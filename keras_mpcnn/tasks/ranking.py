@@ -14,6 +14,7 @@ from keras_mpcnn.tasks.classification import Binary
 class Ranking(Binary):
     name = kind = "ranking"
     main_metric = "map"
+    cosine_weight = 15.0
 
     def describe(self) -> str:
         return f"ranking, with {self.labels[1]!r} relevant and {self.labels[0]!r} not"
@@ -33,6 +34,11 @@ class Ranking(Binary):
 
     def summarize(self, outcomes: np.ndarray) -> Metrics:
         return dict(zip(("map", "mrr"), outcomes.mean(axis=0).tolist(), strict=True))
+
+    def search_scores(self, scores: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+        # The model has met mostly candidates on its query's topic, and the cosine judges the topic.
+        odds = scores * np.exp(self.cosine_weight * (cosines.clip(-1, 1) - 0.5))
+        return odds / (odds + 1 - scores)
 
     def check_measurable(self, pairs: Pairs) -> None:
         if not self.classes(pairs).any():

@@ -36,6 +36,17 @@ class Similarity(Task):
     def targets(self, pairs: Pairs) -> np.ndarray:
         return self._spread(_grades(pairs)).astype(np.float32)
 
+    def targets_of_scores(
+        self, scores: np.ndarray, on_labelled: np.ndarray, labelled: Pairs
+    ) -> np.ndarray:
+        return self._spread(np.polyval(self.fit_baseline(on_labelled, labelled), scores))
+
+    def can_learn(self, pairs: Pairs) -> bool:
+        low, high = self.score_range
+        return (
+            super().can_learn(pairs) and low <= _grades(pairs).min() <= _grades(pairs).max() <= high
+        )
+
     def outcomes(self, probabilities: np.ndarray, pairs: Pairs) -> np.ndarray:
         return np.column_stack([self.scores(probabilities), _grades(pairs)])
 

@@ -19,6 +19,7 @@ class Task(ABC):
     name: ClassVar[str]
     kind: ClassVar[str]  # the name, but it tells two classes from more: presets depend on it
     main_metric: ClassVar[str]
+    cosine_weight: ClassVar[float] = 0.0  # in search, on the log of the odds
 
     labels: tuple[Label, ...]
     threshold: float | None = None
@@ -34,6 +35,12 @@ class Task(ABC):
     @abstractmethod
     def targets(self, pairs: Pairs) -> np.ndarray:
         """The distribution over `labels` that each row should get."""
+
+    @abstractmethod
+    def targets_of_scores(
+        self, scores: np.ndarray, on_labelled: np.ndarray, labelled: Pairs
+    ) -> np.ndarray:
+        """Targets for a teacher's `scores`, from how its scores on some pairs meet their labels."""
 
     @abstractmethod
     def outcomes(self, probabilities: np.ndarray, pairs: Pairs) -> np.ndarray:
@@ -73,9 +80,52 @@ class Task(ABC):
         """The rows that compete with each other in training, if any do."""
         return None
 
+    def can_learn(self, pairs: Pairs) -> bool:
+        """Whether these labels are of this task's own kind and range."""
+        try:
+            self.targets(pairs)
+        except InputError:
+            return False
+        return True
+
     def check_measurable(self, pairs: Pairs) -> None:
         """Raise, before any training, if the main metric could not be had on these pairs."""
         self.targets(pairs)
+
+    @property
+    def score_range(self) -> tuple[float, float]:
+        weights = self.score_weights
+        return (0.0, 1.0) if weights is None else (float(weights[0]), float(weights[-1]))
+
+    @property
+    def match_threshold(self) -> float:
+        """The score from which two texts count as the same."""
+        low, high = self.score_range
+        # On the scale of STS, 4 of 5 means "mostly equivalent".
+        return low + 0.8 * (high - low) if self.threshold is None else self.threshold
+
+    def search_scores(self, scores: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+        """The scores of shortlisted pairs, given their cosines there."""
+        return scores
+
+    def precision_curve(self, probabilities: np.ndarray, pairs: Pairs) -> list[Metrics]:
+        """Thresholds with their precision and recall, if there is a positive class."""
+        return []
+
+    def check_scores_matches(self, purpose: str) -> None:
+        if self.score_weights is None:
+            raise InputError(
+                f"This model has {len(self.labels)} classes, so its score says how sure it is, and "
+                f"not how good a match is.\nTo {purpose}, use a model of similarity, of ranking or "
+                "of two classes."
+            )
+
+    def check_threshold(self, threshold: float) -> None:
+        if not np.isfinite(threshold):
+            low, high = self.score_range
+            raise InputError(
+                f"The threshold is {threshold}.\nGive a score, which is from {low:g} to {high:g}."
+            )
 
     def to_json(self) -> dict[str, Any]:
         return {"task": self.name, "labels": list(self.labels), "threshold": self.threshold}

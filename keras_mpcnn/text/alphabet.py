@@ -29,6 +29,7 @@ _WITHOUT_SPACES = (
 )
 # Invisible, and found inside words: the soft hyphen, joiners and variation selectors.
 _INVISIBLE = {*"\u00ad\u034f\u200c\u200d\u2060", *map(chr, range(0xFE00, 0xFE10))}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _TYPOGRAPHY = dict(zip("‘’“”„‐‑", '\'\'"""--', strict=True))
 
 
@@ -66,6 +67,13 @@ class Alphabet:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         return cls(saved["pattern"], saved["folds"], saved["plain"])
+
+
+def encodable(text: str) -> str:
+    """Half an emoji, which JSON can hold, has no UTF-8. It becomes an unknown character."""
+    if text.isascii():
+        return text
+    return _SURROGATE.sub(UNKNOWN, text)
 
 
 @cache

@@ -2,8 +2,8 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -37,8 +37,21 @@ class EncodedTexts:
     def __getitem__(self, row: int) -> np.ndarray:
         return self.ids[self.starts[row] : self.starts[row] + self.lengths[row]]
 
+    def take(self, rows: np.ndarray) -> Self:
+        """These texts, which share their ids with the original."""
+        return replace(self, starts=self.starts[rows], lengths=self.lengths[rows], cut=0)
+
+    def counts(self, vocabulary_size: int, weights: np.ndarray | None = None) -> Any:
+        """A sparse [texts, ids] of how often each id occurs, times its weight."""
+        from scipy.sparse import csr_array
+
+        bounds = np.r_[0, np.cumsum(self.lengths)]
+        ids = self.ids[np.arange(bounds[-1]) + np.repeat(self.starts - bounds[:-1], self.lengths)]
+        values = np.ones(len(ids), np.float32) if weights is None else weights[ids]
+        return csr_array((values, ids, bounds), (len(self), vocabulary_size))
+
     def padded(self, rows: np.ndarray, width: int | None = None) -> np.ndarray:
         """These texts as int32 [rows, width], by default as wide as the longest."""
         lengths = self.lengths[rows, None]
-        places = np.arange(width or max(lengths.max(), 1))
+        places = np.arange(width or lengths.max(initial=1))
         return self.ids[np.where(places < lengths, self.starts[rows, None] + places, -1)]

@@ -11,26 +11,28 @@ from keras_mpcnn.text.alphabet import MAX_WORD, Alphabet
 from keras_mpcnn.text.tokenizer import CONTINUES
 
 GLOVE_NORM = 6.5
+_WAY_OUT = (
+    "Offline, give --vectors a folder with tokenizer.json and model.safetensors, a file of "
+    "vectors, or random."
+)
 _WORD_START = "▁"  # SentencePiece marks the pieces that start a word, WordPiece the others
 
 
 def read_hub_model(name: str, alphabet: Alphabet) -> tuple[list[str], np.ndarray]:
     """Folded pieces, commonest first, and their vectors, centred and scaled like GloVe's."""
-    rows = _read_pieces(_fetch(name, "tokenizer.json"), alphabet)
-    table = _read_table(_fetch(name, "model.safetensors"), max(rows.values()) + 1)
+    rows = _read_pieces(fetch(name, "tokenizer.json", _WAY_OUT), alphabet)
+    table = _read_table(fetch(name, "model.safetensors", _WAY_OUT), max(rows.values()) + 1)
     table = table[list(rows.values())].astype(np.float32)
     table -= table.mean(axis=0)
     table *= GLOVE_NORM / np.linalg.norm(table, axis=1).mean()
     return list(rows), table
 
 
-def _fetch(name: str, filename: str) -> Path:
+def fetch(name: str, filename: str, way_out: str) -> Path:
+    """A file of a model's folder or, by way of the hub's cache, of a hub model."""
     if Path(name).is_dir():
         if not Path(name, filename).is_file():
-            raise InputError(
-                f"{name}: this folder has no {filename}.\nGive --vectors a hub model's folder, "
-                "with tokenizer.json and model.safetensors, or a file of vectors."
-            )
+            raise InputError(f"{name}: this folder has no {filename}.\n{way_out}")
         return Path(name, filename)
 
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -42,8 +44,7 @@ def _fetch(name: str, filename: str) -> Path:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"{name}: there is no such file or folder, and {filename} of a hub model by that name "
-            f"could not be downloaded ({cause})\nCheck the name and the connection. Offline, give "
-            "--vectors a model's folder, a file of vectors, or random."
+            f"could not be downloaded ({cause})\nCheck the name and the connection. {way_out}"
         ) from error
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
-from keras_mpcnn.text.alphabet import MAX_WORD, Alphabet
+from keras_mpcnn.text.alphabet import MAX_RAW_WORD, MAX_WORD, Alphabet
 
 PADDING = 0
 CONTINUES = "##"  # marks a piece that does not start its word
@@ -80,6 +80,11 @@ class Tokenizer:
             **self.alphabet.to_json(),
             "pieces": self.pieces,
         }
+
+    def definition(self) -> dict[str, Any]:
+        """All that another program needs to make the same ids."""
+        limits = {"max_raw_word": MAX_RAW_WORD, "max_word": MAX_WORD}
+        return self.to_json() | limits | {"key_weights": KEY_WEIGHTS}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:

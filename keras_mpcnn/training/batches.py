@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_mpcnn.config import Config
-from keras_mpcnn.preparation import EncodedPairs
+from keras_mpcnn.prepared import Examples
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.training.loss import loss_inputs
 
@@ -26,11 +26,11 @@ class Unit:
 
 
 class Batches:
-    def __init__(self, data: EncodedPairs, task: Task, config: Config) -> None:
+    def __init__(self, data: Examples, task: Task, config: Config) -> None:
         self._data, self._config = data, config.training
         # Parts of the per-dimension convolution are always compiled.
         self._is_compiled = config.training.xla or config.model.per_dim_filters > 0
-        self._targets = task.targets(data.pairs)
+        self._targets = data.targets
         self._lengths = np.maximum(data.a.lengths, data.b.lengths)
         self._groups = task.training_groups(data.pairs) if self._config.groups_per_batch else None
         if self._groups is None:

@@ -9,14 +9,19 @@ import keras
 from keras_mpcnn.keras_scorer import KerasScorer
 from keras_mpcnn.messages import log, progress
 from keras_mpcnn.models import learnt_weights
-from keras_mpcnn.preparation import Prepared
+from keras_mpcnn.prepared import Prepared
 from keras_mpcnn.training.checkpoint import Checkpoint
 from keras_mpcnn.training.progress import Progress
 
 
 class ProgressBar(keras.callbacks.Callback):
+    def __init__(self, title: str | None = None) -> None:
+        super().__init__()
+        self._title = title
+
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self._bar = progress(total=self.params["steps"], desc=f"Epoch {epoch + 1}", unit=" steps")
+        title = self._title or f"Epoch {epoch + 1}"
+        self._bar = progress(total=self.params["steps"], desc=title, unit=" steps")
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self._bar.update()

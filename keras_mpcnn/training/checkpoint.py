@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from keras_mpcnn import atomic
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.messages import log
-from keras_mpcnn.preparation import Prepared, differences
+from keras_mpcnn.prepared import Prepared, differences
 from keras_mpcnn.training.progress import Progress
 from keras_mpcnn.version import __version__
 
@@ -27,8 +27,7 @@ class Checkpoint:
         arrays |= {f"best/{name}": values for name, values in progress.best_weights.items()}
         record = [self._identity, progress.history, progress.best_epoch, progress.best_score]
         arrays = {name: np.asarray(values) for name, values in arrays.items()}
-        with atomic.replacing(self._path) as draft:
-            draft.write_bytes(safetensors.numpy.save(arrays, {"record": json.dumps(record)}))
+        atomic.write(self._path, safetensors.numpy.save(arrays, {"record": json.dumps(record)}))
 
     def start(self, resume: bool) -> Progress:
         """Where to start from. A file that is not a checkpoint is never written over."""

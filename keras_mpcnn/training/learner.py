@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from keras_mpcnn.models import learnt_weights, restore_model
-from keras_mpcnn.preparation import Prepared
+from keras_mpcnn.prepared import Prepared
 from keras_mpcnn.training.loss import pair_loss
 from keras_mpcnn.training.optimizer import RecipeAdam
 
@@ -15,7 +15,11 @@ from keras_mpcnn.training.optimizer import RecipeAdam
 class Learner(keras.Model):
     """A model that gives logits, with a step that is traced once and runs under any strategy."""
 
+    train_function: Any
+
     def make_train_function(self, force: bool = False) -> None:
+        if self.train_function and not force:
+            return
         # Keras's own traces again for each new shape, and fails across several machines.
         step = (
             tf.function(self.train_step, jit_compile=True) if self.jit_compile else self.train_step
@@ -41,7 +45,7 @@ class Learner(keras.Model):
 def build_learner(prepared: Prepared) -> Learner:
     config, recipe = prepared.config.model, prepared.config.training
     dtype = "mixed_bfloat16" if recipe.mixed_precision else "float32"
-    model = restore_model(config, prepared.embedding, len(prepared.task.labels), dtype=dtype)
+    model = restore_model(config, prepared.first_weights, len(prepared.task.labels), dtype=dtype)
     learner = Learner(model.inputs, model.get_layer("probabilities").input)
     boosted = [
         weight

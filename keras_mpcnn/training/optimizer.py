@@ -40,6 +40,13 @@ class RecipeAdam(keras.optimizers.Optimizer):
         is_averaged = self._averages and variable.trainable
         return self._averages[self._get_variable_index(variable)] if is_averaged else variable
 
+    def restart(self) -> None:
+        """Go on from the averaged weights, as a new optimiser would."""
+        for variable in self._trainable_variables:
+            variable.assign(self.average_of(variable))
+        for state in (self._iterations, *self._momentums, *self._velocities):
+            state.assign(tf.zeros(state.shape, state.dtype))
+
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
         step = tf.cast(self.iterations + 1, tf.float32)
         rate = tf.cast(learning_rate, tf.float32)

@@ -8,19 +8,21 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_mpcnn.baseline import baseline_cosines
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.evaluation import evaluate, without_nan
 from keras_mpcnn.keras_scorer import KerasScorer
+from keras_mpcnn.messages import log
 from keras_mpcnn.models import count_parameters, learnt_weights, restore_model
-from keras_mpcnn.preparation import Prepared
+from keras_mpcnn.prepared import Prepared
+from keras_mpcnn.shortlist import fit_shortlist
+from keras_mpcnn.text.embedder import Embedder
 from keras_mpcnn.trained import TrainedModel
 from keras_mpcnn.training.allocator import KeepFreedMemory
 from keras_mpcnn.training.batches import Batches
 from keras_mpcnn.training.callbacks import Judge, ProgressBar
 from keras_mpcnn.training.checkpoint import Checkpoint
 from keras_mpcnn.training.distribution import choose_strategy, distributed_steps, is_chief
-from keras_mpcnn.training.learner import build_learner
+from keras_mpcnn.training.learner import Learner, build_learner
 from keras_mpcnn.training.progress import Progress
 
 
@@ -34,8 +36,8 @@ class Run:
     trained: TrainedModel  # its metrics hold the history, and nothing of the test set
     scorer: KerasScorer
 
-    def evaluated(self) -> TrainedModel:
-        """The model with its full metrics. This is the one look at the test set."""
+    def finished(self) -> TrainedModel:
+        """The model to keep, with its full metrics. This is the one look at the test set."""
         train, dev, test = self.prepared.train.pairs, self.prepared.dev.pairs, self.prepared.test
         results = {
             name: evaluate(
@@ -55,7 +57,14 @@ class Run:
             "intervals": by_split("intervals"),
             "baseline": by_split("baseline"),
         }
-        return replace(self.trained, metrics=metrics | self.trained.metrics)
+        probabilities = self.scorer.probabilities_of_ids(self.prepared.dev.a, self.prepared.dev.b)
+        if curve := self.trained.task.precision_curve(probabilities, dev):
+            metrics["precision_curve"] = curve
+        weights = self.trained.weights
+        if self.trained.task.cosine_weight:
+            embedder = self.trained.baseline_embedder
+            weights = weights | fit_shortlist(embedder, self.prepared.train, self.prepared.dev)
+        return replace(self.trained, weights=weights, metrics=metrics | self.trained.metrics)
 
 
 def train(
@@ -72,7 +81,7 @@ def train(
         tf.config.experimental.enable_op_determinism()
 
     # The learner may be mirrored and in low precision. The model to keep is neither.
-    model = restore_model(config.model, prepared.embedding, len(task.labels))
+    model = restore_model(config.model, prepared.first_weights, len(task.labels))
     scorer = KerasScorer(model, task, prepared.tokenizer)
     with strategy.scope():
         learner = build_learner(prepared)
@@ -84,6 +93,11 @@ def train(
     resumed = {"resumed_from_epoch": progress.epochs} if progress.epochs else {}
 
     judge = Judge(prepared, scorer, progress, checkpoint if is_chief() else None)
+    if prepared.lesson and not progress.epochs:
+        log.info(
+            f"Learning {len(prepared.lesson.pairs):,} pairs from the teacher, then the labels."
+        )
+        _study(learner, Batches(prepared.lesson, task, config))
     if not progress.is_finished(config.training):
         batches = Batches(prepared.train, task, config)
         learner.fit(
@@ -104,13 +118,15 @@ def train(
 
     for name, variable in learnt_weights(model).items():
         variable.assign(progress.best_weights[name])
-    weights = prepared.embedding | progress.best_weights
+    weights = prepared.first_weights | progress.best_weights
     scorer.task = task = task.calibrated(scorer.probabilities_of_ids(dev.a, dev.b), dev.pairs)
-    baseline = task.fit_baseline(baseline_cosines(dev.a, dev.b, weights), dev.pairs)
+    cosines = Embedder(prepared.tokenizer, weights).cosines(dev.a, dev.b)
+    baseline = task.fit_baseline(cosines, dev.pairs)
     metrics = {
         "task": task.name,
         "parameters": count_parameters(model),
         "best_epoch": progress.best_epoch,
+        "teacher": prepared.teacher,
         **resumed,
         "history": without_nan(progress.history),
     }
@@ -125,3 +141,15 @@ def train(
         metrics,
     )
     return Run(prepared, trained, scorer)
+
+
+def _study(learner: Learner, lesson: Batches) -> None:
+    """One pass over a teacher's pairs."""
+    learner.fit(
+        distributed_steps(learner.distribute_strategy, lesson, 0),
+        steps_per_epoch=lesson.steps,
+        callbacks=[KeepFreedMemory(), ProgressBar("The teacher's pairs")],
+        shuffle=False,
+        verbose=0,
+    )
+    learner.optimizer.restart()

@@ -8,11 +8,13 @@ import keras
 import keras_tuner
 
 from keras_mpcnn.config import DEFAULT_VECTORS
-from keras_mpcnn.data import ReadOptions
-from keras_mpcnn.matcher import Matcher, StrPath, matcher_of
+from keras_mpcnn.continuation import FIXED_OPTIONS
+from keras_mpcnn.matcher import Matcher, StrPath, matcher_of, trained_model
 from keras_mpcnn.models import restore_model
-from keras_mpcnn.preparation import Prepared, gather_splits, prepare
+from keras_mpcnn.preparation import prepare
+from keras_mpcnn.prepared import Prepared
 from keras_mpcnn.presets import Options
+from keras_mpcnn.sources import Sources, gather
 from keras_mpcnn.training import Run, train
 from keras_mpcnn.tuning.space import DEFAULT_SPACE, Range, Space, read_space
 from keras_mpcnn.tuning.trial import dev_metrics, try_training, with_options
@@ -41,16 +43,23 @@ class HyperModel(keras_tuner.HyperModel):
         space: StrPath | None = None,
         preset: str = "default",
         vectors: StrPath = DEFAULT_VECTORS,
+        teacher: Any = None,
+        unlabelled: Any = None,
+        init: StrPath | Matcher | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
-        self._space = space_to_search(space, options)
-        splits = gather_splits(data, dev, test, ReadOptions())
-        self._prepared = prepare(splits, preset, os.fspath(vectors), options)
+        sources = gather(
+            data, dev, test, teacher=teacher, unlabelled=unlabelled, init=trained_model(init)
+        )
+        self._space = space_to_search(space, options, sources)
+        self._prepared = prepare(sources, preset, os.fspath(vectors), options)
 
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
         prepared = self._configured(hp)
-        return restore_model(prepared.config.model, prepared.embedding, len(prepared.task.labels))
+        return restore_model(
+            prepared.config.model, prepared.first_weights, len(prepared.task.labels)
+        )
 
     def fit(
         self, hp: keras_tuner.HyperParameters, model: keras.Model, **kwargs: Any
@@ -76,8 +85,9 @@ class HyperModel(keras_tuner.HyperModel):
         return with_options(self._prepared, chosen_values(self._space, hp))
 
 
-def space_to_search(path: StrPath | None, fixed: Options) -> Space:
-    """An option that the user has set is not searched."""
+def space_to_search(path: StrPath | None, options: Options, sources: Sources) -> Space:
+    """An option that the user has set is not searched, nor one that the model of `init` fixes."""
+    fixed = {*options, *(FIXED_OPTIONS if sources.init else ())}
     space = read_space(DEFAULT_SPACE if path is None else Path(path).expanduser())
     return {name: values for name, values in space.items() if name not in fixed}
 

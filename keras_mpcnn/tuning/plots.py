@@ -1,20 +1,16 @@
-"""The pictures of a search and of a study, as PNG."""
+"""The pictures of a search and of a study."""
 
-import io
 import math
-import warnings
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from keras_mpcnn.report.figures import BLUE, GREY, ORANGE, tidy
 from keras_mpcnn.tuning.space import Range, Space
 
-_BLUE, _ORANGE, _GREY = "#2a6fb0", "#d9730d", "#6b7280"
 
-
-def search_plot(trials: list[dict[str, Any]], winner: dict[str, Any], space: Space) -> bytes:
+def search_plot(trials: list[dict[str, Any]], winner: dict[str, Any], space: Space) -> Figure:
     """Each trial's dev score against each option."""
     columns = min(len(space), 3)
     rows = math.ceil(len(space) / columns)
@@ -22,13 +18,13 @@ def search_plot(trials: list[dict[str, Any]], winner: dict[str, Any], space: Spa
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     sound = [trial for trial in trials if not trial["diverged"]]
     styles: list[tuple[str, list[Any], dict[str, Any]]] = [
-        ("trial", sound, {"color": _BLUE}),
+        ("trial", sound, {"color": BLUE}),
         (
             "untuned",
             [t for t in sound if t["trial"] == 1],
-            {"color": _GREY, "marker": "s", "s": 45},
+            {"color": GREY, "marker": "s", "s": 45},
         ),
-        ("winner", [winner], {"color": _ORANGE, "marker": "*", "s": 170}),
+        ("winner", [winner], {"color": ORANGE, "marker": "*", "s": 170}),
     ]
     for place, (panel, (name, values)) in enumerate(zip(panels, space.items(), strict=False)):
         choices = sorted({trial["options"][name] for trial in sound}, key=_numbers_first)
@@ -49,22 +45,22 @@ def search_plot(trials: list[dict[str, Any]], winner: dict[str, Any], space: Spa
         panel.set_xlabel(name)
         if place % columns == 0:
             panel.set_ylabel("dev " + " + ".join(list(winner["dev"])[:2]))
-        _tidy(panel, "y")
+        tidy(panel, "y")
     for panel in panels[len(space) :]:
         panel.remove()
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
     )
-    return _png(figure)
+    return figure
 
 
-def violin_plot(variants: list[dict[str, Any]], split: str) -> bytes:
+def violin_plot(variants: list[dict[str, Any]], split: str) -> Figure:
     """For two metrics, each variant's runs, their mean and its interval."""
     metrics = list(variants[0]["metrics"])[:2]
     figure = Figure((9, 0.55 * len(variants) + 1.2), layout="constrained")
     for panel, metric in zip(figure.subplots(1, 2, sharey=True), metrics, strict=True):
         for place, variant in enumerate(variants):
-            summary, color = variant["metrics"][metric], _BLUE if place else _GREY
+            summary, color = variant["metrics"][metric], BLUE if place else GREY
             values = [value for value in summary["values"] if value is not None]
             if len(set(values)) > 1:
                 parts = panel.violinplot(
@@ -79,8 +75,8 @@ def violin_plot(variants: list[dict[str, Any]], split: str) -> bytes:
         panel.set_ylim(len(variants) - 0.45, -0.55)
         panel.set_xlabel(f"{split} {metric}")
         panel.locator_params(axis="x", nbins=5)
-        _tidy(panel, "x")
-    return _png(figure)
+        tidy(panel, "x")
+    return figure
 
 
 def _spelled(value: Any) -> str:
@@ -89,17 +85,3 @@ def _spelled(value: Any) -> str:
 
 def _numbers_first(value: Any) -> tuple[bool, Any]:
     return (False, value) if isinstance(value, int | float) else (True, str(value))
-
-
-def _tidy(panel: Axes, grid: Any) -> None:
-    panel.spines[["top", "right"]].set_visible(False)
-    panel.grid(axis=grid, color="#e5e7eb")
-    panel.set_axisbelow(True)
-
-
-def _png(figure: Figure) -> bytes:
-    content = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
-        figure.savefig(content, format="png", dpi=130)
-    return content.getvalue()

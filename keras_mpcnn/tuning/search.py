@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn import folder
+from keras_mpcnn import atomic, folder
 from keras_mpcnn.config import DEFAULT_VECTORS
-from keras_mpcnn.data import ReadOptions
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.matcher import Matcher, StrPath, matcher_of
+from keras_mpcnn.matcher import Matcher, StrPath, matcher_of, trained_model
 from keras_mpcnn.messages import log
-from keras_mpcnn.preparation import Prepared, differences, gather_splits, prepare
+from keras_mpcnn.preparation import prepare
+from keras_mpcnn.prepared import Prepared, differences
+from keras_mpcnn.report.figures import as_png
+from keras_mpcnn.sources import gather
 from keras_mpcnn.training import train
 from keras_mpcnn.tuning import workspace
 from keras_mpcnn.tuning.hypermodel import OBJECTIVE, space_to_search, trial_results
@@ -38,6 +40,9 @@ def tune(
     algorithm: str = "random",
     preset: str = "default",
     vectors: StrPath = DEFAULT_VECTORS,
+    teacher: Any = None,
+    unlabelled: Any = None,
+    init: StrPath | Matcher | None = None,
     **options: Any,
 ) -> Matcher | None:
     """Search `space`, a TOML file, and save the winner in `out`/best. Called again, it resumes.
@@ -51,12 +56,13 @@ def tune(
         )
     if trials < 1:
         raise InputError(f"trials is {trials}.\nIt must be at least 1.")
-    searched = space_to_search(space, options)
     workspace.check_workspace(out, RECORD)
     folder.check_destination(out / "best")
-    prepared = prepare(
-        gather_splits(data, dev, test, ReadOptions()), preset, os.fspath(vectors), options
+    sources = gather(
+        data, dev, test, teacher=teacher, unlabelled=unlabelled, init=trained_model(init)
     )
+    searched = space_to_search(space, options, sources)
+    prepared = prepare(sources, preset, os.fspath(vectors), options)
     record = _claim(out / RECORD, prepared, searched, algorithm)
 
     if "KERASTUNER_ORACLE_IP" in os.environ and "chief" not in os.getenv("KERASTUNER_TUNER_ID", ""):
@@ -121,5 +127,5 @@ def _save_winner(prepared: Prepared, space: Space, trials: list[Trial], out: Pat
     matcher = matcher_of(replace(run, trained=replace(run.trained, metrics=metrics)))
     matcher.save(out / "best")
     if space:
-        workspace.write_file(out / "search.png", search_plot(trials, winner, space))
+        atomic.write(out / "search.png", as_png(search_plot(trials, winner, space)))
     return matcher

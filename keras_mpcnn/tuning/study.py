@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn.data import Splits
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.evaluation import without_nan
 from keras_mpcnn.messages import log
 from keras_mpcnn.models import count_parameters, restore_model
-from keras_mpcnn.preparation import Prepared, differences, prepare
+from keras_mpcnn.preparation import prepare
+from keras_mpcnn.prepared import Prepared, differences
 from keras_mpcnn.presets import configure
+from keras_mpcnn.sources import Sources
 from keras_mpcnn.tuning import workspace
 from keras_mpcnn.tuning.clock import Clock
 from keras_mpcnn.tuning.space import located
@@ -37,8 +38,8 @@ class _Planned:
         return next((r for r in records if not differences(r["identity"], self.identity)), None)
 
 
-def run_study(study: Study, splits: Splits, out: Path) -> dict[str, Any]:
-    plan = _plan(study, splits)
+def run_study(study: Study, sources: Sources, out: Path) -> dict[str, Any]:
+    plan = _plan(study, sources)
     records = [workspace.read_record(path) for path in sorted((out / RUNS).glob("*.json"))]
     pending = [run for run in plan if not run.among(records)]
     log.info(f"There are {len(pending)} of {len(plan)} runs to do.")
@@ -66,7 +67,7 @@ def run_study(study: Study, splits: Splits, out: Path) -> dict[str, Any]:
         "name": study.name,
         "data": Path(study.data).name,
         "vectors": plan[0].prepared.vectors,
-        "split": "dev" if splits.test is None else "test",
+        "split": "dev" if sources.test is None else "test",
         "options": dict(study.options),
         "configurations": study.configurations(),
     }
@@ -75,7 +76,7 @@ def run_study(study: Study, splits: Splits, out: Path) -> dict[str, Any]:
     return results
 
 
-def _plan(study: Study, splits: Splits) -> list[_Planned]:
+def _plan(study: Study, sources: Sources) -> list[_Planned]:
     """All runs, trial by trial. Building each variant once finds any that can't be built."""
     prepared_for: dict[Any, tuple[Prepared, dict[str, Any]]] = {}
     parameters: dict[str, int] = {}
@@ -86,13 +87,15 @@ def _plan(study: Study, splits: Splits) -> list[_Planned]:
             config = configure(variant.preset, options)
             key = (config.data, config.model.max_tokens)
             if key not in prepared_for:
-                shared = prepare(splits, variant.preset, study.vectors, options)
+                shared = prepare(sources, variant.preset, study.vectors, options)
                 prepared_for[key] = shared, shared.identity(with_test=True)
             shared, identity = prepared_for[key]
             config = configure(variant.preset, options, shared.task.kind)
             if variant.name not in parameters:
                 with located(f"The variant {variant.name!r}"):
-                    model = restore_model(config.model, shared.embedding, len(shared.task.labels))
+                    model = restore_model(
+                        config.model, shared.first_weights, len(shared.task.labels)
+                    )
                 parameters[variant.name] = count_parameters(model)
             prepared = replace(shared, preset=variant.preset, config=config)
             plan.append(

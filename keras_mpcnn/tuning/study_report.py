@@ -1,60 +1,29 @@
 """A study's results as JSON, Markdown and HTML."""
 
-import base64
 import re
-from html import escape
 from pathlib import Path
 from typing import Any
 
+from keras_mpcnn import atomic
 from keras_mpcnn.evaluation import markdown_table
+from keras_mpcnn.report.figures import as_image_source, as_png
+from keras_mpcnn.report.page import render
 from keras_mpcnn.tuning import workspace
 from keras_mpcnn.tuning.plots import violin_plot
 
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<style>
-  body {{ font: 15px/1.5 system-ui, sans-serif; color: #1f2937; max-width: 68rem; margin: 2rem auto;
-         padding: 0 1rem; }}
-  p {{ color: #4b5563; max-width: 48rem; }}
-  div {{ overflow-x: auto; }}
-  table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 1rem 0 2rem;
-          font-size: 14px; }}
-  th, td {{ padding: .4rem .6rem; text-align: right; border-bottom: 1px solid #e5e7eb;
-           white-space: nowrap; }}
-  th {{ border-bottom-color: #6b7280; }}
-  th:first-child, td:first-child {{ text-align: left; padding-left: 0; }}
-  img {{ width: 100%; max-width: 56rem; }}
-</style>
-<h1>{title}</h1>
-<p>{method}</p>
-<div><table>
-{rows}
-</table></div>
-<img alt="Each variant's runs, with their mean and its interval" src="data:image/png;base64,{plot}">
-</html>
-"""
-
 
 def write_report(results: dict[str, Any], out: Path) -> None:
-    plot = violin_plot(results["variants"], results["split"])
-    title, (heading, *rows) = f"Study: {results['name']}", _table(results)
-    page = _PAGE.format(
-        title=escape(title),
-        method=escape(_method(results)),
-        rows="\n".join([_html_row(heading, "th"), *(_html_row(row, "td") for row in rows)]),
-        plot=base64.b64encode(plot).decode(),
-    )
+    plot, title = violin_plot(results["variants"], results["split"]), f"Study: {results['name']}"
+    shown = {"method": _method(results), "table": _table(results), "plot": as_image_source(plot)}
+    page = render("study.html", results, **shown)
     markdown = f"# {_plain(title)}\n\n{study_text(results)}\n\n![Each variant's runs](study.png)\n"
     workspace.write_record(out / "study.json", results)
     for name, content in (
-        ("study.png", plot),
-        ("study.html", page.encode()),
+        ("study.png", as_png(plot)),
+        ("study.html", page.html.encode()),
         ("study.md", markdown.encode()),
     ):
-        workspace.write_file(out / name, content)
+        atomic.write(out / name, content)
 
 
 def study_text(results: dict[str, Any]) -> str:
@@ -98,10 +67,6 @@ def _table(results: dict[str, Any]) -> list[list[str]]:
             ]
         rows.append([*row, number(variant["dev"][metrics[0]]["delta"], "+") if place else ""])
     return rows
-
-
-def _html_row(cells: list[str], tag: str) -> str:
-    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
 def _plain(text: str) -> str:

@@ -37,9 +37,4 @@ def read_record(path: Path) -> dict[str, Any]:
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:
-    write_file(path, to_json({"format_version": FORMAT_VERSION, **record}))
-
-
-def write_file(path: Path, content: bytes) -> None:
-    with atomic.replacing(path) as draft:
-        draft.write_bytes(content)
+    atomic.write(path, to_json({"format_version": FORMAT_VERSION, **record}))

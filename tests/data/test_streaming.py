@@ -47,11 +47,11 @@ def test_rows_are_not_kept(row, saved):
     ],
 )
 def test_lists_of_texts(name, content, column, saved):
-    assert read_texts(saved(content, name), column) == ['text, "one"', "NA"]
+    assert read_texts(saved(content, name), column).texts == ['text, "one"', "NA"]
 
 
 def test_blank_lines_among_texts_are_counted(saved, said):
-    assert read_texts(saved("one\n\ntwo\n", "texts.txt")) == ["one", "two"]
+    assert read_texts(saved("one\n\ntwo\n", "texts.txt")).texts == ["one", "two"]
     assert "blank lines left out: 1" in said()
 
 

@@ -87,7 +87,9 @@ def three_forms(request, tokenizer):
     opsets = [
         helper.make_opsetid(*pair) for pair in [("", 18), ("ai.onnx.ml", 2), ("com.microsoft", 1)]
     ]
-    model = helper.make_model(tokenizer_graph(tokenizer, "ids"), opset_imports=opsets, ir_version=8)
+    model = helper.make_model(
+        tokenizer_graph(tokenizer, ["text_a", "text_b"], "ids"), opset_imports=opsets, ir_version=8
+    )
     session = open_session(model.SerializeToString())
     in_tensorflow = tf.function(
         TensorFlowTokenizer(tokenizer).__call__, [tf.TensorSpec([None], tf.string)]

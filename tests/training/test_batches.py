@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_mpcnn import read_pairs
-from keras_mpcnn.preparation import EncodedPairs
+from keras_mpcnn.prepared import Examples
 from keras_mpcnn.presets import configure
 from keras_mpcnn.tasks import detect_task
 from keras_mpcnn.training.batches import Batches
@@ -16,7 +16,9 @@ def batches_of(rows, tokenizer, **options):
     pairs = read_pairs(rows)
     task = detect_task(pairs, configure("default", {}).data)
     return Batches(
-        EncodedPairs.of(pairs, tokenizer), task, configure("default", options, task.kind)
+        Examples.of(pairs, task.targets(pairs), tokenizer),
+        task,
+        configure("default", options, task.kind),
     )
 
 

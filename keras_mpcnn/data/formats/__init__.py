@@ -6,8 +6,9 @@ from typing import Any
 
 from keras_mpcnn.data.files import TextFile, as_path, opened
 from keras_mpcnn.data.formats.castor import castor_table
-from keras_mpcnn.data.formats.delimited import delimited_table
+from keras_mpcnn.data.formats.delimited import delimited_table, is_delimited
 from keras_mpcnn.data.formats.json_records import is_json, json_table
+from keras_mpcnn.data.formats.lines import is_plain, lines_table
 from keras_mpcnn.data.formats.objects import object_table
 from keras_mpcnn.data.formats.parquet import parquet_table
 from keras_mpcnn.data.formats.workbook import workbook_table
@@ -19,7 +20,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 
 
 @contextmanager
-def open_table(data: Any, options: ReadOptions) -> Iterator[Table]:
+def open_table(data: Any, options: ReadOptions, may_be_lines: bool = False) -> Iterator[Table]:
     """The table in a file, a Castor folder or a Python object. A file is told by its content."""
     if (path := as_path(data)) is None:
         yield object_table(data, options)
@@ -35,5 +36,7 @@ def open_table(data: Any, options: ReadOptions) -> Iterator[Table]:
             yield workbook_table(file, source, options)
         elif is_json(text := TextFile(file, source)):
             yield json_table(text, options)
+        elif may_be_lines and is_plain(path) and not is_delimited(text):
+            yield lines_table(text)
         else:
             yield delimited_table(text, options)

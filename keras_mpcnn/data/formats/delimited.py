@@ -22,9 +22,7 @@ _OPEN_QUOTE = 'a quote is not closed where its field ends (inside quotes, write 
 
 
 def delimited_table(text: TextFile, options: ReadOptions) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    filled_lines = (line for line in text.lines() if not line.isspace())
-    lines = [line[:_ENOUGH_CHARACTERS].rstrip("\r\n") for line in islice(filled_lines, 100)]
+    lines = _first_lines(text)
     hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
     separator = hint[1] if hint else _separator(lines)
     dialect: dict[str, Any] = {
@@ -38,22 +36,35 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
     return grid_table(rows, text.source, options, tabbed=separator == "\t")
 
 
+def is_delimited(text: TextFile) -> bool:
+    """Whether nearly all lines have one number of fields, which lines of prose seldom have."""
+    lines = _first_lines(text)
+    return any(_fit(lines, separator)[0] >= 0.8 for separator in _SEPARATORS)
+
+
+def _first_lines(text: TextFile) -> list[str]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    filled_lines = (line for line in text.lines() if not line.isspace())
+    return [line[:_ENOUGH_CHARACTERS].rstrip("\r\n") for line in islice(filled_lines, 100)]
+
+
 def _separator(lines: list[str]) -> str:
     """The one that splits the most rows into an equal number of fields.
 
     Sniffers guess the quote character along with it, and are misled by the quotes in sentences.
     """
+    best = max(_SEPARATORS, key=lambda separator: _fit(lines, separator))
+    return best if _fit(lines, best)[0] > 1 / 3 else _ONE_COLUMN
 
-    def fit(separator: str) -> tuple[float, bool, int]:
-        fits = [(0.0, False, 0)]
-        for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
-            rows = list(csv.reader(lines, delimiter=separator, quoting=quoting))
-            widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-            fits += [(n / len(rows), separator == "\t", width) for width, n in widths.items()]
-        return max(fits)
 
-    best = max(_SEPARATORS, key=fit)
-    return best if fit(best)[0] > 1 / 3 else _ONE_COLUMN
+def _fit(lines: list[str], separator: str) -> tuple[float, bool, int]:
+    """The share of rows that have the commonest number of fields, and what breaks a tie."""
+    fits = [(0.0, False, 0)]
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
+        rows = list(csv.reader(lines, delimiter=separator, quoting=quoting))
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        fits += [(n / len(rows), separator == "\t", width) for width, n in widths.items()]
+    return max(fits)
 
 
 def _is_padded(lines: list[str], separator: str) -> bool:

@@ -1,0 +1,127 @@
+"""Accuracy with and without a teacher, against the number of labels. It also draws labels.svg."""
+
+import logging
+import random
+import statistics
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks.experiments import kept, parser
+from keras_mpcnn import Matcher
+from keras_mpcnn.data import Splits, read_splits
+from keras_mpcnn.evaluation import markdown_table
+from keras_mpcnn.metrics import correlations
+from keras_mpcnn.report.figures import BLUE, GREY, ORANGE, tidy
+from keras_mpcnn.teaching.teacher import open_teacher
+
+SEEDS = range(3)
+LABELS = (0, 100, 300, 1000, None)  # None is all
+NAMES = {"sick": "SICK", "stsb": "STS-B"}
+CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+splits_of: Callable[[str], Splits] = cache(read_splits)
+
+
+def train(
+    data: str, labels: int | None, teacher: Any, more: str | None, seed: int
+) -> dict[str, Any]:
+    """Each seed draws its own labels. The other training pairs are given as loose texts."""
+    splits = splits_of(data)
+    pairs, texts = splits.train, _texts(data)
+    matcher = Matcher(seed=seed)
+    if labels == 0:  # so not even dev's are used
+        return matcher.fit(texts, test=splits.test, teacher=teacher).metrics
+    if labels:
+        pairs = pairs.take(random.Random(seed).sample(range(len(pairs)), labels))
+    unlabelled = _texts(more) if more else texts if labels and teacher else None
+    return matcher.fit(
+        pairs, splits.dev, splits.test, teacher=teacher, unlabelled=unlabelled
+    ).metrics
+
+
+def _texts(data: str) -> list[str]:
+    pairs = splits_of(data).train
+    return list(dict.fromkeys([*pairs.text_a, *pairs.text_b]))
+
+
+def results(
+    out: Path, data: str, labels: int | None, teacher: Any, more: str | None = None
+) -> list[dict[str, Any]]:
+    name = "-".join(map(str, (data, labels, getattr(teacher, "__name__", teacher), more)))
+    run = partial(train, data, labels, teacher, more)
+    return [kept(out / f"{name}-{seed}.json", partial(run, seed)) for seed in SEEDS]
+
+
+def mean(runs: Sequence[dict[str, Any]], metric: str = "pearson", split: str = "test") -> float:
+    return statistics.mean(run[split][metric] for run in runs)
+
+
+def by_labels(out: Path) -> None:
+    figure = Figure((8.6, 3.3), layout="constrained")
+    rows = [["set", "labels", "no teacher", "minilm", "minilm by seed"]]
+    for panel, data in zip(figure.subplots(1, 2), NAMES, strict=True):
+        test, sizes = splits_of(data).test, [n or 0 for n in LABELS[:-1]]
+        assert test is not None
+        sizes.append(len(splits_of(data).train))
+        taught = [results(out, data, labels, "minilm") for labels in LABELS]
+        plain = [np.nan, *(mean(results(out, data, labels, None)) for labels in LABELS[1:])]
+        scores = open_teacher("minilm").scores(test.text_a, test.text_b)
+        untuned = correlations(scores, np.array(test.labels))["pearson"]
+        for size, alone, runs in zip(sizes, plain, taught, strict=True):
+            seeds = " ".join(f"{run['test']['pearson']:.4f}" for run in runs)
+            rows.append([data, f"{size:,}", f"{alone:.4f}", f"{mean(runs):.4f}", seeds])
+        rows.append([data, "MiniLM itself", "", f"{untuned:.4f}", ""])
+
+        panel.plot([*map(mean, taught)], "o-", color=BLUE, label="with --teacher minilm")
+        panel.plot(plain, "o-", color=GREY, label="without")
+        panel.axhline(untuned, color=ORANGE, linestyle="--", label="MiniLM itself, untuned")
+        panel.set_xticks(range(len(sizes)), [f"{size:,}" for size in sizes])
+        panel.set(title=NAMES[data], xlabel="labelled pairs", ylabel="test r")
+        tidy(panel, "y")
+    panel.legend(frameon=False, loc="lower right")
+    figure.savefig(out / "labels.svg", metadata={"Date": None})
+    print(markdown_table(rows))
+
+
+def more_text(out: Path) -> None:
+    runs = results(out, "stsb", None, "minilm", more="snli")
+    print(f"STS-B with SNLI's texts: dev r {mean(runs, split='dev'):.4f}, test r {mean(runs):.4f}")
+
+
+def ranking(out: Path) -> None:
+    rows = [["WikiQA, teacher", "dev MAP", "test MAP", "test MRR"]]
+    for teacher in (None, "minilm", cross_encoder):
+        runs = results(out, "wikiqa", None, teacher)
+        figures = mean(runs, "map", "dev"), mean(runs, "map"), mean(runs, "mrr")
+        rows.append([getattr(teacher, "__name__", str(teacher)), *(f"{f:.4f}" for f in figures)])
+    print(markdown_table(rows))
+
+
+def cross_encoder(pairs: list[tuple[str, str]]) -> list[float]:
+    return _cross_encoded(tuple(pairs))
+
+
+@cache  # every seed asks for the same pairs
+def _cross_encoded(pairs: tuple[tuple[str, str], ...]) -> list[float]:
+    return _cross_encoder().predict(list(pairs), show_progress_bar=False).tolist()
+
+
+@cache
+def _cross_encoder() -> Any:
+    from sentence_transformers import CrossEncoder  # needs PyTorch, so it is no dependency of ours
+
+    return CrossEncoder(CROSS_ENCODER)
+
+
+PARTS = {"labels": by_labels, "more-text": more_text, "ranking": ranking}
+
+if __name__ == "__main__":
+    arguments = parser(__doc__, list(PARTS), "teacher").parse_args()
+    logging.getLogger("keras_mpcnn").setLevel(logging.ERROR)
+    for part in arguments.only or PARTS:
+        PARTS[part](arguments.out)

@@ -1,0 +1,48 @@
+"""Make the ids of texts: python token_ids.py MODEL.vocabulary.json TEXT..."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+
+class Tokenizer:
+    def __init__(self, path: str) -> None:
+        self.rules = rules = json.loads(Path(path).read_bytes())
+        if rules["tokenizer"] != "standard":
+            raise ValueError(f"{path} needs NLTK's tokenizer: use Matcher.tokenize.")
+        plain = (chr(code) for first, last in rules["plain"] for code in range(first, last + 1))
+        self.folds = {character: character for character in plain} | rules["folds"]
+        self.ids = {piece: place + 1 for place, piece in enumerate(rules["pieces"])}
+
+    def __call__(self, texts: list[str]) -> list[list[int]]:
+        """One row for each text, padded with 0. Pass it as int32."""
+        rows = []
+        for text in texts:
+            words = map(self.fold, re.findall(self.rules["pattern"], text))
+            rows.append([i for word in words for i in self.cover(word)][: self.rules["max_tokens"]])
+        width = max(1, *map(len, rows))
+        return [row + [0] * (width - len(row)) for row in rows]
+
+    def fold(self, word: str) -> str:
+        characters = (self.folds.get(c, "\ufffd") for c in word[: self.rules["max_raw_word"]])
+        return "".join(characters)[: self.rules["max_word"]]
+
+    def cover(self, word: str) -> list[int]:
+        """The longest pieces first. A word that they can't cover hashes into the last ids."""
+        ids, start = [], 0
+        while start < len(word):
+            mark = "##" if start else ""
+            ends = [e for e in range(start + 1, len(word) + 1) if mark + word[start:e] in self.ids]
+            if not ends:
+                key = sum(ord(c) * w for c, w in zip(word, self.rules["key_weights"], strict=False))
+                return [len(self.rules["pieces"]) + 1 + key % self.rules["unknown_rows"]]
+            ids.append(self.ids[mark + word[start : ends[-1]]])
+            start = ends[-1]
+        return ids
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    print(json.dumps(Tokenizer(sys.argv[1])(sys.argv[2:])))

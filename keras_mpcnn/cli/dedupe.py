@@ -1,0 +1,46 @@
+import argparse
+import json
+from collections import Counter
+
+from keras_mpcnn.cli.arguments import TEXTS_HELP, Commands, add_command, add_model, user_path
+from keras_mpcnn.data import read_texts
+from keras_mpcnn.data.writing import check_table_path, unused_name, write_table
+from keras_mpcnn.matcher import Matcher
+from keras_mpcnn.messages import log
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(commands, "dedupe", run)
+    add_model(parser)
+    parser.add_argument("file", metavar="FILE", help=TEXTS_HELP)
+    parser.add_argument("--text", metavar="COLUMN", help="the table's column of texts")
+    cut = parser.add_mutually_exclusive_group()
+    cut.add_argument("--threshold", type=float, metavar="X", help="(default: the model's)")
+    cut.add_argument(
+        "--precision", type=float, metavar="P", help="use the threshold that gave this on dev"
+    )
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        type=user_path,
+        help="a .csv, .tsv, .jsonl, .json or .xlsx (default: standard output)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Give every row of a file a cluster, which it shares with its duplicates."""
+    matcher = Matcher.load(arguments.model)
+    if arguments.out:
+        check_table_path(arguments.out)
+    table = read_texts(arguments.file, arguments.text, keep_cells=True)
+    clusters = matcher.dedupe(table, arguments.threshold, precision=arguments.precision)
+    sizes = [size for size in Counter(clusters).values() if size > 1]
+    log.info(
+        f"Rows with a duplicate: {sum(sizes):,} of {len(table):,}. Their clusters: {len(sizes):,}."
+    )
+    if arguments.json:
+        print(json.dumps([{"cluster": cluster} for cluster in clusters]))
+    if arguments.out or not arguments.json:
+        header = [*table.header, unused_name("cluster", table.header)]
+        rows = ([*cells, cluster] for cells, cluster in zip(table.cells, clusters, strict=True))
+        write_table(arguments.out, header, rows)

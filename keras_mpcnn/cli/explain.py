@@ -1,0 +1,22 @@
+import argparse
+
+from keras_mpcnn import folder
+from keras_mpcnn.cli.arguments import Commands, add_command, add_model, add_page, show
+from keras_mpcnn.matcher import Matcher
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(commands, "explain", run)
+    add_model(parser)
+    parser.add_argument("first", metavar="TEXT_A")
+    parser.add_argument("second", metavar="TEXT_B")
+    add_page(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Draw what the model saw in one pair."""
+    matcher = Matcher.load(arguments.model)
+    folder.check_replaceable(arguments.out)
+    page = matcher.explain(arguments.first, arguments.second)
+    page.save(arguments.out)
+    show(arguments, page.data, f"The score is {page.data['score']:.4f}. Open {arguments.out}.")

@@ -1,0 +1,43 @@
+import argparse
+
+from keras_mpcnn.cli.arguments import (
+    TEXTS_HELP,
+    Commands,
+    add_command,
+    add_model,
+    hits_text,
+    show,
+    user_path,
+)
+from keras_mpcnn.data import read_texts
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.matcher import Matcher
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(commands, "search", run)
+    add_model(parser)
+    # Not nargs="?", with which argparse loses a query that follows an option.
+    parser.add_argument("query", metavar="QUERY", help="left out with --queries").required = False
+    parser.add_argument("--queries", metavar="FILE", help=TEXTS_HELP)
+    parser.add_argument("--corpus", required=True, metavar="FILE", help=TEXTS_HELP)
+    parser.add_argument("--text", metavar="COLUMN", help="the corpus's column of texts")
+    parser.add_argument("--top-k", type=int, default=10, metavar="N", help="(default: 10)")
+    parser.add_argument("--threshold", type=float, metavar="X", help="leave out lower scores")
+    parser.add_argument(
+        "--index", metavar="FILE", type=user_path, help="save the corpus's vectors, or reuse them"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Find the best matches for a query in a large corpus."""
+    if (arguments.query is None) == (arguments.queries is None):
+        raise InputError("search takes a query, or --queries FILE.\nPut the query in quotes.")
+    matcher = Matcher.load(arguments.model)
+    queries = read_texts(arguments.queries).texts if arguments.queries else [arguments.query]
+    index = matcher.index(read_texts(arguments.corpus, arguments.text), arguments.index)
+    results = matcher.search(queries, index, arguments.top_k, arguments.threshold)
+    blocks = [hits_text(hits) or "No match." for hits in results]
+    if arguments.queries:
+        blocks = [f"# {' '.join(q.split())}\n{own}" for q, own in zip(queries, blocks, strict=True)]
+    show(arguments, results, "\n\n".join(blocks))

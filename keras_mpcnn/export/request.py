@@ -1,0 +1,59 @@
+"""What kind of file is asked for, and whether it can be made and put there."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from keras_mpcnn import folder
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.text.tokenizer import Tokenizer
+
+FORMATS = ("onnx", "savedmodel", "keras", "litert")
+_SUFFIXES = {".onnx": "onnx", ".keras": "keras", ".tflite": "litert"}
+_SAVED_MODEL_ENTRIES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path
+    format: str
+    is_quantized: bool
+    takes_text: bool
+
+    @property
+    def vocabulary(self) -> Path | None:
+        """Where the tokenizer's definition goes, for a file that takes ids."""
+        name = f"{self.path.resolve().stem}.vocabulary.json"
+        return None if self.takes_text else self.path.parent / name
+
+
+def checked_request(
+    tokenizer: Tokenizer,
+    path: Path,
+    format: str | None = None,
+    quantize: str | None = None,
+    input: str | None = None,
+    encoder: bool = False,
+) -> Request:
+    format = format or _SUFFIXES.get(path.suffix, "onnx")
+    for name, value, choices in (
+        ("format", format, FORMATS),
+        ("quantization", quantize or "int8", ["int8"]),
+        ("input", input or "text", ["text", "ids"]),
+    ):
+        if value not in choices:
+            raise InputError(f"There is no {name} {value!r}.\nChoose from {', '.join(choices)}.")
+    if format != "onnx" and (quantize or encoder):
+        flag = "--quantize" if quantize else "--encoder"
+        raise InputError(f"{flag} is for ONNX, not for {format}.\nLeave out one or the other.")
+    if format == "keras" and path.suffix != ".keras":
+        raise InputError(f"{path}: Keras opens only a name that ends in .keras.\nAdd that.")
+    can_take_text = tokenizer.runs_in_graphs and format in ("onnx", "savedmodel")
+    if input == "text" and not can_take_text:
+        cause = f"the format {format}" if tokenizer.runs_in_graphs else "the treebank tokenizer"
+        raise InputError(f"With {cause}, a file can't take text.\nPass --input ids.")
+
+    request = Request(path, format, bool(quantize), can_take_text and input != "ids")
+    folder.check_replaceable(path, _SAVED_MODEL_ENTRIES if format == "savedmodel" else None)
+    if request.vocabulary:
+        folder.check_replaceable(request.vocabulary)
+    return request

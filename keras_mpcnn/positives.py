@@ -1,0 +1,145 @@
+"""Labelled pairs, out of data that says only which texts match."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
+
+import numpy as np
+
+from keras_mpcnn.data import Pairs, Splits, Texts
+from keras_mpcnn.data.cells import folded
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.messages import log
+
+_PARTNERS = 2  # matches that each text of a cluster is paired with
+_NEAR_MISSES = 10  # a near miss is drawn from this many of the closest texts of other clusters
+_POOL = 10_000  # pairs among which near misses are sought, which bounds the time and the memory
+_BLOCK = 500
+
+
+def taken_as_matches(data: Pairs | Texts) -> str:
+    meaning = "the texts of a cluster" if isinstance(data, Texts) else "the two texts of each row"
+    return (
+        f"{data.source}: no labels were found, so {meaning} are taken to match, and negatives are "
+        "made from the others. If it has labels, name their column with --label."
+    )
+
+
+def splits_of_matches(
+    data: Pairs | Texts, dev: Pairs | None, test: Pairs | None, dev_share: float
+) -> Splits:
+    """Splits labelled 1 and 0. Each has its own clusters, and makes its negatives from those."""
+    train = _clustered_pairs(data)
+    if dev is None:
+        train, held = _hold_out_clusters(train, dev_share)
+        dev = _with_negatives(
+            replace(held, source=f"the clusters of {data.source} held out as dev")
+        )
+        log.info(f"Holding out {len(set(held.groups or ())):,} clusters as dev.")
+
+    def labelled(pairs: Pairs | None) -> Pairs | None:
+        return _with_negatives(_clustered_pairs(pairs)) if pairs and not pairs.labels else pairs
+
+    return Splits(_with_negatives(train), labelled(dev), labelled(test))
+
+
+def _hold_out_clusters(matches: Pairs, share: float) -> tuple[Pairs, Pairs]:
+    """Each side gets two clusters of matches at least, since one alone gives no negatives."""
+    groups = matches.groups or ()
+    rows = zip(groups, matches.text_a, matches.text_b, strict=True)
+    clusters = list(dict.fromkeys(group for group, a, b in rows if a != b))
+    if len(clusters) < 4:
+        raise InputError(
+            f"{matches.source}: its texts make {len(clusters)} clusters of two or more, and it "
+            "takes 4 to hold some out and to make negatives.\nAdd more, or add a column of labels."
+        )
+    random.Random(0).shuffle(clusters)
+    held = set(clusters[: np.clip(round(share * len(clusters)), 2, len(clusters) - 2)])
+    is_held = np.array([group in held for group in groups])
+    return matches.take(np.flatnonzero(~is_held)), matches.take(np.flatnonzero(is_held))
+
+
+def _clustered_pairs(data: Pairs | Texts) -> Pairs:
+    """The matching pairs, with their clusters as groups.
+
+    Clusters that share a text are one. A text alone in its cluster is paired with itself, which
+    marks it as good only for negatives.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    pairs = _pairs_within_clusters(data) if isinstance(data, Texts) else data
+    ids: dict[str | int, int] = {}
+    a, b = (  # an empty text joins nothing
+        [ids.setdefault(folded(text) or row, len(ids)) for row, text in enumerate(side)]
+        for side in (pairs.text_a, pairs.text_b)
+    )
+    links = coo_array((np.ones(len(a), bool), (a, b)), (len(ids), len(ids)))
+    clusters = connected_components(links, directed=False)[1]
+    return replace(pairs, labels=None, groups=clusters[a].astype(str).tolist())
+
+
+def _with_negatives(matches: Pairs) -> Pairs:
+    """Each match, then its first text with a near miss and a random text from other clusters."""
+    if len(set(matches.groups or ())) < 2:
+        raise InputError(
+            f"{matches.source}: its texts all match each other, directly or by a chain, so there "
+            "are none to make negatives of.\nGive more clusters, or add a column of labels."
+        )
+    draw, rows = random.Random(0), list(range(len(matches)))
+    draw.shuffle(rows)
+    made: dict[tuple[str, str], int] = {}
+    for pool in np.array_split(rows, -(-len(rows) // _POOL)):
+        for a, b, label in _labelled(matches.take(pool), draw):
+            made.setdefault((a, b), label)
+    if 1 not in made.values():
+        raise InputError(
+            f"{matches.source}: no two different texts match.\nGive clusters of two texts or more."
+        )
+    text_a, text_b = zip(*made, strict=True)
+    return Pairs(text_a, text_b, list(made.values()), source=matches.source)
+
+
+def _labelled(matches: Pairs, draw: random.Random) -> Iterator[tuple[str, str, int]]:
+    cluster_of = dict(zip(matches.text_b, matches.groups or (), strict=True))
+    candidates = list(cluster_of)
+    clusters = np.array(list(cluster_of.values())).astype(np.int64)
+    overlaps = _overlaps(matches.text_a, candidates)
+    for a, b, own, overlap in zip(
+        matches.text_a, matches.text_b, matches.groups or (), overlaps, strict=True
+    ):
+        if a == b:
+            continue
+        yield a, b, 1
+        others = np.flatnonzero(clusters != int(own))
+        if count := min(_NEAR_MISSES, len(others)):
+            near = others[np.argpartition(overlap[others], -count)[-count:]]
+            for choices in (near, others):
+                yield a, candidates[choices[draw.randrange(len(choices))]], 0
+
+
+def _overlaps(texts: Sequence[str], candidates: Sequence[str]) -> Iterator[np.ndarray]:
+    """Each text's tf-idf cosines with the candidates, over character runs, which any script has."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), dtype=np.float32)
+    table = vectorizer.fit_transform([*candidates, "a word, so that there is one"])[:-1].T.tocsr()
+    for start in range(0, len(texts), _BLOCK):
+        yield from (vectorizer.transform(texts[start : start + _BLOCK]) @ table).toarray()
+
+
+def _pairs_within_clusters(data: Texts) -> Pairs:
+    members: dict[str, dict[str, None]] = defaultdict(dict)
+    for text, cluster in zip(data.texts, data.clusters or (), strict=True):
+        members[cluster][text] = None
+    draw = random.Random(0)
+    pairs: dict[frozenset[str], tuple[str, str]] = {}
+    for texts in map(list, members.values()):
+        # Each ring joins the whole cluster, with pairs in proportion to its size.
+        rings = (draw.sample(texts, len(texts)) for _ in range(_PARTNERS))
+        for pair in chain.from_iterable(pairwise([*ring, ring[0]]) for ring in rings):
+            pairs.setdefault(frozenset(pair), pair)
+    text_a, text_b = zip(*pairs.values(), strict=True)
+    return Pairs(text_a, text_b, source=data.source)

@@ -1,0 +1,84 @@
+"""From scored pairs to clusters, without letting a chain of matches join unrelated texts.
+
+Clusters grow in rounds, along the best links first. Two of them merge only if most pairs across
+them match, and those pairs are scored for the purpose.
+"""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+
+from keras_mpcnn.messages import progress
+
+Score = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of pairs of row numbers
+
+_WITNESSES = 4  # members that speak for a larger cluster
+
+
+def cluster(count: int, candidates: np.ndarray, score: Score, threshold: float) -> np.ndarray:
+    """Each row's cluster, as one of its members. `candidates` [m, 2] are the pairs to try."""
+    scores = _Remembered(score, count)
+    candidates = np.unique(np.sort(candidates[candidates[:, 0] != candidates[:, 1]]), axis=0)
+    strengths = scores(candidates)
+    order = np.argsort(-strengths, kind="stable")
+    links = candidates[order[strengths[order] >= threshold]]
+
+    clusters = np.arange(count)
+    members = {row: [row] for row in np.unique(links).tolist()}
+    while len(links):
+        chosen = _disjoint(links)
+        across = [
+            [*product(*(_witnesses(members[end]) for end in link))]
+            for link in links[chosen].tolist()
+        ]
+        matches = scores(np.concatenate(across)) >= threshold
+        sizes = np.array([*map(len, across)])
+        agreed = 2 * np.add.reduceat(matches, np.cumsum(sizes) - sizes, dtype=np.int64) > sizes
+        for kept, merged in links[chosen][agreed].tolist():
+            clusters[members[merged]] = kept
+            members[kept] += members.pop(merged)
+        links = _distinct(np.sort(clusters[np.delete(links, chosen, axis=0)]), count)
+    return clusters
+
+
+def _disjoint(links: np.ndarray) -> list[int]:
+    """The places of the best links that have no cluster in common."""
+    chosen, busy = [], set()
+    for place, (one, other) in enumerate(links.tolist()):
+        if one not in busy and other not in busy:
+            chosen.append(place)
+            busy |= {one, other}
+    return chosen
+
+
+def _witnesses(members: list[int]) -> list[int]:
+    """Spread over the order of merging, so that each part of the cluster is heard."""
+    if len(members) <= _WITNESSES:
+        return members
+    return [members[i * (len(members) - 1) // (_WITNESSES - 1)] for i in range(_WITNESSES)]
+
+
+def _distinct(links: np.ndarray, count: int) -> np.ndarray:
+    """The best link between each two clusters, in the same order."""
+    links = links[links[:, 0] != links[:, 1]]
+    return links[np.sort(np.unique(links @ [count, 1], return_index=True)[1])]
+
+
+class _Remembered:
+    """Scores each pair once, with the earlier row first."""
+
+    def __init__(self, score: Score, count: int) -> None:
+        self._score, self._count = score, count
+        self._known: dict[int, float] = {}
+
+    def __call__(self, pairs: np.ndarray) -> np.ndarray:
+        keys = (np.sort(pairs) @ [self._count, 1]).tolist()
+        new = np.array([key for key in keys if key not in self._known], np.int64)
+        with progress(total=len(new), desc="Scoring", unit=" pairs") as bar:
+            for start in range(0, len(new), 16_384):
+                part = new[start : start + 16_384]
+                scores = self._score(*np.divmod(part, self._count))
+                self._known.update(zip(part.tolist(), scores.tolist(), strict=True))
+                bar.update(len(part))
+        return np.array([self._known[key] for key in keys])

@@ -1,0 +1,46 @@
+"""A teacher's embeddings on disk, so that each distinct text is embedded once."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+import numpy as np
+
+from keras_mpcnn.data.downloads import cache_folder
+from keras_mpcnn.errors import InputError
+
+
+class EmbeddingCache:
+    """It holds each text's hash and never the text."""
+
+    def __init__(self, teacher_digest: str) -> None:
+        self._path = cache_folder() / "teachers" / f"{teacher_digest[:32]}.sqlite"
+
+    def get(self, texts: Sequence[str]) -> list[np.ndarray | None]:
+        with self._opened() as database:
+            query = "SELECT vector FROM embeddings WHERE key = ?"
+            rows = [database.execute(query, [_key(text)]).fetchone() for text in texts]
+        return [row and np.frombuffer(row[0], np.float16) for row in rows]
+
+    def put(self, texts: Sequence[str], vectors: np.ndarray) -> None:
+        rows = zip(map(_key, texts), map(bytes, vectors.astype(np.float16)), strict=True)
+        with self._opened() as database:
+            database.executemany("INSERT OR IGNORE INTO embeddings VALUES (?, ?)", rows)
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+                database.execute("CREATE TABLE IF NOT EXISTS embeddings (key PRIMARY KEY, vector)")
+                yield database
+        except (OSError, sqlite3.Error) as error:
+            raise InputError(
+                f"{self._path}: the teacher's cache can't be used ({error}).\n"
+                "Delete it, free some space, or set MPCNN_CACHE to another folder."
+            ) from error
+
+
+def _key(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()

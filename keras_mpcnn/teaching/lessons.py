@@ -1,0 +1,133 @@
+"""What a teacher has our model learn: before the labels, or in their place."""
+
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+
+from keras_mpcnn.data import Pairs, Splits, Texts
+from keras_mpcnn.data.cells import folded
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.messages import log
+from keras_mpcnn.tasks import Task
+from keras_mpcnn.teaching.mining import mined_pairs
+from keras_mpcnn.teaching.teacher import Embed, Teacher
+
+_ENOUGH_LABELS = 5000  # to fit a teacher's scores to
+_FEWEST_TEXTS, _MAX_DEV_TEXTS = 20, 1000
+
+
+class HeldOut:
+    """The pairs of dev and test, in either order and any case. They are never taught."""
+
+    def __init__(self, *splits: Pairs | None) -> None:
+        pairs = chain.from_iterable(zip(s.text_a, s.text_b, strict=True) for s in splits if s)
+        self._pairs = {frozenset(map(folded, pair)) for pair in pairs}
+
+    def __contains__(self, pair: Sequence[str]) -> bool:
+        return frozenset(map(folded, pair)) in self._pairs
+
+    def removed_from(self, unlabelled: Pairs | Texts) -> Pairs | Texts:
+        if isinstance(unlabelled, Texts):
+            known = set().union(*self._pairs)
+            if shared := sum(folded(text) in known for text in unlabelled.texts):
+                log.warning(
+                    f"{unlabelled.source}: {shared:,} of its texts are also in dev or test. Their "
+                    "pairs there are never taught, but knowing the texts may flatter those figures."
+                )
+            return unlabelled
+        pairs = zip(unlabelled.text_a, unlabelled.text_b, strict=True)
+        kept = unlabelled.take(row for row, pair in enumerate(pairs) if pair not in self)
+        if shared := len(unlabelled) - len(kept):
+            log.warning(f"{unlabelled.source}: left out {shared:,} pairs that are in dev or test.")
+        return kept
+
+
+def lesson_before_labels(
+    teacher: Teacher,
+    embed: Embed,
+    task: Task,
+    splits: Splits,
+    unlabelled: Pairs | Texts | None,
+    most: int,
+) -> tuple[Pairs, np.ndarray]:
+    """Mined pairs and their targets: the teacher's scores, fitted to the labels."""
+    train = splits.train
+    firsts, seconds = map(_distinct, (train.text_a, train.text_b), _sides(unlabelled))
+    if task.training_groups(train) is None:
+        mined = mined_pairs(_distinct(firsts, seconds), teacher.embed or embed)
+        # The teacher would only contradict the labels of its own pairs.
+        left_out = HeldOut(train, splits.dev, splits.test)
+    else:
+        mined = mined_pairs(firsts, teacher.embed or embed, seconds)
+        left_out = HeldOut(splits.dev, splits.test)
+    pairs = _collected(chain(_given(unlabelled), mined), left_out, most)
+
+    sample = train.take(random.Random(0).sample(range(len(train)), min(len(train), _ENOUGH_LABELS)))
+    on_labelled = teacher.scores(sample.text_a, sample.text_b)
+    scores = teacher.scores(pairs.text_a, pairs.text_b)
+    return pairs, task.targets_of_scores(scores, on_labelled, sample).astype(np.float32)
+
+
+def divided(texts: Texts, share: float) -> tuple[list[str], list[str]]:
+    """The distinct texts for training, and about `share` of them for dev."""
+    distinct = list({folded(text): text for text in texts.texts if text}.values())
+    if len(distinct) < _FEWEST_TEXTS:
+        raise InputError(
+            f"{texts.source}: it has {len(distinct)} distinct texts, and learning from a teacher "
+            f"takes {_FEWEST_TEXTS} at least.\nAdd more: thousands are best."
+        )
+    random.Random(0).shuffle(distinct)
+    held = int(np.clip(share * len(distinct), _FEWEST_TEXTS // 4, _MAX_DEV_TEXTS)) if share else 0
+    return distinct[held:], distinct[:held]
+
+
+def labelled_by_teacher(
+    teacher: Teacher,
+    embed: Embed,
+    own: list[str],
+    held: list[str],
+    unlabelled: Pairs | Texts | None,
+    left_out: HeldOut,
+    most: int,
+) -> tuple[Pairs, Pairs]:
+    """Pairs with labels from 0 to 1: of `own` and `unlabelled` texts, and of the `held` ones."""
+    embed, for_dev = teacher.embed or embed, set(map(folded, held))
+    pool = _distinct(own, *_sides(unlabelled))
+    pool = [text for text in pool if folded(text) not in for_dev]
+    given = (pair for pair in _given(unlabelled) if for_dev.isdisjoint(map(folded, pair)))
+    train = _collected(chain(given, mined_pairs(pool, embed)), left_out, most)
+    dev = _collected(mined_pairs(held, embed), left_out, most) if held else Pairs([], [])
+    scores = teacher.scores([*train.text_a, *dev.text_a], [*train.text_b, *dev.text_b])
+    labels = teacher.from_0_to_1(scores).tolist()
+    return (
+        replace(train, labels=labels[: len(train)]),
+        replace(dev, labels=labels[len(train) :], source="the teacher's pairs of held-out texts"),
+    )
+
+
+def _sides(unlabelled: Pairs | Texts | None) -> tuple[Sequence[str], Sequence[str]]:
+    """The first texts and the second ones. In ranking, single texts are candidates."""
+    if isinstance(unlabelled, Pairs):
+        return unlabelled.text_a, unlabelled.text_b
+    return (), unlabelled.texts if unlabelled else ()
+
+
+def _given(unlabelled: Pairs | Texts | None) -> Iterable[tuple[str, str]]:
+    return zip(*_sides(unlabelled), strict=False)
+
+
+def _distinct(*texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(chain(*texts)))
+
+
+def _collected(pairs: Iterable[tuple[str, str]], left_out: HeldOut, most: int) -> Pairs:
+    kept = list(islice((pair for pair in pairs if pair not in left_out), most))
+    if not kept:
+        raise InputError("The texts make no new pairs for the teacher.\nAdd some as --unlabelled.")
+    if len(kept) == most:
+        log.info(f"Mining stopped at {most:,} pairs. For more, pass --set teacher_pairs=N.")
+    text_a, text_b = zip(*kept, strict=True)
+    return Pairs(text_a, text_b)
