@@ -1,15 +1,34 @@
 PYTHON ?= python3
+COLAB_PYTHON ?= python3.13
 VENV ?= .venv
 BIN = $(VENV)/bin
 UV = $(BIN)/uv
+COLAB = $(CURDIR)/.venv-colab
+PARALLEL = --numprocesses 2 --dist loadfile
+LOCK = $(UV) pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 
-.PHONY: demo test lint install lock
+.PHONY: demo test test-recipes test-colab lint install lock
 
 demo: install
 	$(BIN)/mpcnn demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest $(PARALLEL)
+
+# Needs Node, Chromium and Java.
+test-recipes: install
+	$(UV) pip install --python $(BIN)/python --requirement tests/recipes/requirements.lock
+	npm ci --prefix export/node --ignore-scripts --no-audit --no-fund
+	npm ci --prefix export/browser --ignore-scripts --no-audit --no-fund
+	$(BIN)/pytest tests/recipes
+
+# Colab's versions first, and then our package by plain pip, as a notebook installs it.
+test-colab: $(UV)
+	$(UV) venv --clear --seed --python $(COLAB_PYTHON) $(COLAB)
+	$(UV) pip install --python $(COLAB) --compile-bytecode --requirement tests/colab/requirements.txt
+	$(COLAB)/bin/pip install --quiet ".[litert]"
+	$(COLAB)/bin/pytest --numprocesses 2 tests/colab
+	$(COLAB)/bin/pytest $(PARALLEL) -m "not slow" --ignore tests/data
 
 lint: install
 	$(BIN)/ruff check .
@@ -19,8 +38,9 @@ lint: install
 install: $(VENV)/installed
 
 lock: $(UV)
-	$(UV) pip compile pyproject.toml --extra dev --extra recipes --universal --python-version 3.11 \
-		--no-header --no-annotate --quiet --output-file requirements.lock
+	$(LOCK) pyproject.toml --extra dev --output-file requirements.lock
+	$(LOCK) tests/recipes/requirements.txt --constraint requirements.lock \
+		--output-file tests/recipes/requirements.lock
 
 $(VENV)/installed: pyproject.toml requirements.lock $(UV)
 	$(UV) pip install --python $(BIN)/python --compile-bytecode --requirement requirements.lock --editable .

@@ -38,9 +38,9 @@ def check_labels(task: Task, pairs: Pairs) -> None:
         )
 
 
-def continued_config(init: TrainedModel, options: Options, task: Task) -> Config:
+def continued_config(init: TrainedModel, options: Options, task: Task, pairs: int | None) -> Config:
     """The model's own layers and tokens, with its preset's recipe for the task."""
-    recipe = configure(init.preset, {}, task.kind).training
+    recipe = configure(init.preset, {}, task.kind, pairs).training
     data = replace(init.config.data, task=None, positive_label=None)
     return Config(init.config.model, data, recipe).with_options(options)
 

@@ -14,10 +14,11 @@ from keras_mpcnn.errors import InputError
 from keras_mpcnn.messages import log
 from keras_mpcnn.positives import splits_of_matches, taken_as_matches
 from keras_mpcnn.prepared import Examples, Prepared
-from keras_mpcnn.presets import Options, configure
+from keras_mpcnn.presets import FEW_LABELS, Options, configure
 from keras_mpcnn.sources import Sources
 from keras_mpcnn.tasks import Similarity, Task, detect_task
 from keras_mpcnn.teaching.lessons import HeldOut, divided, labelled_by_teacher, lesson_before_labels
+from keras_mpcnn.teaching.vectors import blended_vectors
 from keras_mpcnn.text.embedder import Embedder
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import Tokenizer
@@ -25,7 +26,6 @@ from keras_mpcnn.text.traits import count_documents, token_traits
 from keras_mpcnn.text.vocabulary import build_vocabulary
 
 MAX_HELD_OUT = 10_000
-FEW_LABELS = 2000
 _FROM_0_TO_1 = Similarity((0.0, 0.2, 0.4, 0.6, 0.8, 1.0))
 
 
@@ -48,10 +48,10 @@ class _Setup:
     vectors: str
     options: Options
 
-    def config(self, task: Task) -> Config:
+    def config(self, task: Task, pairs: int | None = None) -> Config:
         if self.sources.init:
-            return continuation.continued_config(self.sources.init, self.options, task)
-        return configure(self.preset, self.options, task.kind)
+            return continuation.continued_config(self.sources.init, self.options, task, pairs)
+        return configure(self.preset, self.options, task.kind, pairs)
 
     def start(self, task: Task, train: Pairs) -> tuple[Tokenizer, dict[str, np.ndarray]]:
         """The tokenizer and the first weights. Unlabelled texts count in the vocabulary too."""
@@ -66,6 +66,8 @@ class _Setup:
         a, b = (EncodedTexts.of(texts, tokenizer) for texts in (text_a, text_b))
         traits = token_traits(tokenizer, count_documents(a, b, tokenizer.size), len(a))
         tables = {"vectors": vocabulary.vectors, **traits}
+        if (teacher := self.sources.teacher) and teacher.embed:
+            tables["vectors"] = blended_vectors(vocabulary.vectors, tokenizer, teacher.embed)
         return tokenizer, {f"embedding/{name}": table for name, table in tables.items()}
 
     def finish(
@@ -83,7 +85,7 @@ class _Setup:
             self.preset,
             # A model is passed around, so it records no folder of its author's machine.
             init.vectors if init else path.resolve().name if path.exists() else self.vectors,
-            self.config(task),
+            self.config(task, len(splits.train)),
             task,
             tokenizer,
             weights,

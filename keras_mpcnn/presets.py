@@ -9,6 +9,8 @@ from keras_mpcnn.errors import InputError
 
 Options = Mapping[str, Any]
 
+FEW_LABELS = 2000
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -16,6 +18,7 @@ class Preset:
 
     options: Options
     by_task: Mapping[str, Options] = field(default_factory=dict)
+    with_few_labels: Options = field(default_factory=dict)
 
 
 def _published(options: Options, similarity: Options, ranking: Options) -> Preset:
@@ -56,6 +59,8 @@ PRESETS = {
             "binary": {"symmetric": True},
             "ranking": {"learning_rate": 3e-4, "groups_per_batch": 5, "random_negatives": 4},
         },
+        # Such an epoch has too few steps to judge by.
+        with_few_labels={"batch_size": 32, "patience": 4},
     ),
     "mpcnn": _published({}, *_MPCNN_RATES),
     "mpcnn-shared": _published({"shared_filters": True}, *_MPCNN_RATES),
@@ -68,9 +73,13 @@ PRESETS = {
 }
 
 
-def configure(preset: str, options: Options, task_kind: str = "") -> Config:
-    """A preset's options for this kind of task, overridden by the user's."""
+def configure(
+    preset: str, options: Options, task_kind: str = "", pairs: int | None = None
+) -> Config:
+    """A preset's options for this kind of task and this many pairs, overridden by the user's."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}.\nChoose from {', '.join(PRESETS)}.")
     chosen = PRESETS[preset]
-    return Config().with_options({**chosen.options, **chosen.by_task.get(task_kind, {}), **options})
+    few = chosen.with_few_labels if pairs is not None and pairs < FEW_LABELS else {}
+    by_task = chosen.by_task.get(task_kind, {})
+    return Config().with_options({**chosen.options, **by_task, **few, **options})

@@ -35,7 +35,8 @@ class TrainedModel:
 
     def chosen_options(self) -> dict[str, Any]:
         """The options that differ from the preset's."""
-        usual = configure(self.preset, {}, self.task.kind).options()
+        pairs = self.metrics.get("rows", {}).get("train")
+        usual = configure(self.preset, {}, self.task.kind, pairs).options()
         return {
             name: value for name, value in self.config.options().items() if value != usual[name]
         }

@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-SHARED = Path(__file__).parents[2] / "shared"
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
 
 WORDS = """

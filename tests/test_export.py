@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.export import formats, onnx_file
@@ -11,7 +12,7 @@ from keras_mpcnn.export.request import checked_request
 from keras_mpcnn.export.verification import AWKWARD_TEXTS
 from keras_mpcnn.runtime.onnx_scorer import open_session
 from keras_mpcnn.tasks import Binary, Multiclass, Similarity
-from tests.support import SMALL, graded_pairs, python, untrained
+from tests.support import ROOT, SMALL, graded_pairs, python, untrained
 
 TEXT_A, TEXT_B = list(AWKWARD_TEXTS), [*AWKWARD_TEXTS[1:], ""]
 GRADES, TWO, THREE = Similarity((0, 50, 100)), Binary((0, 1)), Multiclass(("x", "y", "z"))
@@ -152,3 +153,70 @@ def test_an_export_replaces_nothing_else(similarity, tmp_path, format):
         similarity.matcher.export(tmp_path, format)
     with pytest.raises(InputError, match="part of a model"):
         similarity.matcher.export(similarity.folder / "model.onnx", format)
+
+
+def test_int8_is_smaller_and_nearly_the_same(tokenizer, tmp_path):
+    scorer = untrained("default", {"filters": 64, "hidden_units": 64}, tokenizer, GRADES)
+    full, small = (
+        formats.export(scorer, checked_request(tokenizer, tmp_path / f"{how}.onnx", quantize=how))
+        for how in (None, "int8")
+    )
+    assert full["difference"] < 1e-5 < small["difference"] < 0.02
+    assert full["bytes"] - small["bytes"] > 2.5 * scorer.model.get_layer("hidden").count_params()
+    stored = onnx.load(tmp_path / "int8.onnx").graph.initializer
+    assert [t.data_type for t in stored if t.dims == [tokenizer.size, 8]] == [onnx.TensorProto.INT8]
+
+
+@pytest.mark.parametrize("quantize", [None, "int8"])
+def test_a_file_of_ids_has_standard_operators_and_runs_in_a_second_engine(
+    ranking, tmp_path, quantize
+):
+    ranking.matcher.export(tmp_path / "ids.onnx", input="ids", quantize=quantize)
+    model = onnx.load(tmp_path / "ids.onnx")
+    assert {item.domain for item in [*model.opset_import, *model.graph.node]} == {""}
+    script, vocabulary = ROOT / "export/python/token_ids.py", tmp_path / "ids.vocabulary.json"
+    texts = [text.replace("\0", " ") for text in TEXT_A]
+    ids = np.array(json.loads(python("-I", script, vocabulary, *texts).stdout), "int32")
+    np.testing.assert_array_equal(ids, ranking.matcher.tokenize(texts))
+
+    (score,) = ReferenceEvaluator(model).run(["score"], {"ids_a": ids, "ids_b": ids[::-1]})
+    expected = ranking.matcher.predict(list(zip(texts, texts[::-1], strict=True)))
+    np.testing.assert_allclose(score, expected, atol=0.02 if quantize else 1e-4)
+
+
+def test_keras_opens_its_own_format_in_a_fresh_process(mpcnn, similarity, tmp_path):
+    report = mpcnn("export", similarity.folder, "--out", tmp_path / "m.keras", "--json").json
+    assert (report["format"], report["vocabulary"]) == (
+        "keras",
+        str(tmp_path / "m.vocabulary.json"),
+    )
+    script = (
+        "import sys, numpy, keras, keras_mpcnn.layers\n"
+        "model, ids = keras.models.load_model(sys.argv[1]), numpy.array([[1, 2, 3]])\n"
+        "print(model.predict([ids, ids[:, :2]], verbose=0)[0].tolist())"
+    )
+    expected = similarity.matcher.model([np.array([[1, 2, 3]]), np.array([[1, 2]])])[0]
+    np.testing.assert_allclose(
+        json.loads(python("-c", script, report["path"]).stdout), expected, atol=1e-5
+    )
+
+
+def test_the_encoder_gives_the_vectors_of_the_index(ranking, tmp_path):
+    ranking.matcher.export(tmp_path / "encoder.onnx", encoder=True)
+    session = open_session((tmp_path / "encoder.onnx").read_bytes())
+    (embedding,) = session.run(["embedding"], {"text": TEXT_A})
+    np.testing.assert_allclose(embedding, ranking.matcher.index(TEXT_A).vectors, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["m.tflite", "--quantize", "int8"], "is for ONNX"),
+        (["m", "--format", "savedmodel", "--encoder"], "is for ONNX"),
+        (["m.keras", "--input", "text"], "can't take text"),
+        (["m.h5", "--format", "keras"], "ends in .keras"),
+    ],
+)
+def test_an_impossible_export_says_why(mpcnn, similarity, tmp_path, arguments, message):
+    result = mpcnn("export", similarity.folder, "--out", tmp_path / arguments[0], *arguments[1:])
+    assert (result.code, message in result.err, list(tmp_path.iterdir())) == (2, True, [])

@@ -16,6 +16,8 @@ from keras_mpcnn import InputError, Matcher, atomic
 from keras_mpcnn.folder import CARD, FILES
 from tests.support import SMALL, graded_pairs, python, settings, stopped, write_csv
 
+pytestmark = pytest.mark.slow
+
 PAIRS = [row[:2] for row in graded_pairs(20, 2)]
 
 

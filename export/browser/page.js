@@ -58,6 +58,7 @@ function update() {
     .filter(Boolean);
   if (!first || !seconds.length) return draw("", "Fill in both boxes to see a score.", []);
   isScoring = true;
+  $("result").ariaBusy = true;
   worker.postMessage({ asked, first, seconds });
 }
 
@@ -84,6 +85,7 @@ function scored({ asked, seconds, scores, probabilities, milliseconds }) {
 }
 
 function draw(score, meaning, bars) {
+  $("result").ariaBusy = false;
   $("score").textContent = score;
   $("meaning").textContent = meaning;
   $("timing").textContent = "";

@@ -43,7 +43,7 @@ def build_vocabulary(source: str, texts: Iterable[str], config: Config) -> Vocab
     vectors = np.vstack([np.zeros_like(table[:1]), table, unknown], dtype=np.float32)
     return Vocabulary(
         Tokenizer(alphabet, pieces, data.unknown_rows, config.model.max_tokens, data.tokenizer),
-        _rounded_to_half(vectors),
+        rounded_to_half(vectors),
     )
 
 
@@ -76,7 +76,7 @@ def _read_source(
     return [pieces[row] for row in rows], table[rows]
 
 
-def _rounded_to_half(vectors: np.ndarray) -> np.ndarray:
+def rounded_to_half(vectors: np.ndarray) -> np.ndarray:
     """Values that float16 holds exactly, so that files store half as much and lose nothing."""
     if np.abs(vectors).max() > np.finfo(np.float16).max:
         return vectors

@@ -97,7 +97,8 @@ def train(
         log.info(
             f"Learning {len(prepared.lesson.pairs):,} pairs from the teacher, then the labels."
         )
-        _study(learner, Batches(prepared.lesson, task, config))
+        plenty = config.with_options({"batch_size": max(config.training.batch_size, 64)})
+        _study(learner, Batches(prepared.lesson, task, plenty))
     if not progress.is_finished(config.training):
         batches = Batches(prepared.train, task, config)
         learner.fit(

@@ -90,7 +90,7 @@ def _plan(study: Study, sources: Sources) -> list[_Planned]:
                 shared = prepare(sources, variant.preset, study.vectors, options)
                 prepared_for[key] = shared, shared.identity(with_test=True)
             shared, identity = prepared_for[key]
-            config = configure(variant.preset, options, shared.task.kind)
+            config = configure(variant.preset, options, shared.task.kind, len(shared.train.pairs))
             if variant.name not in parameters:
                 with located(f"The variant {variant.name!r}"):
                     model = restore_model(

@@ -3,9 +3,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from keras_mpcnn import Matcher
 from tests.support import SMALL, graded_pairs, python, settings, write_csv
+
+pytestmark = pytest.mark.slow
 
 
 def test_two_devices_reach_what_one_does(vectors):

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from keras_mpcnn import InputError, Matcher, build_model
 from keras_mpcnn.presets import PRESETS, configure
-from tests.support import SMALL, class_pairs, graded_pairs
+from tests.support import SMALL, class_pairs, graded_pairs, settings, write_csv
 
 TRAIN, DEV = graded_pairs(200), graded_pairs(50, 1)
 PAIRS = [row[:2] for row in DEV]
@@ -110,3 +110,29 @@ def test_a_nan_correlation_is_a_plain_error(vectors):
 def test_a_dev_set_with_foreign_labels_fails_before_training(vectors):
     with pytest.raises(InputError, match="'perhaps' is not one of the model's"):
         fit(vectors, train=class_pairs(50, ["no", "yes"]), dev=class_pairs(20, ["no", "perhaps"]))
+
+
+def test_keras_callbacks_work_as_they_do_elsewhere(vectors, tmp_path):
+    callbacks = [
+        keras.callbacks.CSVLogger(tmp_path / "log.csv"),
+        keras.callbacks.ModelCheckpoint(tmp_path / "last.keras"),
+        keras.callbacks.TensorBoard(str(tmp_path / "logs")),
+        keras.callbacks.LearningRateScheduler(lambda epoch: 0.01 / (epoch + 1)),
+        keras.callbacks.EarlyStopping("val_pearson", min_delta=2, patience=1, mode="max"),
+    ]
+    matcher = Matcher(vectors=vectors, epochs=9, **SMALL).fit(graded_pairs(80), callbacks=callbacks)
+    rates = [record["learning_rate"] for record in matcher.metrics["history"]]
+    assert rates == pytest.approx([0.01, 0.005])
+    assert "val_pearson" in (tmp_path / "log.csv").read_text()
+    ids = matcher.tokenize(["a dog"])
+    assert keras.models.load_model(tmp_path / "last.keras")([ids, ids]).shape == (1, 5)
+
+
+def test_tensorboard_logs_hold_the_dev_metrics(mpcnn, vectors, tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    data = write_csv(tmp_path / "pairs.csv", graded_pairs(80))
+    options = ["--vectors", vectors, "--epochs", 2, "--tensorboard", tmp_path / "logs"]
+    assert mpcnn("train", data, "--out", tmp_path / "model", *options, *settings(SMALL)).code == 0
+    events = EventAccumulator(str(tmp_path / "logs/validation")).Reload()
+    assert [event.step for event in events.Tensors("epoch_pearson")] == [0, 1]

@@ -9,6 +9,8 @@ from keras_mpcnn.tuning import study
 from keras_mpcnn.tuning.summary import paired
 from tests.support import SMALL, graded_pairs, settings, write_csv
 
+pytestmark = pytest.mark.slow
+
 STUDIES = Path(__file__).parents[2] / "tuning/studies"
 VARIANTS = {
     "pooling": ["mpcnn", "max", "max/min", "all"],

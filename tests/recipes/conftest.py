@@ -1,0 +1,27 @@
+"""`make test-recipes` runs the recipes of export/ on a model with the default vectors and size."""
+
+import pytest
+
+from keras_mpcnn import Matcher
+from keras_mpcnn.demo import demo_splits
+
+
+@pytest.fixture(scope="session")
+def matcher():
+    splits = demo_splits()
+    return Matcher(task="classification", epochs=2).fit(splits.train, splits.dev)
+
+
+@pytest.fixture(scope="session")
+def onnx(matcher, tmp_path_factory):
+    return matcher.export(tmp_path_factory.mktemp("exported") / "model.onnx")["path"]
+
+
+@pytest.fixture(scope="session")
+def pairs():
+    real = demo_splits().test.take(range(0, 200, 10))
+    awkward = [
+        ("Le café naïve, 这是 👍🏽 <b>$1</b>", "MY oRdEr 48213 is unbeleivably late"),
+        ("a long text " * 200, "שלום"),
+    ]
+    return [*zip(real.text_a, real.text_b, strict=True), *awkward]

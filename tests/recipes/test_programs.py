@@ -1,0 +1,72 @@
+import json
+import os
+import subprocess
+import sys
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support import ROOT, graded_pairs
+
+
+def run(recipe, *command, **options):
+    return subprocess.run(
+        [*map(str, command)],
+        cwd=ROOT / "export" / recipe,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+        **options,
+    )
+
+
+@pytest.mark.parametrize(
+    "command", [("python", sys.executable, "score.py"), ("node", "node", "score.mjs")]
+)
+def test_scoring(command, matcher, onnx, pairs):
+    pairs = [*pairs, ("", "")]
+    result = run(*command, onnx, *chain(*pairs))
+    assert result.returncode == 0, result.stderr
+    np.testing.assert_allclose(json.loads(result.stdout), matcher.predict(pairs), atol=1e-4)
+
+
+def test_node_searches_a_saved_index(matcher, ranking, pairs, tmp_path):
+    corpus = [*dict.fromkeys(chain(*pairs)), *(a for a, _, _ in graded_pairs(100))]
+    model, encoder, index = (tmp_path / name for name in ("model.onnx", "encoder.onnx", "index"))
+    for own, query in ((matcher, pairs[0][0]), (ranking.matcher, "the red dog sings")):
+        own.export(model)
+        own.export(encoder, encoder=True)
+        if index.exists():
+            assert (
+                "was not made with"
+                in run("node", "node", "search.mjs", model, encoder, index, "a").stderr
+            )
+        expected = own.search(query, own.index(corpus, index))
+        hits = json.loads(run("node", "node", "search.mjs", model, encoder, index, query).stdout)
+        assert hits == [hit | {"score": pytest.approx(hit["score"], abs=1e-4)} for hit in expected]
+
+
+def test_spark(matcher, onnx, pairs, tmp_path):
+    text_a, text_b = zip(*pairs * 20, ("no second text", None), strict=True)
+    table = pa.table({"id": range(len(text_a)), "text_a": text_a, "text_b": text_b})
+    (tmp_path / "pairs").mkdir()
+    for part in range(4):
+        pq.write_table(table[part * 120 : part * 120 + 120], tmp_path / f"pairs/{part}.parquet")
+
+    local = {"driver.host": "127.0.0.1", "driver.bindAddress": "127.0.0.1", "ui.enabled": "false"}
+    result = run(
+        "spark",
+        Path(sys.executable).with_name("spark-submit"),
+        *("--master", "local[2]"),
+        *chain(*(("--conf", f"spark.{name}={value}") for name, value in local.items())),
+        *("score.py", onnx, tmp_path / "pairs", tmp_path / "scored"),
+        env=os.environ | {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"},
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    scored = pq.read_table(tmp_path / "scored").sort_by("id").to_pydict()
+    assert (scored["text_a"], scored["score"][-1]) == (list(text_a), None)
+    np.testing.assert_allclose(scored["score"][:-1], matcher.predict(pairs * 20), atol=1e-4)
