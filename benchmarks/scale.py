@@ -3,14 +3,11 @@
 import argparse
 import csv
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.processes import measure
 from keras_mpcnn import read_pairs
 from keras_mpcnn.evaluation import markdown_table
 
@@ -25,18 +22,6 @@ def write_pairs(path: Path, count: int) -> Path:
         for a, b, label in (draw.choice(rows) for _ in range(count)):
             writer.writerow([f"{a} {draw.randrange(300)}", f"{b} {draw.randrange(300)}", label])
     return path
-
-
-def measure(*arguments: object) -> list[str]:
-    """The whole process's seconds and peak memory."""
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "keras_mpcnn", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, command)
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return [f"{time.perf_counter() - started:.1f}", f"{megabytes:,.0f}"]
 
 
 def main() -> None:

@@ -23,6 +23,7 @@ async function load(source) {
   if (!session.inputNames.includes("text_a")) {
     throw new Error("It does not take two texts. Export it without --input ids or --encoder.");
   }
+  await score({ first: "warm up", seconds: ["warmmm"] }); // the first run compiles
   return { type: "ready", metadata: readMetadata(bytes) };
 }
 

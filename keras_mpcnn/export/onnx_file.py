@@ -11,6 +11,7 @@ import tf2onnx
 from onnx import TensorProto
 
 from keras_mpcnn.export.onnx_builder import OPSET, GraphBuilder, as_model, insert
+from keras_mpcnn.export.onnx_fusion import fuse
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.export.serving import from_stacked_ids, named_outputs
 from keras_mpcnn.folder import smallest_exact
@@ -26,6 +27,7 @@ def build_onnx(scorer: KerasScorer, takes_text: bool) -> onnx.ModelProto:
     is_folded = takes_text and _folded_bytes(scorer.model) <= MAX_FOLDED_BYTES
     with embedding.whole_table() if is_folded else nullcontext():
         graph = _network(scorer, takes_text)
+    fuse(graph)
     for table in embedding.weights:
         _store_table(graph, table.name, table.numpy())
     if takes_text:

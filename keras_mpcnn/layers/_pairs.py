@@ -53,9 +53,9 @@ def placed(tokens: Tokens, rows: Tensor) -> Tensor:
     return gather(rows, tokens["slots"])
 
 
-def vectors_of_halves(tokens: Tokens) -> list[Tensor]:
-    """[n, L, d] twice. They are split before they are gathered, because splitting copies."""
-    return [gather(tokens["vectors"], slots) for slots in halves(tokens["slots"])]
+def placed_in_halves(tokens: Tokens, rows: Tensor) -> list[Tensor]:
+    """[n, L, k] twice. They are split before they are gathered, because splitting copies."""
+    return [gather(rows, slots) for slots in halves(tokens["slots"])]
 
 
 def crossed(operation: Callable[[Tensor, Tensor], Tensor], tokens: Tokens, rows: Tensor) -> Tensor:
@@ -64,14 +64,10 @@ def crossed(operation: Callable[[Tensor, Tensor], Tensor], tokens: Tokens, rows:
     return operation(a, ops.transpose(b, (0, 2, 1)))
 
 
-def token_products(tokens: Tokens) -> Tensor:
-    """[n, L, L]: each token of the first text times each of the second. Padding gives 0."""
-    a, b = vectors_of_halves(tokens)
-    return a @ ops.transpose(b, (0, 2, 1))
-
-
 def token_cosines(tokens: Tokens) -> Tensor:
-    return token_products(tokens) / crossed(ops.multiply, tokens, tokens["norms"])
+    """[n, L, L]: of each token of the first text with each of the second. Padding gives 0."""
+    a, b = placed_in_halves(tokens, tokens["directions"])
+    return a @ ops.transpose(b, (0, 2, 1))
 
 
 def same_tokens(tokens: Tokens) -> Tensor:

@@ -19,6 +19,7 @@ class Tokens(TypedDict):
     slots: Tensor  # [N, L], each place's row in the table. Row 0 is the padding, all zeros
     lengths: Tensor  # [N, 1, 1]
     vectors: Tensor  # [U, d]
+    directions: Tensor  # [U, d], the vectors at length 1
     norms: Tensor  # [U, 1], like all that follow
     present: Tensor  # 0 for the padding and 1 for the rest
     rarity: Tensor  # log(1 + P/df) / log P, where df of the P training pairs hold the token

@@ -5,7 +5,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_mpcnn.layers._pairs import compare, flatten, halves, join, placed, vectors_of_halves
+from keras_mpcnn.layers._pairs import compare, flatten, join, placed, placed_in_halves
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, pairs_in, serializable
 
 _CENTRES = np.linspace(1, 0.1, 7, dtype="float32")
@@ -47,7 +47,6 @@ class Coverage(keras.layers.Layer):
 
     def call(self, tokens: Tokens, matches: Tensor) -> Tensor:
         weights = ops.concatenate([self.token_weights(tokens), tokens["present"]], axis=1)
-        weights = placed(tokens, weights)
 
         closest = (matches[:, :, :1] + 1) * 0.5
         bins = ops.exp(
@@ -55,12 +54,15 @@ class Coverage(keras.layers.Layer):
         )
         columns = ops.concatenate([bins, closest, placed(tokens, tokens["present"])], axis=2)
         # One product gives every sum: the last column totals a weight, the last row is unweighted.
-        sums, size = flatten(_weighted_sums(weights, columns)), columns.shape[2]
-        means = sums[:, : size - 1] / (sums[:, size - 1 : size] + 1e-6)
-        logs = ops.log(1 + ops.concatenate([sums[:, size : 2 * size - 1], sums[:, -1:]], axis=1))
-        each_text = ops.concatenate([means, logs], axis=1)
+        sums, size = flatten(_weighted_sums(placed(tokens, weights), columns)), columns.shape[2]
+        ends = [size - 1, size, 2 * size - 1, 3 * size - 1]
+        by_first, total, by_second, _, length = ops.split(sums, ends, axis=1)
+        logs = ops.log(1 + ops.concatenate([by_second, length], axis=1))
+        each_text = ops.concatenate([by_first / (total + 1e-6), logs], axis=1)
 
-        a, b = map(_weighted_sums, halves(weights), vectors_of_halves(tokens))
+        # By way of the directions, which the match channels have gathered already.
+        scales = placed_in_halves(tokens, weights * tokens["norms"])
+        a, b = map(_weighted_sums, scales, placed_in_halves(tokens, tokens["directions"]))
         (cosines,) = compare(a, b, ["cosine"], axis=2)
         return ops.concatenate([join(each_text, self.symmetric), flatten(cosines)], axis=1)
 

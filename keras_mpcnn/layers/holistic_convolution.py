@@ -4,7 +4,7 @@ import keras
 from keras import ops
 
 from keras_mpcnn.layers._backend import gather
-from keras_mpcnn.layers._convolution import Convolution
+from keras_mpcnn.layers._convolution import Convolution, pool
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
 _FEW_CHANNELS = 16
@@ -44,10 +44,15 @@ class HolisticConvolution(Convolution):
         past_end = self._past_end(tokens)
         views = []
         for pooling in self.poolings:
-            for width in self.widths:
-                bank = self.bank(pooling, width)
+            banks = {self.bank(pooling, width): past_end[width] for width in self.widths}
+            if pooling == "mean":
+                views += [
+                    self._pool(responses[b], self.biases[b], banks[b], pooling) for b in banks
+                ]
+            else:  # as `_pool` does, but for all widths at once
+                pooled = ops.concatenate([pool(responses[b], banks[b], pooling) for b in banks], 1)
                 views.append(
-                    self._pool(responses[bank], self.biases[bank], past_end[width], pooling)
+                    self._activate(pooled + ops.concatenate([*map(self.biases.get, banks)]))
                 )
         shape = (-1, len(self.poolings), len(self.widths), self.filters)
         return ops.reshape(ops.concatenate(views, axis=1), shape)

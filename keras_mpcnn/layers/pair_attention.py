@@ -9,7 +9,6 @@ from keras_mpcnn.layers._pairs import (
     placed,
     same_tokens,
     token_cosines,
-    token_products,
 )
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
@@ -44,7 +43,8 @@ class PairAttention(keras.layers.Layer):
             return token_cosines(tokens)
         if self.kind == "idf":
             return token_cosines(tokens) * crossed(ops.multiply, tokens, tokens["inverse_count"])
-        squares = crossed(ops.add, tokens, ops.square(tokens["norms"])) - 2 * token_products(tokens)
+        products = token_cosines(tokens) * crossed(ops.multiply, tokens, tokens["norms"])
+        squares = crossed(ops.add, tokens, ops.square(tokens["norms"])) - 2 * products
         # A token is exactly at distance 0 from itself; the root would magnify rounding there.
         distances = ops.sqrt(ops.maximum(squares, 1e-12)) * (1 - same_tokens(tokens))
         return crossed(ops.multiply, tokens, tokens["present"]) / (1 + distances)

@@ -65,7 +65,7 @@ class TokenEmbedding(keras.layers.Layer):
             rows = {name: gather(table, distinct_ids) * present for name, table in rows.items()}
 
         norms = ops.sqrt(ops.sum(ops.square(rows["vectors"]), axis=1, keepdims=True) + 1e-12)
-        rows |= {"present": present, "norms": norms}
+        rows |= {"present": present, "norms": norms, "directions": rows["vectors"] / norms}
         lengths = ops.reshape(ops.sum(ops.minimum(ids, 1), axis=1), (-1, 1, 1))
         return cast(Tokens, rows | {"ids": ids, "slots": slots, "lengths": lengths})
 
@@ -83,7 +83,8 @@ class TokenEmbedding(keras.layers.Layer):
             self._keeps_whole_table = False
 
     def compute_output_spec(self, ids: KerasTensor) -> dict[str, KerasTensor]:
-        widths = dict.fromkeys(("present", "norms", *_TRAITS), 1) | {"vectors": self.dimensions}
+        widths = dict.fromkeys(("present", "norms", *_TRAITS), 1)
+        widths |= dict.fromkeys(("vectors", "directions"), self.dimensions)
         table = {
             name: KerasTensor((None, size), self.compute_dtype) for name, size in widths.items()
         }

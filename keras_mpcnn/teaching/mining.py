@@ -12,7 +12,7 @@ POOL = 20_000  # texts that are compared with each other, which bounds the memor
 
 # A text takes its 3 nearest, and in each round 2 of the next 17, 1 of the next 180 and 1 of all.
 _NEAREST, _BANDS = 3, ((3, 20, 2), (20, 200, 1))
-_ENOUGH_PAIRS, _MAX_ROUNDS = 30_000, 6  # few texts get more rounds
+_ENOUGH_PAIRS, _MAX_ROUNDS = 75_000, 6  # few texts get more rounds
 
 
 def mined_pairs(

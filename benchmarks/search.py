@@ -1,0 +1,166 @@
+"""Search and dedupe: accuracy beside the baseline and MiniLM, speed beside MiniLM, and scale."""
+
+import logging
+import random
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.experiments import parser
+from benchmarks.processes import measure
+from keras_mpcnn import Matcher
+from keras_mpcnn.data import read_split, read_splits
+from keras_mpcnn.data.benchmarks import BENCHMARKS
+from keras_mpcnn.data.cells import folded
+from keras_mpcnn.evaluation import markdown_table
+from keras_mpcnn.folder import ModelFolder
+from keras_mpcnn.neighbours import exactly_nearest
+from keras_mpcnn.runtime import OnnxScorer
+from keras_mpcnn.runtime.dedupe import cluster_neighbours
+from keras_mpcnn.runtime.search import evaluate_pooled
+from keras_mpcnn.teaching.encoder import Encoder
+
+
+def model(out: Path, data: str, seed: int = 0) -> Path:
+    if not (path := out / f"{data}-{seed}").exists():
+        Matcher(seed=seed).fit(data).save(path)
+    return path
+
+
+def real_texts(count: int) -> list[str]:
+    """Distinct texts, drawn from all the benchmarks."""
+    splits = (pairs for name in BENCHMARKS for pairs in vars(read_splits(name)).values() if pairs)
+    texts = {folded(text): text for pairs in splits for text in [*pairs.text_a, *pairs.text_b]}
+    return random.Random(0).sample([" ".join(text.split()) for text in texts.values()], count)
+
+
+def accuracy(out: Path) -> None:
+    rows = [["WikiQA", "first", "first, by seed", "in the top 10", "baseline, first"]]
+    for split in ("dev", "test"):
+        pairs, runs = read_split("wikiqa", split), defaultdict(list)
+        for seed in range(3):
+            folder = ModelFolder(model(out, "wikiqa", seed))
+            trained, scorer = folder.trained(), OnnxScorer.open(folder)
+            unfitted = {n: w for n, w in trained.weights.items() if not n.startswith("shortlist/")}
+            for name, one in (
+                ("search", trained),
+                ("unfitted", replace(trained, weights=unfitted)),
+            ):
+                runs[name].append(evaluate_pooled(one, scorer, pairs))
+        for name, own in runs.items():
+            firsts, tens = ([run["metrics"][key] for run in own] for key in ("top_1", "top_10"))
+            figures = [np.mean(firsts)], firsts, [np.mean(tens)], [own[0]["baseline"]["top_1"]]
+            rows.append([f"{split}, {name}", *(" ".join(f"{x:.3f}" for x in f) for f in figures)])
+
+        right = {
+            (a, b)
+            for a, b, label in zip(pairs.text_a, pairs.text_b, pairs.labels or (), strict=True)
+            if label
+        }
+        queries, corpus = sorted({a for a, _ in right}), sorted(set(pairs.text_b))
+        embed = Encoder("minilm").embed
+        best = exactly_nearest(embed(queries), embed(corpus), 10)[0]
+        hits = np.array(
+            [[(q, corpus[r]) in right for r in own] for q, own in zip(queries, best, strict=True)]
+        )
+        rows.append(
+            [
+                f"{split}, MiniLM",
+                f"{hits[:, 0].mean():.3f}",
+                "",
+                f"{hits.any(axis=1).mean():.3f}",
+                "",
+            ]
+        )
+    print(markdown_table(rows))
+
+
+def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = work(*arguments)
+    return time.perf_counter() - started, result
+
+
+def speed(out: Path) -> None:
+    matcher, minilm = Matcher.load(model(out, "wikiqa")), Encoder("minilm")
+    corpus, queries = real_texts(50_000), sorted(set(read_split("wikiqa", "test").text_a))[:240]
+
+    def minilm_index() -> np.ndarray:
+        texts = sorted(corpus, key=len)
+        return np.vstack([minilm.run(texts[at : at + 32]) for at in range(0, len(texts), 32)])
+
+    matcher.search("opens the session", corpus[:50])
+    (building, index), (peer_building, vectors) = timed(matcher.index, corpus), timed(minilm_index)
+    contenders: list[Callable[[str], Any]] = [
+        lambda query: matcher.search(query, index),
+        lambda query: exactly_nearest(minilm.run([query]), vectors, 10),
+    ]
+    seconds: list[list[float]] = [[], []]
+    for start in range(0, len(queries), 40):
+        for own, search in zip(seconds, contenders, strict=True):
+            time.sleep(0.2)  # the last contender's threads spin for a moment
+            own += [timed(search, query)[0] for query in queries[start : start + 40]]
+    query, peer_query = (1000 * statistics.median(own) for own in seconds)
+    print(f"index: {building:.2f} s, MiniLM {peer_building:.0f} s: {peer_building / building:.0f}×")
+    print(f"query: {query:.1f} ms, MiniLM {peer_query:.1f} ms: {peer_query / query:.2f}×")
+
+
+def dedupe_scale(out: Path) -> None:
+    rows, texts = [["texts", "seconds", "peak MB"]], real_texts(100_000)
+    with tempfile.TemporaryDirectory() as scratch:
+        for count in (10_000, 100_000):
+            (path := Path(scratch, "texts.txt")).write_text("\n".join(texts[:count]), "utf-8")
+            rows.append([f"{count:,}", *measure("dedupe", model(out, "msrp"), path)])
+    print(markdown_table(rows))
+
+
+def dedupe_accuracy(out: Path) -> None:
+    """MSRP's test sentences as one list. The truth is the closure of its labelled paraphrases."""
+    pairs, path = read_split("msrp", "test"), model(out, "msrp")
+    texts = list(dict.fromkeys([*pairs.text_a, *pairs.text_b]))
+    truth = dict(zip(texts, range(len(texts)), strict=True))
+    for a, b, label in zip(pairs.text_a, pairs.text_b, pairs.labels or (), strict=True):
+        if label:
+            truth |= {text: truth[a] for text, own in truth.items() if own == truth[b]}
+    matcher, trained = Matcher.load(path), ModelFolder(path).trained()
+    vectors = trained.baseline_embedder.embed(texts)
+    found = {
+        "the model's threshold": matcher.dedupe(texts),
+        "--precision 0.9": matcher.dedupe(texts, precision=0.9),
+        "the baseline": cluster_neighbours(
+            vectors, lambda a, b: np.sum(vectors[a] * vectors[b], axis=1), trained.baseline[0]
+        ).tolist(),
+    }
+    rows, right = (
+        [[f"{len(texts):,} texts", "precision", "recall", "F1"]],
+        _joined([*truth.values()]),
+    )
+    for name, clusters in found.items():
+        hits = len(right & (own := _joined(clusters)))
+        figures = hits / len(own), hits / len(right), 2 * hits / (len(own) + len(right))
+        rows.append([name, *(f"{figure:.3f}" for figure in figures)])
+    print(markdown_table(rows))
+
+
+def _joined(clusters: list[int]) -> set[tuple[int, int]]:
+    members = defaultdict(list)
+    for row, cluster in enumerate(clusters):
+        members[cluster].append(row)
+    return {pair for rows in members.values() for pair in combinations(rows, 2)}
+
+
+PARTS = {part.__name__: part for part in (accuracy, dedupe_accuracy, speed, dedupe_scale)}
+
+if __name__ == "__main__":
+    arguments = parser(__doc__, list(PARTS), "search").parse_args()
+    logging.getLogger("keras_mpcnn").setLevel(logging.ERROR)
+    for name in arguments.only or PARTS:
+        PARTS[name](arguments.out)
