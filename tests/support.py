@@ -10,8 +10,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import safetensors.numpy
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from keras_mpcnn.export.onnx_builder import GraphBuilder, as_model
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -36,6 +40,24 @@ def write_hub_model(folder, pieces=PIECES, dimensions=16):
     safetensors.numpy.save_file(
         {"embeddings.word_embeddings.weight": table}, folder / "model.safetensors"
     )
+    return folder
+
+
+def write_teacher(folder):
+    """A hub model whose cosine is the overlap of two texts' words."""
+    folder.mkdir(exist_ok=True)
+    vocabulary = {word: row for row, word in enumerate(["[PAD]", "[UNK]", *WORDS])}
+    tokenizer = Tokenizer(models.WordLevel(vocabulary, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    op = GraphBuilder("teacher")
+    op("Gather", np.eye(len(vocabulary), dtype="float32"), "input_ids", name="last_hidden_state")
+    graph = op.graph(
+        [(name, onnx.TensorProto.INT64, [None, None]) for name in ("input_ids", "attention_mask")],
+        [("last_hidden_state", onnx.TensorProto.FLOAT, [None, None, len(vocabulary)])],
+    )
+    (folder / "onnx").mkdir()
+    onnx.save(as_model(graph, {}), folder / "onnx/model.onnx")
     return folder
 
 

@@ -35,6 +35,11 @@ class Learner(keras.Model):
     def _maybe_symbolic_build(self, *_: Any, **__: Any) -> None:
         """All is built already. Keras would use up a step, and average ids of unequal shapes."""
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """For a user's ModelCheckpoint: a plain model, since Keras can't store our training."""
+        probabilities = keras.layers.Activation("softmax", name="probabilities")(self.outputs[0])
+        keras.Model(self.inputs, probabilities).save(*args, **kwargs)
+
     def changing_variables(self) -> list[keras.Variable]:
         """All that a resumed run needs: the weights, dropout's random state and the optimiser's."""
         weights = {id(weight) for weight in self.weights}
