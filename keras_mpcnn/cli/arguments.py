@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_mpcnn.config import DEFAULT_VECTORS, Config
-from keras_mpcnn.data import ReadOptions
+from keras_mpcnn.data import ReadOptions, Texts, read_texts
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.presets import PRESETS
 from keras_mpcnn.sources import Sources, gather
@@ -50,7 +50,21 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--group", metavar="COLUMN", help="rows that belong together, as by a question's id"
     )
-    group.add_argument(
+    _add_skipping(group)
+
+
+def add_text_column(parser: argparse.ArgumentParser, of: str) -> None:
+    parser.add_argument("--text", metavar="COLUMN", help=f"the column of {of}, in a table")
+    _add_skipping(parser)
+
+
+def texts_of(file: str, arguments: argparse.Namespace, keep_cells: bool = False) -> Texts:
+    skip = arguments.skip_bad_rows
+    return read_texts(file, arguments.text, skip_bad_rows=skip, keep_cells=keep_cells)
+
+
+def _add_skipping(parser: Any) -> None:
+    parser.add_argument(
         "--skip-bad-rows", action="store_true", help="count and skip rows that can't be read"
     )
 

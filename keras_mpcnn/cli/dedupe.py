@@ -2,8 +2,15 @@ import argparse
 import json
 from collections import Counter
 
-from keras_mpcnn.cli.arguments import TEXTS_HELP, Commands, add_command, add_model, user_path
-from keras_mpcnn.data import read_texts
+from keras_mpcnn.cli.arguments import (
+    TEXTS_HELP,
+    Commands,
+    add_command,
+    add_model,
+    add_text_column,
+    texts_of,
+    user_path,
+)
 from keras_mpcnn.data.writing import check_table_path, unused_name, write_table
 from keras_mpcnn.matcher import Matcher
 from keras_mpcnn.messages import log
@@ -13,7 +20,7 @@ def add_to(commands: Commands) -> None:
     parser = add_command(commands, "dedupe", run)
     add_model(parser)
     parser.add_argument("file", metavar="FILE", help=TEXTS_HELP)
-    parser.add_argument("--text", metavar="COLUMN", help="the table's column of texts")
+    add_text_column(parser, "texts")
     cut = parser.add_mutually_exclusive_group()
     cut.add_argument("--threshold", type=float, metavar="X", help="(default: the model's)")
     cut.add_argument(
@@ -32,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     matcher = Matcher.load(arguments.model)
     if arguments.out:
         check_table_path(arguments.out)
-    table = read_texts(arguments.file, arguments.text, keep_cells=True)
+    table = texts_of(arguments.file, arguments, keep_cells=True)
     clusters = matcher.dedupe(table, arguments.threshold, precision=arguments.precision)
     sizes = [size for size in Counter(clusters).values() if size > 1]
     log.info(

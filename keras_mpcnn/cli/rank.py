@@ -1,7 +1,15 @@
 import argparse
 
-from keras_mpcnn.cli.arguments import TEXTS_HELP, Commands, add_command, add_model, hits_text, show
-from keras_mpcnn.data import read_texts
+from keras_mpcnn.cli.arguments import (
+    TEXTS_HELP,
+    Commands,
+    add_command,
+    add_model,
+    add_text_column,
+    hits_text,
+    show,
+    texts_of,
+)
 from keras_mpcnn.folder import ModelFolder
 from keras_mpcnn.runtime import OnnxScorer
 
@@ -11,13 +19,13 @@ def add_to(commands: Commands) -> None:
     add_model(parser)
     parser.add_argument("query", metavar="QUERY")
     parser.add_argument("--candidates", required=True, metavar="FILE", help=TEXTS_HELP)
-    parser.add_argument("--text", metavar="COLUMN", help="the table's column of candidates")
+    add_text_column(parser, "candidates")
     parser.add_argument("--top-k", type=int, metavar="N", help="(default: all)")
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Order candidates by how well they match a query."""
     scorer = OnnxScorer.open(ModelFolder(arguments.model))
-    candidates = read_texts(arguments.candidates, arguments.text).texts
+    candidates = texts_of(arguments.candidates, arguments).texts
     hits = scorer.rank(arguments.query, candidates, arguments.top_k)
     show(arguments, hits, hits_text(hits))

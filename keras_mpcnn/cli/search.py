@@ -5,8 +5,10 @@ from keras_mpcnn.cli.arguments import (
     Commands,
     add_command,
     add_model,
+    add_text_column,
     hits_text,
     show,
+    texts_of,
     user_path,
 )
 from keras_mpcnn.data import read_texts
@@ -19,9 +21,9 @@ def add_to(commands: Commands) -> None:
     add_model(parser)
     # Not nargs="?", with which argparse loses a query that follows an option.
     parser.add_argument("query", metavar="QUERY", help="left out with --queries").required = False
-    parser.add_argument("--queries", metavar="FILE", help=TEXTS_HELP)
+    parser.add_argument("--queries", metavar="FILE", help=f"{TEXTS_HELP} with one column of text")
     parser.add_argument("--corpus", required=True, metavar="FILE", help=TEXTS_HELP)
-    parser.add_argument("--text", metavar="COLUMN", help="the corpus's column of texts")
+    add_text_column(parser, "the corpus")
     parser.add_argument("--top-k", type=int, default=10, metavar="N", help="(default: 10)")
     parser.add_argument("--threshold", type=float, metavar="X", help="leave out lower scores")
     parser.add_argument(
@@ -34,8 +36,10 @@ def run(arguments: argparse.Namespace) -> None:
     if (arguments.query is None) == (arguments.queries is None):
         raise InputError("search takes a query, or --queries FILE.\nPut the query in quotes.")
     matcher = Matcher.load(arguments.model)
-    queries = read_texts(arguments.queries).texts if arguments.queries else [arguments.query]
-    index = matcher.index(read_texts(arguments.corpus, arguments.text), arguments.index)
+    queries = [arguments.query]
+    if arguments.queries:
+        queries = read_texts(arguments.queries, skip_bad_rows=arguments.skip_bad_rows).texts
+    index = matcher.index(texts_of(arguments.corpus, arguments), arguments.index)
     results = matcher.search(queries, index, arguments.top_k, arguments.threshold)
     blocks = [hits_text(hits) or "No match." for hits in results]
     if arguments.queries:

@@ -29,7 +29,13 @@ class Texts:
         return len(self.texts)
 
 
-def read_texts(data: Any, column: Column | None = None, keep_cells: bool = False) -> Texts:
+def read_texts(
+    data: Any,
+    column: Column | None = None,
+    *,
+    skip_bad_rows: bool = False,
+    keep_cells: bool = False,
+) -> Texts:
     """The lines of a .txt file or of standard input ("-"), or a table's column of texts."""
     if isinstance(data, Texts):
         return data
@@ -39,10 +45,10 @@ def read_texts(data: Any, column: Column | None = None, keep_cells: bool = False
         table = Table(Source("the list", unit="row"), ["text"], enumerate(([t] for t in data), 1))
         return _checked(table, 0, None, keep_cells)
     if column is None and (path := as_path(data)) and is_plain(path):
-        source = Source(str(path))
+        source = Source(str(path), skip_bad_rows)
         with opened(path, source) as (file, _):
             return to_texts(lines_table(TextFile(file, source)), 0, None, keep_cells)
-    with open_table(data, ReadOptions(text_a=column)) as table:
+    with open_table(data, ReadOptions(text_a=column, skip_bad_rows=skip_bad_rows)) as table:
         return to_texts(table, choose_text_column(table, column), None, keep_cells)
 
 
@@ -60,8 +66,8 @@ def _checked(table: Table, text: int, cluster: int | None, keep_cells: bool) -> 
     texts, clusters, kept = [], [], []
     for row, cells in table.rows:
         if len(cells) <= max(text, cluster or 0):
-            raise source.error(f"it has too few fields.\nFix that {source.unit}.", row)
-        if cluster is not None and not as_text(cells[cluster]).strip():
+            source.reject(row, "it has too few fields")
+        elif cluster is not None and not as_text(cells[cluster]).strip():
             source.reject(row, "the cluster is empty")
         elif (own := checked_text(table, row, cells, text)) is not None:
             texts.append(own)
