@@ -52,6 +52,7 @@ class TokenEmbedding(keras.layers.Layer):
         }
 
     def call(self, ids: Tensor) -> Tokens:
+        ids = ops.cast(ids, "int32")
         rows = {name: ops.expand_dims(table, 1) for name, table in self.traits.items()}
         rows["vectors"] = ops.convert_to_tensor(self.vectors)
         if self._keeps_whole_table:
