@@ -9,6 +9,7 @@ import numpy as np
 
 from keras_mpcnn.data import Label, Pairs
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.messages import log
 from keras_mpcnn.metrics import Metrics
 
 
@@ -121,11 +122,13 @@ class Task(ABC):
             )
 
     def check_threshold(self, threshold: float) -> None:
-        if not np.isfinite(threshold):
-            low, high = self.score_range
-            raise InputError(
-                f"The threshold is {threshold}.\nGive a score, which is from {low:g} to {high:g}."
-            )
+        low, high = self.score_range
+        scale = f"this model's scores go from {low:g} to {high:g}"
+        if np.isnan(threshold):
+            raise InputError(f"The threshold is not a number, and {scale}.\nGive such a score.")
+        if not low <= threshold <= high:
+            passing = "every" if threshold < low else "no"
+            log.warning(f"The threshold is {threshold:g}, but {scale}, so {passing} pair passes.")
 
     def to_json(self) -> dict[str, Any]:
         return {"task": self.name, "labels": list(self.labels), "threshold": self.threshold}

@@ -27,6 +27,7 @@ def test_every_row_comes_back_with_its_columns_and_a_cluster(mpcnn, similarity, 
     assert written[0][2] == "'=1+1"
     clusters = [row["cluster"] for row in mpcnn(*command, "--json").json]
     assert [int(row[3]) for row in written] == clusters == [0, 1, 2, 0, 3, 1]
+    assert "from 1 to 5, so every pair passes" in mpcnn(*command, "--threshold", 0.8).err
     assert similarity.matcher.dedupe([row[1] for row in rows], threshold=5.1) == [0, 1, 2, 3, 4, 1]
 
 
