@@ -31,7 +31,10 @@ def exactly_nearest(
     rows, best = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
     step = max(_BLOCK // len(corpus), 1)
     for start in range(0, len(queries), step):
-        products = queries[start : start + step] @ corpus.T
+        if len(queries) == 1:  # BLAS's threads would go on spinning, in the way of onnxruntime's
+            products = np.vecdot(corpus, queries)[None]
+        else:
+            products = queries[start : start + step] @ corpus.T
         chosen = np.argpartition(products, -k)[:, -k:]
         products = np.take_along_axis(products, chosen, 1)
         order = np.lexsort((chosen, -products))

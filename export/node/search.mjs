@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { InferenceSession, Tensor } from "onnxruntime-node";
 
-const SHORTLIST = 20;
+const SHORTLIST = 12;
 const TOP_K = 10;
 
 const [modelPath, encoderPath, indexPath, query] = process.argv.slice(2);

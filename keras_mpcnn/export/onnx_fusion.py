@@ -1,14 +1,13 @@
 """Replacing runs of ONNX nodes with single ones, where onnxruntime does not do so itself.
 
-For one pair, nearly all of the time is the fixed cost of each node.
+For one pair, much of the time is the fixed cost of each node. Chains of Add stay as they are, since
+Sum runs on one thread and slows large batches.
 """
 
 from collections import Counter
 
 import onnx
 from onnx import NodeProto, numpy_helper
-
-from keras_mpcnn.export.onnx_builder import as_model
 
 _NEGLIGIBLE = 1e-12  # under the root of a feature, this only keeps a gradient finite
 
@@ -20,8 +19,6 @@ def fuse(graph: onnx.GraphProto) -> None:
     scalars = (tensor for tensor in graph.initializer if not tensor.dims)
     negligible = {t.name for t in scalars if 0 < numpy_helper.to_array(t).item() <= _NEGLIGIBLE}
     computed_with = {name for node in graph.node if node.op_type != "Concat" for name in node.input}
-    types = onnx.shape_inference.infer_shapes(as_model(graph, {})).graph.value_info
-    floats = {v.name for v in types if v.type.tensor_type.elem_type == onnx.TensorProto.FLOAT}
     made: dict[str, NodeProto] = {}  # the nodes that are kept, by their first output
 
     def private(name: str, *operators: str) -> NodeProto | None:
@@ -44,8 +41,6 @@ def fuse(graph: onnx.GraphProto) -> None:
             if squares and shifted.input[1] in negligible and node.output[0] not in computed_with:
                 node.attribute.extend(squares.attribute)
                 absorb(node, "ReduceL2", list(squares.input), shifted, squares)
-        elif node.op_type == "Add" and first in floats and (part := private(first, "Add", "Sum")):
-            absorb(node, "Sum", [*part.input, *others], part)
         made[node.output[0]] = node
 
     for place in reversed(range(len(graph.node))):

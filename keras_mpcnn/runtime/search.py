@@ -16,7 +16,7 @@ from keras_mpcnn.runtime.scorer import Scorer, best_hits
 from keras_mpcnn.tasks import Ranking
 from keras_mpcnn.trained import TrainedModel
 
-SHORTLIST = 20  # on dev, 50 found no more right answers
+SHORTLIST = 12  # on dev, 20 or 50 put no more right answers first
 _PAIRS_AT_A_TIME = 8192
 
 Hits = list[dict[str, Any]]
