@@ -17,8 +17,8 @@ from keras_mpcnn import read_pairs
 from keras_mpcnn.evaluation import markdown_table
 
 Score = Callable[[np.ndarray, np.ndarray], object]
-ROUNDS = 5
-SAMPLE = 1024
+ROUNDS = 8
+SAMPLE = 128 * ROUNDS
 
 
 def ours(model: Path) -> Score:
@@ -63,9 +63,9 @@ def throughput(model: Path) -> str:
         drawn = np.random.default_rng(0).permutation(len(pairs))[:SAMPLE]
         by_length = np.array(sorted(drawn, key=lambda row: max(len(a[row]), len(b[row]))))
         layouts = {
-            "1": drawn[: 40 * ROUNDS].reshape(ROUNDS, -1, 1),
-            "128, unsorted": drawn[: 128 * ROUNDS].reshape(ROUNDS, 1, 128),
-            "128, by length": by_length.reshape(1, -1, 128),
+            "1": drawn.reshape(4 * ROUNDS, -1, 1),
+            "128, unsorted": drawn.reshape(ROUNDS, 1, 128),
+            "128, by length": by_length.reshape(ROUNDS, 1, 128),
         }
         for layout, rounds in layouts.items():
             for score in contenders:

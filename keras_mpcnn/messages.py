@@ -5,7 +5,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import Any
 
@@ -40,6 +40,9 @@ def only_progress() -> Iterator[None]:
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
     """A tqdm bar that appears only for work that lasts, and seldom writes to a log file."""
+    if isinstance(items, Sized) and len(items) < 2:
+        return items
+
     from tqdm import tqdm
 
     defaults = {
