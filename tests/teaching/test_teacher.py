@@ -25,9 +25,7 @@ class Overlap:
 
     def __call__(self, pairs):
         self.asked += pairs
-        return [
-            10 * len({*a.split()} & {*b.split()}) / len({*a.split(), *b.split()}) for a, b in pairs
-        ]
+        return [10 * len({*a.split()} & {*b.split()}) / len(f"{a} {b}".split()) for a, b in pairs]
 
 
 def prepared(vectors, *data, **aids):
@@ -39,7 +37,7 @@ def test_a_teacher_makes_up_for_few_labels(vectors, capsys):
     alone = Matcher(vectors=vectors, epochs=1, **QUICK).fit(few, dev)
     assert "a teacher would help" in capsys.readouterr().err
     taught = Matcher(vectors=vectors, epochs=1, **QUICK)
-    taught.fit(few, dev, teacher=Overlap(), unlabelled=TEXTS)
+    taught.fit(few, dev, teacher=Overlap(), unlabelled=[row[:2] for row in graded_pairs(2500, 5)])
     assert "a teacher would help" not in capsys.readouterr().err
     assert taught.metrics["dev"]["mse"] < alone.metrics["dev"]["mse"] / 2
     assert (len(taught.metrics["history"]), taught.metrics["teacher"]) == (1, "a function")
