@@ -54,8 +54,8 @@ def test_a_killed_search_resumes_and_another_is_refused(mpcnn, command, tmp_path
         True,
     )
 
-    looks, evaluated = [], Run.finished
-    monkeypatch.setattr(Run, "finished", lambda run: looks.append(run) or evaluated(run))
+    looks, finished = [], Run.finished
+    monkeypatch.setattr(Run, "finished", lambda run: looks.append(run) or finished(run))
     result = mpcnn(*command, "--json")
     assert "Trial 1:" not in result.err
     assert "Trial 2:" not in result.err
