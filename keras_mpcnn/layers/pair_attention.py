@@ -1,3 +1,4 @@
+import operator
 from typing import Any
 
 import keras
@@ -44,7 +45,8 @@ class PairAttention(keras.layers.Layer):
         if self.kind == "idf":
             return token_cosines(tokens) * crossed(ops.multiply, tokens, tokens["inverse_count"])
         products = token_cosines(tokens) * crossed(ops.multiply, tokens, tokens["norms"])
-        squares = crossed(ops.add, tokens, ops.square(tokens["norms"])) - 2 * products
+        # Not ops.add, which in Keras 3.13 takes a single pair's row for a bias.
+        squares = crossed(operator.add, tokens, ops.square(tokens["norms"])) - 2 * products
         # A token is exactly at distance 0 from itself; the root would magnify rounding there.
         distances = ops.sqrt(ops.maximum(squares, 1e-12)) * (1 - same_tokens(tokens))
         return crossed(ops.multiply, tokens, tokens["present"]) / (1 + distances)
