@@ -25,6 +25,7 @@ from keras_mpcnn.folder import ModelFolder
 from keras_mpcnn.neighbours import exactly_nearest
 from keras_mpcnn.runtime import OnnxScorer
 from keras_mpcnn.runtime.dedupe import cluster_neighbours
+from keras_mpcnn.runtime.rounded_vectors import RoundedVectors
 from keras_mpcnn.runtime.search import evaluate_pooled
 from keras_mpcnn.teaching.encoder import Encoder
 
@@ -99,18 +100,21 @@ def speed(out: Path) -> None:
 
     matcher.search("opens the session", corpus[:50])
     (building, index), (peer_building, vectors) = timed(matcher.index, corpus), timed(minilm_index)
+    rounded = RoundedVectors(vectors)
     contenders: list[Callable[[str], Any]] = [
         lambda query: matcher.search(query, index),
         lambda query: exactly_nearest(minilm.run([query]), vectors, 10),
+        lambda query: rounded.nearest(minilm.run([query]), 10),
     ]
-    seconds: list[list[float]] = [[], []]
+    seconds: list[list[float]] = [[], [], []]
     for start in range(0, len(queries), 40):
         for own, search in zip(seconds, contenders, strict=True):
             time.sleep(0.2)  # the last contender's threads spin for a moment
             own += [timed(search, query)[0] for query in queries[start : start + 40]]
-    query, peer_query = (1000 * statistics.median(own) for own in seconds)
+    query, *peers = (1000 * statistics.median(own) for own in seconds)
     print(f"index: {building:.2f} s, MiniLM {peer_building:.0f} s: {peer_building / building:.0f}×")
-    print(f"query: {query:.1f} ms, MiniLM {peer_query:.1f} ms: {peer_query / query:.2f}×")
+    for name, peer in zip(("MiniLM", "MiniLM with our int8 scan"), peers, strict=True):
+        print(f"query: {query:.1f} ms, {name} {peer:.1f} ms: {peer / query:.2f}×")
 
 
 def dedupe_scale(out: Path) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,14 @@ from safetensors import SafetensorError, safe_open
 from keras_mpcnn import atomic
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.messages import log
+from keras_mpcnn.neighbours import nearest
+from keras_mpcnn.runtime.rounded_vectors import RoundedVectors
 from keras_mpcnn.text.embedder import Embedder
 from keras_mpcnn.trained import TrainedModel
 
 FORMAT_VERSION = 1
 _VERSION = "keras_mpcnn_index"
+_TEXTS_IN_CACHE = 5000  # fewer are scanned as fast in float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,15 @@ class Index:
     texts: list[str] = field(repr=False)
     vectors: np.ndarray = field(repr=False)
     encoder: str  # the digest of the embedder that made the vectors
+
+    def nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        if len(queries) == 1 and len(self.texts) > _TEXTS_IN_CACHE:
+            return self._rounded.nearest(queries, k)
+        return nearest(queries, self.vectors, k)
+
+    @cached_property
+    def _rounded(self) -> RoundedVectors:
+        return RoundedVectors(self.vectors)
 
 
 def build_index(embedder: Embedder, texts: list[str]) -> Index:

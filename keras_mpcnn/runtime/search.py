@@ -36,7 +36,7 @@ def search(
         task.check_threshold(threshold)
     if index.encoder != trained.encoder.digest:
         raise InputError("This index was made by another model.\nMake one with this model.")
-    rows, cosines = nearest(trained.encoder.embed(queries), index.vectors, max(SHORTLIST, top_k))
+    rows, cosines = index.nearest(trained.encoder.embed(queries), max(SHORTLIST, top_k))
 
     results = []
     step = max(_PAIRS_AT_A_TIME // rows.shape[1], 1)

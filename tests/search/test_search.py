@@ -4,6 +4,7 @@ import pytest
 from keras_mpcnn import InputError, Matcher, neighbours
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.prepared import Examples
+from keras_mpcnn.runtime.rounded_vectors import RoundedVectors
 from keras_mpcnn.shortlist import _Pool, fit_shortlist
 from keras_mpcnn.text.embedder import Embedder
 from tests.support import WORDS, graded_pairs, python, ranked_pairs, write_csv
@@ -101,6 +102,29 @@ def test_exact_and_approximate_neighbours(monkeypatch):
     monkeypatch.setattr(neighbours, "_FAST_PRODUCTS", 0)
     monkeypatch.setattr(neighbours, "exactly_nearest", None)
     assert np.mean(neighbours.nearest(corpus, corpus, 4)[0] == expected) > 0.98
+
+
+@pytest.mark.parametrize("dimensions", [7, 50, 384])
+def test_rounding_loses_no_neighbour_among_vectors_closer_than_its_step(dimensions):
+    draw = np.random.default_rng(0)
+    corpus = np.repeat(draw.normal(size=(20, dimensions)), 100, axis=0)
+    corpus += draw.normal(0, 0.05, corpus.shape)
+    corpus = (corpus / np.linalg.norm(corpus, axis=1, keepdims=True)).astype("float32")
+    corpus[0] = 0  # an empty text
+    rounded = RoundedVectors(corpus)
+    for query in corpus[::50, None]:
+        rows, products = rounded.nearest(query, 12)
+        np.testing.assert_allclose(products, np.sort(query @ corpus.T)[:, :-13:-1], atol=1e-6)
+        np.testing.assert_allclose(products, query @ corpus[rows[0]].T, atol=1e-6)
+
+
+def test_one_query_of_a_large_corpus_finds_what_it_finds_among_others(similarity):
+    texts = list({" ".join(sorted(a.split())): a for a, _, _ in graded_pairs(8000)}.values())
+    index = similarity.matcher.index(texts)
+    for query, hits in zip(CORPUS[:5], similarity.matcher.search(CORPUS[:5], index), strict=True):
+        alone = similarity.matcher.search(query, index)
+        assert [hit["corpus_id"] for hit in alone] == [hit["corpus_id"] for hit in hits]
+    assert "_rounded" in vars(index)
 
 
 def translated(questions, seed, tokenizer):
