@@ -9,16 +9,19 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import Matcher
-from keras_mpcnn.folder import FORMAT_VERSION
-from keras_mpcnn.models import named_weights
-from keras_mpcnn.runtime import index
-from keras_mpcnn.tuning import workspace
 
 HERE = Path(__file__).parent
 TINY = ["--vectors", "vectors.txt", "--epochs", 1, "--set", "filters=4", "--json"]
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def each_version(kind):
+    """Runs a test on every sample of a kind, so that a new format needs only its sample."""
+    versions = sorted(path.name.removeprefix(f"{kind}-") for path in HERE.glob(f"{kind}-*"))
+    assert "1" in versions
+    return pytest.mark.parametrize("version", versions)
+
+
+@each_version("model")
 def test_a_model_opens_whole_with_the_same_scores(version):
     """The model has a layer of every kind that has weights."""
     expected = json.loads((HERE / f"scores-{version}.json").read_bytes())
@@ -26,9 +29,14 @@ def test_a_model_opens_whole_with_the_same_scores(version):
     assert matcher.predict_labels(expected["pairs"]) == expected["labels"]
     np.testing.assert_allclose(matcher.predict(expected["pairs"]), expected["scores"], atol=1e-5)
 
-    assert sorted(named_weights(matcher.model)) == expected["weights"]
+    assert sorted(weight.path for weight in matcher.model.weights) == expected["weights"]
     np.testing.assert_allclose(matcher.predict(expected["pairs"]), expected["scores"], atol=1e-4)
     assert matcher.evaluate(expected["dev"])["metrics"] == pytest.approx(matcher.metrics["dev"])
+
+
+def test_the_format_that_models_are_saved_in_has_a_sample(similarity):
+    version = json.loads((similarity.folder / "config.json").read_bytes())["format_version"]
+    assert (HERE / f"model-{version}").is_dir()
 
 
 @pytest.fixture
@@ -41,7 +49,8 @@ def copy(tmp_path, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("version", range(1, workspace.FORMAT_VERSION + 1))
+@pytest.mark.slow
+@each_version("search")
 def test_a_search_goes_on_with_its_trials(version, copy, mpcnn):
     out = copy(f"search-{version}")
     untuned = json.loads(Path(out, "search.json").read_bytes())["untuned"]
@@ -52,7 +61,7 @@ def test_a_search_goes_on_with_its_trials(version, copy, mpcnn):
     assert len(result.json["trials"]) == 3
 
 
-@pytest.mark.parametrize("version", range(1, workspace.FORMAT_VERSION + 1))
+@each_version("study")
 def test_a_study_has_all_its_runs(version, copy, mpcnn):
     out = copy(f"study-{version}")
     saved = json.loads(Path(out, "study.json").read_bytes())["variants"]
@@ -62,7 +71,7 @@ def test_a_study_has_all_its_runs(version, copy, mpcnn):
         assert after["metrics"]["pearson"]["values"] == before["metrics"]["pearson"]["values"]
 
 
-@pytest.mark.parametrize("version", range(1, index.FORMAT_VERSION + 1))
+@each_version("index")
 def test_an_index_is_used_as_it_is(version, copy, mpcnn):
     options = ["--corpus", "corpus.txt", "--index", copy(f"index-{version}"), "--json"]
     result = mpcnn("search", HERE / "model-1", "a dog", *options)
