@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn import Matcher, atomic
-from keras_mpcnn.evaluation import markdown_table
+from keras_mpcnn import Matcher
+from keras_mpcnn._utils import atomic
+from keras_mpcnn.tasks.evaluation import markdown_table
 
 
 @dataclass(frozen=True)

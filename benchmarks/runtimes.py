@@ -19,8 +19,8 @@ import numpy as np
 from benchmarks.experiments import parser
 from keras_mpcnn import Matcher
 from keras_mpcnn.data import read_split
-from keras_mpcnn.evaluation import markdown_table
 from keras_mpcnn.runtime.onnx_scorer import open_session
+from keras_mpcnn.tasks.evaluation import markdown_table
 
 RECIPES = Path(__file__).parents[1] / "export"
 TEST = read_split("sick", "test")

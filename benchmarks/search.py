@@ -17,16 +17,16 @@ import numpy as np
 from benchmarks.experiments import parser
 from benchmarks.processes import measure
 from keras_mpcnn import Matcher
+from keras_mpcnn._utils.neighbours import exactly_nearest
 from keras_mpcnn.data import read_split, read_splits
 from keras_mpcnn.data.benchmarks import BENCHMARKS
 from keras_mpcnn.data.cells import folded
-from keras_mpcnn.evaluation import markdown_table
-from keras_mpcnn.folder import ModelFolder
-from keras_mpcnn.neighbours import exactly_nearest
 from keras_mpcnn.runtime import OnnxScorer
-from keras_mpcnn.runtime.dedupe import cluster_neighbours
-from keras_mpcnn.runtime.rounded_vectors import RoundedVectors
-from keras_mpcnn.runtime.search import evaluate_pooled
+from keras_mpcnn.search.dedupe import cluster_neighbours
+from keras_mpcnn.search.retrieval import evaluate_pooled
+from keras_mpcnn.search.rounded_vectors import RoundedVectors
+from keras_mpcnn.store.folder import ModelFolder
+from keras_mpcnn.tasks.evaluation import markdown_table
 from keras_mpcnn.teaching.encoder import Encoder
 
 

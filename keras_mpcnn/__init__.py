@@ -10,7 +10,7 @@ from keras_mpcnn.matcher import Matcher
 from keras_mpcnn.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from keras_mpcnn.models import build_model
+    from keras_mpcnn.modeling.network import build_model
     from keras_mpcnn.tuning.hypermodel import HyperModel
     from keras_mpcnn.tuning.search import tune
 
@@ -26,7 +26,7 @@ __all__ = [
 ]
 
 _NEEDING_KERAS = {
-    "build_model": "models",
+    "build_model": "modeling.network",
     "HyperModel": "tuning.hypermodel",
     "tune": "tuning.search",
 }

@@ -11,28 +11,28 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
-from keras_mpcnn import folder
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.data import Label, Pairs, read_split, read_texts, stream_pairs
 from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.evaluation import Evaluation, evaluate
 from keras_mpcnn.export.request import checked_request
-from keras_mpcnn.messages import log
-from keras_mpcnn.preparation import prepare
+from keras_mpcnn.prepare.preparation import prepare
+from keras_mpcnn.prepare.sources import gather
 from keras_mpcnn.presets import configure
 from keras_mpcnn.runtime import OnnxScorer, Scorer
-from keras_mpcnn.runtime.dedupe import choose_threshold, dedupe
-from keras_mpcnn.runtime.index import Index, build_index, open_index
-from keras_mpcnn.runtime.search import Hits, evaluate_pooled, search
-from keras_mpcnn.sources import gather
+from keras_mpcnn.search.dedupe import choose_threshold, dedupe
+from keras_mpcnn.search.index import Index, build_index, open_index
+from keras_mpcnn.search.retrieval import Hits, evaluate_pooled, search
+from keras_mpcnn.store import folder
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.tasks.evaluation import Evaluation, evaluate
 from keras_mpcnn.text.encoded import EncodedTexts
-from keras_mpcnn.trained import TrainedModel
 
 if TYPE_CHECKING:
     import keras
 
-    from keras_mpcnn.keras_scorer import KerasScorer
+    from keras_mpcnn.modeling.keras_scorer import KerasScorer
     from keras_mpcnn.report.page import Page
     from keras_mpcnn.training import Run
 
@@ -268,7 +268,7 @@ class Matcher:
         return trained
 
     def _keras(self) -> "KerasScorer":
-        from keras_mpcnn.keras_scorer import KerasScorer
+        from keras_mpcnn.modeling.keras_scorer import KerasScorer
 
         scorer = self._ready()
         if not isinstance(scorer, KerasScorer):

@@ -15,7 +15,7 @@ import pytest
 import safetensors.numpy
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from keras_mpcnn.export.onnx_builder import GraphBuilder, as_model
+from keras_mpcnn._utils.onnx_builder import GraphBuilder, as_model
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -122,8 +122,8 @@ def untrained(preset, options, tokenizer, task):
     """A small scorer with random weights, traits too, for what needs no training."""
     import keras
 
-    from keras_mpcnn.keras_scorer import KerasScorer
-    from keras_mpcnn.models import restore_model
+    from keras_mpcnn.modeling.keras_scorer import KerasScorer
+    from keras_mpcnn.modeling.network import restore_model
     from keras_mpcnn.presets import configure
     from keras_mpcnn.text.traits import token_traits
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_mpcnn import InputError, Matcher
-from keras_mpcnn.folder import FILES, ModelFolder
+from keras_mpcnn.store.folder import FILES, ModelFolder
 from keras_mpcnn.text.encoded import EncodedTexts
 from tests.support import WORDS, python, write_csv
 

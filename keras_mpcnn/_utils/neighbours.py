@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from keras_mpcnn.messages import log, progress
+from keras_mpcnn._utils.messages import log, progress
 
 # Building an index costs about as much as this many exact queries, whatever the corpus's size.
 _FEW_QUERIES = 4000

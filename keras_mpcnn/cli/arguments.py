@@ -11,8 +11,8 @@ from typing import Any
 from keras_mpcnn.config import DEFAULT_VECTORS, Config
 from keras_mpcnn.data import ReadOptions, Texts, read_texts
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.prepare.sources import Sources, gather
 from keras_mpcnn.presets import PRESETS
-from keras_mpcnn.sources import Sources, gather
 
 Commands = Any  # what add_subparsers gives, whose type is private
 DATA_HELP = "a file, a Castor folder, - for standard input, or a benchmark's name such as sick"

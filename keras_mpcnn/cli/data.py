@@ -1,7 +1,6 @@
 import argparse
 import json
 
-from keras_mpcnn.checks import check_data
 from keras_mpcnn.cli.arguments import (
     DATA_HELP,
     Commands,
@@ -14,6 +13,7 @@ from keras_mpcnn.cli.arguments import (
     show,
 )
 from keras_mpcnn.data import read_split
+from keras_mpcnn.prepare.checks import check_data
 from keras_mpcnn.presets import configure
 
 

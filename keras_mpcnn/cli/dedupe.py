@@ -2,6 +2,7 @@ import argparse
 import json
 from collections import Counter
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.cli.arguments import (
     TEXTS_HELP,
     Commands,
@@ -13,7 +14,6 @@ from keras_mpcnn.cli.arguments import (
 )
 from keras_mpcnn.data.writing import check_table_path, unused_name, write_table
 from keras_mpcnn.matcher import Matcher
-from keras_mpcnn.messages import log
 
 
 def add_to(commands: Commands) -> None:

@@ -1,13 +1,13 @@
 import argparse
 import shlex
 
-from keras_mpcnn import folder
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.cli.arguments import Commands, add_command, show, user_path
-from keras_mpcnn.demo import EXAMPLES, demo_splits
-from keras_mpcnn.evaluation import metrics_table, splits_of
+from keras_mpcnn.data.demo import EXAMPLES, demo_splits
 from keras_mpcnn.matcher import Matcher
-from keras_mpcnn.messages import log
 from keras_mpcnn.runtime import OnnxScorer
+from keras_mpcnn.store import folder
+from keras_mpcnn.tasks.evaluation import metrics_table, splits_of
 
 
 def add_to(commands: Commands) -> None:

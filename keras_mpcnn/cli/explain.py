@@ -1,8 +1,8 @@
 import argparse
 
-from keras_mpcnn import folder
 from keras_mpcnn.cli.arguments import Commands, add_command, add_model, add_page, show
 from keras_mpcnn.matcher import Matcher
+from keras_mpcnn.store import folder
 
 
 def add_to(commands: Commands) -> None:

@@ -16,9 +16,9 @@ from keras_mpcnn.cli.arguments import (
 from keras_mpcnn.data import stream_pairs
 from keras_mpcnn.data.writing import unused_name, write_table
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.folder import ModelFolder
 from keras_mpcnn.runtime import OnnxScorer
 from keras_mpcnn.runtime.streaming import Scored, scored_rows
+from keras_mpcnn.store.folder import ModelFolder
 
 
 def add_to(commands: Commands) -> None:

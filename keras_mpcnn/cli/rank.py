@@ -10,8 +10,8 @@ from keras_mpcnn.cli.arguments import (
     show,
     texts_of,
 )
-from keras_mpcnn.folder import ModelFolder
 from keras_mpcnn.runtime import OnnxScorer
+from keras_mpcnn.store.folder import ModelFolder
 
 
 def add_to(commands: Commands) -> None:

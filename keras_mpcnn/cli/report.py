@@ -1,6 +1,5 @@
 import argparse
 
-from keras_mpcnn import folder
 from keras_mpcnn.cli.arguments import (
     DATA_HELP,
     Commands,
@@ -12,8 +11,9 @@ from keras_mpcnn.cli.arguments import (
     show,
 )
 from keras_mpcnn.data import read_split
-from keras_mpcnn.evaluation import metrics_table
 from keras_mpcnn.matcher import Matcher
+from keras_mpcnn.store import folder
+from keras_mpcnn.tasks.evaluation import metrics_table
 
 
 def add_to(commands: Commands) -> None:

@@ -1,5 +1,6 @@
 import argparse
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.cli.arguments import (
     DATA_HELP,
     Commands,
@@ -14,8 +15,7 @@ from keras_mpcnn.cli.arguments import (
     show,
     user_path,
 )
-from keras_mpcnn.messages import log
-from keras_mpcnn.sources import gather
+from keras_mpcnn.prepare.sources import gather
 from keras_mpcnn.tuning.study_file import read_study
 from keras_mpcnn.tuning.workspace import check_workspace
 

@@ -2,7 +2,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn import atomic, folder
+from keras_mpcnn._utils import atomic
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.cli.arguments import (
     Commands,
     add_aids,
@@ -15,9 +16,9 @@ from keras_mpcnn.cli.arguments import (
     show,
     user_path,
 )
-from keras_mpcnn.evaluation import metrics_table, splits_of
 from keras_mpcnn.matcher import Matcher
-from keras_mpcnn.messages import log
+from keras_mpcnn.store import folder
+from keras_mpcnn.tasks.evaluation import metrics_table, splits_of
 
 
 def add_to(commands: Commands) -> None:

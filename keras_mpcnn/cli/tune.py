@@ -1,6 +1,7 @@
 import argparse
 from typing import Any
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.cli.arguments import (
     Commands,
     add_aids,
@@ -13,8 +14,7 @@ from keras_mpcnn.cli.arguments import (
     show,
     user_path,
 )
-from keras_mpcnn.evaluation import markdown_table, metrics_table, splits_of
-from keras_mpcnn.messages import log
+from keras_mpcnn.tasks.evaluation import markdown_table, metrics_table, splits_of
 
 
 def add_to(commands: Commands) -> None:

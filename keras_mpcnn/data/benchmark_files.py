@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
-from keras_mpcnn.atomic import replacing
+from keras_mpcnn._utils.atomic import replacing
 from keras_mpcnn.data.downloads import cache_folder, download
 from keras_mpcnn.data.files import DAMAGED_ARCHIVE
 from keras_mpcnn.errors import InputError

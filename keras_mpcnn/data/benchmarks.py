@@ -8,6 +8,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data.benchmark_files import benchmark_file, local_copy
 from keras_mpcnn.data.formats import open_table
 from keras_mpcnn.data.formats.castor import read_lines
@@ -16,7 +17,6 @@ from keras_mpcnn.data.pairs import Label, Pairs
 from keras_mpcnn.data.rows import to_pairs
 from keras_mpcnn.data.splits import hold_out
 from keras_mpcnn.data.table import Row, Source, Table, counted
-from keras_mpcnn.messages import log
 
 Reader = Callable[[ReadOptions], Pairs]
 

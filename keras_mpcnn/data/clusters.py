@@ -8,10 +8,10 @@ from itertools import chain, pairwise
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Splits, Texts
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
 
 _PARTNERS = 2  # matches that each text of a cluster is paired with
 _NEAR_MISSES = 10  # a near miss is drawn from this many of the closest texts of other clusters

@@ -4,8 +4,8 @@ import logging
 import os
 from pathlib import Path
 
+from keras_mpcnn._utils.messages import log, progress
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log, progress
 
 
 def cache_folder() -> Path:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data.benchmarks import BENCHMARKS, Reader
 from keras_mpcnn.data.columns import choose_columns, single_text_columns
 from keras_mpcnn.data.files import as_path
@@ -18,7 +19,6 @@ from keras_mpcnn.data.splits import Split, Splits
 from keras_mpcnn.data.table import Source, counted
 from keras_mpcnn.data.texts import Texts, to_texts
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
 
 _DATASET_SPLITS = {"train": "train", "dev": "dev", "validation": "dev", "test": "test"}
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
 
 Row = tuple[int, list[Any]]
 """The number of a row in its source, as the user's editor shows it, and its cells."""

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from keras_mpcnn.atomic import check_writable, replacing
+from keras_mpcnn._utils.atomic import check_writable, replacing
 from keras_mpcnn.errors import InputError
 
 Rows = Iterable[Sequence[Any]]

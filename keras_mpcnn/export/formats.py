@@ -8,7 +8,7 @@ import keras
 import onnx
 import tensorflow as tf
 
-from keras_mpcnn import atomic
+from keras_mpcnn._utils import atomic
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.export.onnx_encoder import build_encoder
 from keras_mpcnn.export.onnx_file import build_onnx
@@ -21,9 +21,9 @@ from keras_mpcnn.export.verification import (
     verify,
     verify_encoder,
 )
-from keras_mpcnn.folder import to_json
-from keras_mpcnn.keras_scorer import KerasScorer
+from keras_mpcnn.modeling.keras_scorer import KerasScorer
 from keras_mpcnn.runtime.onnx_scorer import open_session
+from keras_mpcnn.store.folder import to_json
 from keras_mpcnn.text.embedder import Embedder
 
 

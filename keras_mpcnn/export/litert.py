@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.export.saved_model import write_saved_model
 from keras_mpcnn.export.verification import Engine
-from keras_mpcnn.keras_scorer import KerasScorer
+from keras_mpcnn.modeling.keras_scorer import KerasScorer
 
 
 def write_litert(scorer: KerasScorer, path: Path) -> Engine:

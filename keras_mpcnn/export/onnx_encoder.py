@@ -3,9 +3,9 @@
 import onnx
 from onnx import TensorProto
 
-from keras_mpcnn.export.onnx_builder import GraphBuilder, as_model, insert
+from keras_mpcnn._utils.onnx_builder import GraphBuilder, as_model, insert
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
-from keras_mpcnn.folder import smallest_exact
+from keras_mpcnn.store.folder import smallest_exact
 from keras_mpcnn.text.embedder import Embedder
 
 

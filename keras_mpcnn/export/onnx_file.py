@@ -10,12 +10,12 @@ import tensorflow as tf
 import tf2onnx
 from onnx import TensorProto
 
-from keras_mpcnn.export.onnx_builder import OPSET, GraphBuilder, as_model, insert
+from keras_mpcnn._utils.onnx_builder import OPSET, GraphBuilder, as_model, insert
 from keras_mpcnn.export.onnx_fusion import fuse
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.export.serving import from_stacked_ids, named_outputs
-from keras_mpcnn.folder import smallest_exact
-from keras_mpcnn.keras_scorer import KerasScorer
+from keras_mpcnn.modeling.keras_scorer import KerasScorer
+from keras_mpcnn.store.folder import smallest_exact
 
 # A file whose projections of all tokens fit in this has onnxruntime compute them as it loads. That
 # doubles the speed for single pairs, and adds nothing to the file.

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 
-from keras_mpcnn.export.onnx_builder import GraphBuilder
+from keras_mpcnn._utils.onnx_builder import GraphBuilder
 from keras_mpcnn.text.alphabet import MAX_FOLD, MAX_RAW_WORD, MAX_WORD, UNKNOWN
 from keras_mpcnn.text.tokenizer import (
     CODE_BITS,

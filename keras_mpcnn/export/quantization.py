@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
-from keras_mpcnn.export.onnx_builder import GraphBuilder, insert
+from keras_mpcnn._utils.onnx_builder import GraphBuilder, insert
 
 _WORTH_QUANTIZING = 1024  # values
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from keras_mpcnn import folder
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.store import folder
 from keras_mpcnn.text.tokenizer import Tokenizer
 
 FORMATS = ("onnx", "savedmodel", "keras", "litert")

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from keras_mpcnn.export.serving import from_stacked_ids, named_outputs
 from keras_mpcnn.export.tf_tokenizer import TensorFlowTokenizer
-from keras_mpcnn.keras_scorer import KerasScorer
+from keras_mpcnn.modeling.keras_scorer import KerasScorer
 
 
 def write_saved_model(scorer: KerasScorer, path: Path, takes_text: bool) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.keras_scorer import KerasScorer
+from keras_mpcnn.modeling.keras_scorer import KerasScorer
 from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.text.embedder import Embedder
 from keras_mpcnn.text.encoded import EncodedTexts

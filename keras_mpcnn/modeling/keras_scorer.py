@@ -8,13 +8,13 @@ import numpy as np
 import tensorflow as tf
 
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.models import named_weights, restore_model
+from keras_mpcnn.modeling.network import named_weights, restore_model
 from keras_mpcnn.runtime.batching import in_batches_of_ids
 from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import Tokenizer
-from keras_mpcnn.trained import TrainedModel
 
 IDS = tf.TensorSpec((None, None), tf.int32)
 

@@ -6,8 +6,8 @@ from itertools import chain, combinations
 
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import Label, Pairs, Splits, Texts
+from keras_mpcnn.data.clusters import splits_of_matches, taken_as_matches
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.positives import splits_of_matches, taken_as_matches
 from keras_mpcnn.tasks import Task, detect_task
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import Tokenizer

@@ -4,13 +4,13 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DEFAULT_VECTORS, Config
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
 from keras_mpcnn.presets import Options, configure
+from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Task
-from keras_mpcnn.trained import TrainedModel
 
 FIXED_OPTIONS = {
     *(asdict(Config().model).keys() - {"dropout", "feature_dropout", "train_vectors"}),

@@ -6,18 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_mpcnn import continuation
-from keras_mpcnn.checks import cut_texts, uncovered_text
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import Pairs, Splits, Texts, hold_out
+from keras_mpcnn.data.clusters import splits_of_matches, taken_as_matches
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
-from keras_mpcnn.positives import splits_of_matches, taken_as_matches
-from keras_mpcnn.prepared import Examples, Prepared
+from keras_mpcnn.prepare import continuation
+from keras_mpcnn.prepare.checks import cut_texts, uncovered_text
+from keras_mpcnn.prepare.prepared import Examples, Prepared
+from keras_mpcnn.prepare.sources import Sources
 from keras_mpcnn.presets import FEW_LABELS, Options, configure
-from keras_mpcnn.sources import Sources
 from keras_mpcnn.tasks import Similarity, Task, detect_task
-from keras_mpcnn.teaching.lessons import HeldOut, divided, labelled_by_teacher, lesson_before_labels
+from keras_mpcnn.teaching.distillation import (
+    HeldOut,
+    divided,
+    labelled_by_teacher,
+    lesson_before_labels,
+)
 from keras_mpcnn.teaching.vectors import blended_vectors
 from keras_mpcnn.text.embedder import Embedder
 from keras_mpcnn.text.encoded import EncodedTexts

@@ -8,9 +8,9 @@ from keras_mpcnn.data import Pairs, ReadOptions, Texts, read_split
 from keras_mpcnn.data.options import DETECT
 from keras_mpcnn.data.reading import read_other_splits, read_pairs_or_texts, read_unlabelled
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.folder import ModelFolder
+from keras_mpcnn.store.folder import ModelFolder
+from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.teaching.teacher import Teacher, open_teacher
-from keras_mpcnn.trained import TrainedModel
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from keras_mpcnn.data import Pairs
-from keras_mpcnn.evaluation import baseline_probabilities, evaluate
 from keras_mpcnn.report import plots
 from keras_mpcnn.report.figures import as_image_source
 from keras_mpcnn.report.page import Page, render
+from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Binary, Multiclass, Ranking, Similarity
+from keras_mpcnn.tasks.evaluation import baseline_probabilities, evaluate
 from keras_mpcnn.tasks.ranking import rows_by_group
-from keras_mpcnn.trained import TrainedModel
 
 _WORST = 20
 

@@ -6,8 +6,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_mpcnn.keras_scorer import KerasScorer
 from keras_mpcnn.layers._pairs import token_cosines
+from keras_mpcnn.modeling.keras_scorer import KerasScorer
 from keras_mpcnn.report.page import Page, render
 from keras_mpcnn.text.tokenizer import Tokenizer, split_words
 from keras_mpcnn.text.traits import STOP_WORDS

@@ -8,7 +8,8 @@ from typing import Any
 
 import jinja2
 
-from keras_mpcnn import atomic, folder
+from keras_mpcnn._utils import atomic
+from keras_mpcnn.store import folder
 from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.version import __version__
 

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from keras_mpcnn.metrics import precision_and_recall
 from keras_mpcnn.report.figures import BLUE, GREY, ORANGE, tidy
+from keras_mpcnn.tasks.metrics import precision_and_recall
 
 _LAST_RANK = 10
 

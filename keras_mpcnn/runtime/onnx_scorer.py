@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import onnxruntime
 
-from keras_mpcnn.folder import ModelFolder
 from keras_mpcnn.runtime.batching import in_batches, in_batches_of_ids
 from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.store.folder import ModelFolder
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.text.encoded import EncodedTexts

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from keras_mpcnn.messages import progress
+from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.runtime.scorer import Scorer
 
 Row = tuple[list[Any], str, str]  # the input's own cells, and its two texts

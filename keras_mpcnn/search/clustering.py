@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from keras_mpcnn.messages import progress
+from keras_mpcnn._utils.messages import progress
 
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of pairs of row numbers
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import log
+from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
-from keras_mpcnn.neighbours import nearest
-from keras_mpcnn.runtime.clustering import Score, cluster
 from keras_mpcnn.runtime.scorer import Scorer
-from keras_mpcnn.trained import TrainedModel
+from keras_mpcnn.search.clustering import Score, cluster
+from keras_mpcnn.store.trained import TrainedModel
 
 NEIGHBOURS = 5  # a cluster can be any size, since each member brings its own
 

@@ -10,13 +10,13 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from keras_mpcnn import atomic
+from keras_mpcnn._utils import atomic
+from keras_mpcnn._utils.messages import log
+from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
-from keras_mpcnn.neighbours import nearest
-from keras_mpcnn.runtime.rounded_vectors import RoundedVectors
+from keras_mpcnn.search.rounded_vectors import RoundedVectors
+from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.text.embedder import Embedder
-from keras_mpcnn.trained import TrainedModel
 
 FORMAT_VERSION = 1
 _VERSION = "keras_mpcnn_index"

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import progress
+from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.evaluation import Evaluation
-from keras_mpcnn.messages import progress
-from keras_mpcnn.metrics import Metrics, bootstrap_intervals
-from keras_mpcnn.neighbours import nearest
-from keras_mpcnn.runtime.index import Index, build_index
 from keras_mpcnn.runtime.scorer import Scorer, best_hits
+from keras_mpcnn.search.index import Index, build_index
+from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Ranking
-from keras_mpcnn.trained import TrainedModel
+from keras_mpcnn.tasks.evaluation import Evaluation
+from keras_mpcnn.tasks.metrics import Metrics, bootstrap_intervals
 
 SHORTLIST = 12  # on dev, 20 or 50 put no more right answers first
 _PAIRS_AT_A_TIME = 8192

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from keras_mpcnn.neighbours import exactly_nearest
+from keras_mpcnn._utils.neighbours import exactly_nearest
 
 _BLOCK = 256  # rows rounded at a time, which stay in the cache
 

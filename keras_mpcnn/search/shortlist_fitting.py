@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from keras_mpcnn.messages import progress
-from keras_mpcnn.prepared import Examples
+from keras_mpcnn._utils.messages import progress
+from keras_mpcnn.prepare.prepared import Examples
 from keras_mpcnn.text.embedder import SHORTLIST_IDS, SHORTLIST_VECTORS, Embedder
 
 _STEPS, _STEP_LENGTH = 20, 3.0

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from keras_mpcnn import atomic
+from keras_mpcnn._utils import atomic
 from keras_mpcnn.config import Config
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.model_card import model_card
+from keras_mpcnn.store.model_card import model_card
+from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import task_from_json
 from keras_mpcnn.text.tokenizer import Tokenizer
-from keras_mpcnn.trained import TrainedModel
 from keras_mpcnn.version import __version__
 
 FORMAT_VERSION = 1

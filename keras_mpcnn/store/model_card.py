@@ -3,8 +3,8 @@
 import json
 import re
 
-from keras_mpcnn.evaluation import metrics_table, splits_of
-from keras_mpcnn.trained import TrainedModel
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.tasks.evaluation import metrics_table, splits_of
 from keras_mpcnn.version import __version__
 
 _CARD = """\

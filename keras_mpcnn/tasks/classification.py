@@ -8,8 +8,8 @@ import numpy as np
 
 from keras_mpcnn.data import Label, Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.metrics import Metrics, accuracy_and_f1, best_threshold, rising_precisions
 from keras_mpcnn.tasks.labels import label_key, truth_of
+from keras_mpcnn.tasks.metrics import Metrics, accuracy_and_f1, best_threshold, rising_precisions
 from keras_mpcnn.tasks.task import Task, labels_of
 
 

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DataConfig
 from keras_mpcnn.data import Label, Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
 from keras_mpcnn.tasks.classification import Binary, Multiclass
 from keras_mpcnn.tasks.labels import label_key, positive_of
 from keras_mpcnn.tasks.ranking import Ranking

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
-from keras_mpcnn.messages import log
-from keras_mpcnn.metrics import bootstrap_intervals
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.tasks.metrics import bootstrap_intervals
 from keras_mpcnn.text.encoded import EncodedTexts
-from keras_mpcnn.trained import TrainedModel
 
 Evaluation = dict[str, Any]
 

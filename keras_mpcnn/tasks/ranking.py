@@ -6,8 +6,8 @@ import numpy as np
 
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.metrics import Metrics, precision_and_rank
 from keras_mpcnn.tasks.classification import Binary
+from keras_mpcnn.tasks.metrics import Metrics, precision_and_rank
 
 
 @dataclass(frozen=True)

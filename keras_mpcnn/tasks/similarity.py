@@ -9,7 +9,7 @@ import numpy as np
 
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.metrics import Metrics, correlations
+from keras_mpcnn.tasks.metrics import Metrics, correlations
 from keras_mpcnn.tasks.task import Task, labels_of
 
 

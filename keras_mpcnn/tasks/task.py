@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Label, Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
-from keras_mpcnn.metrics import Metrics
+from keras_mpcnn.tasks.metrics import Metrics
 
 
 @dataclass(frozen=True)

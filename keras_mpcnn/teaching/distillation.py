@@ -7,10 +7,10 @@ from itertools import chain, islice
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Splits, Texts
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.teaching.mining import mined_pairs
 from keras_mpcnn.teaching.teacher import Embed, Teacher

@@ -9,8 +9,8 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
+from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import progress
 from keras_mpcnn.teaching.cache import EmbeddingCache
 from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.text.hub import fetch

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from keras_mpcnn.neighbours import exactly_nearest
+from keras_mpcnn._utils.neighbours import exactly_nearest
 from keras_mpcnn.teaching.teacher import Embed
 
 POOL = 20_000  # texts that are compared with each other, which bounds the memory

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import progress
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from keras_mpcnn.messages import progress
+from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.text.tokenizer import PADDING, Tokenizer
 
 

@@ -14,8 +14,8 @@ from typing import IO, cast
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import progress
 from keras_mpcnn.text.alphabet import MAX_WORD, Alphabet
 from keras_mpcnn.text.tokenizer import CONTINUES
 

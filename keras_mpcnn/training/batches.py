@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_mpcnn.config import Config
-from keras_mpcnn.prepared import Examples
+from keras_mpcnn.prepare.prepared import Examples
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.training.loss import loss_inputs
 

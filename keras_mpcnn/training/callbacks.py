@@ -6,10 +6,10 @@ from typing import Any
 
 import keras
 
-from keras_mpcnn.keras_scorer import KerasScorer
-from keras_mpcnn.messages import log, progress
-from keras_mpcnn.models import learnt_weights
-from keras_mpcnn.prepared import Prepared
+from keras_mpcnn._utils.messages import log, progress
+from keras_mpcnn.modeling.keras_scorer import KerasScorer
+from keras_mpcnn.modeling.network import learnt_weights
+from keras_mpcnn.prepare.prepared import Prepared
 from keras_mpcnn.training.checkpoint import Checkpoint
 from keras_mpcnn.training.progress import Progress
 

@@ -9,10 +9,10 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from keras_mpcnn import atomic
+from keras_mpcnn._utils import atomic
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
-from keras_mpcnn.prepared import Prepared, differences
+from keras_mpcnn.prepare.prepared import Prepared, differences
 from keras_mpcnn.training.progress import Progress
 from keras_mpcnn.version import __version__
 

@@ -5,8 +5,8 @@ from functools import cache
 
 import tensorflow as tf
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
 from keras_mpcnn.training.batches import Batches
 
 

@@ -8,22 +8,22 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.evaluation import evaluate, without_nan
-from keras_mpcnn.keras_scorer import KerasScorer
-from keras_mpcnn.messages import log
-from keras_mpcnn.models import count_parameters, learnt_weights, restore_model
-from keras_mpcnn.prepared import Prepared
-from keras_mpcnn.shortlist import fit_shortlist
+from keras_mpcnn.modeling.keras_scorer import KerasScorer
+from keras_mpcnn.modeling.network import count_parameters, learnt_weights, restore_model
+from keras_mpcnn.prepare.prepared import Prepared
+from keras_mpcnn.search.shortlist_fitting import fit_shortlist
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.tasks.evaluation import evaluate, without_nan
 from keras_mpcnn.text.embedder import Embedder
-from keras_mpcnn.trained import TrainedModel
 from keras_mpcnn.training.allocator import KeepFreedMemory
 from keras_mpcnn.training.batches import Batches
 from keras_mpcnn.training.callbacks import Judge, ProgressBar
 from keras_mpcnn.training.checkpoint import Checkpoint
 from keras_mpcnn.training.distribution import choose_strategy, distributed_steps, is_chief
-from keras_mpcnn.training.learner import Learner, build_learner
 from keras_mpcnn.training.progress import Progress
+from keras_mpcnn.training.trainer import Learner, build_learner
 
 
 class DivergedError(InputError):

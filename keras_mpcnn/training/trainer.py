@@ -6,8 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_mpcnn.models import learnt_weights, restore_model
-from keras_mpcnn.prepared import Prepared
+from keras_mpcnn.modeling.network import learnt_weights, restore_model
+from keras_mpcnn.prepare.prepared import Prepared
 from keras_mpcnn.training.loss import pair_loss
 from keras_mpcnn.training.optimizer import RecipeAdam
 

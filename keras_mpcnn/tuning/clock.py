@@ -7,7 +7,7 @@ from typing import Any
 
 import keras
 
-from keras_mpcnn.messages import log
+from keras_mpcnn._utils.messages import log
 
 _TIMED_STEPS = 10
 # A run's time grows with its parameters, as if each had this many more.

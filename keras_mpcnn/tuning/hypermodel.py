@@ -8,13 +8,13 @@ import keras
 import keras_tuner
 
 from keras_mpcnn.config import DEFAULT_VECTORS
-from keras_mpcnn.continuation import FIXED_OPTIONS
 from keras_mpcnn.matcher import Matcher, StrPath, matcher_of, trained_model
-from keras_mpcnn.models import restore_model
-from keras_mpcnn.preparation import prepare
-from keras_mpcnn.prepared import Prepared
+from keras_mpcnn.modeling.network import restore_model
+from keras_mpcnn.prepare.continuation import FIXED_OPTIONS
+from keras_mpcnn.prepare.preparation import prepare
+from keras_mpcnn.prepare.prepared import Prepared
+from keras_mpcnn.prepare.sources import Sources, gather
 from keras_mpcnn.presets import Options
-from keras_mpcnn.sources import Sources, gather
 from keras_mpcnn.training import Run, train
 from keras_mpcnn.tuning.space import DEFAULT_SPACE, Range, Space, read_space
 from keras_mpcnn.tuning.trial import dev_metrics, try_training, with_options

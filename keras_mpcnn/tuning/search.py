@@ -5,15 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn import atomic, folder
+from keras_mpcnn._utils import atomic
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.matcher import Matcher, StrPath, matcher_of, trained_model
-from keras_mpcnn.messages import log
-from keras_mpcnn.preparation import prepare
-from keras_mpcnn.prepared import Prepared, differences
+from keras_mpcnn.prepare.preparation import prepare
+from keras_mpcnn.prepare.prepared import Prepared, differences
+from keras_mpcnn.prepare.sources import gather
 from keras_mpcnn.report.figures import as_png
-from keras_mpcnn.sources import gather
+from keras_mpcnn.store import folder
 from keras_mpcnn.training import train
 from keras_mpcnn.tuning import workspace
 from keras_mpcnn.tuning.hypermodel import OBJECTIVE, space_to_search, trial_results

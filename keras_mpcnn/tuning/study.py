@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.evaluation import without_nan
-from keras_mpcnn.messages import log
-from keras_mpcnn.models import count_parameters, restore_model
-from keras_mpcnn.preparation import prepare
-from keras_mpcnn.prepared import Prepared, differences
+from keras_mpcnn.modeling.network import count_parameters, restore_model
+from keras_mpcnn.prepare.preparation import prepare
+from keras_mpcnn.prepare.prepared import Prepared, differences
+from keras_mpcnn.prepare.sources import Sources
 from keras_mpcnn.presets import configure
-from keras_mpcnn.sources import Sources
+from keras_mpcnn.tasks.evaluation import without_nan
 from keras_mpcnn.tuning import workspace
 from keras_mpcnn.tuning.clock import Clock
 from keras_mpcnn.tuning.space import located

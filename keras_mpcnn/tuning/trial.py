@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import keras
 
-from keras_mpcnn.messages import only_progress
-from keras_mpcnn.prepared import Prepared
+from keras_mpcnn._utils.messages import only_progress
+from keras_mpcnn.prepare.prepared import Prepared
 from keras_mpcnn.presets import Options
 from keras_mpcnn.training import DivergedError, Run, train
 

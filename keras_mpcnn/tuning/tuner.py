@@ -9,9 +9,9 @@ import keras_tuner
 from keras_tuner import oracles
 from keras_tuner.engine.base_tuner import BaseTuner
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.messages import log
-from keras_mpcnn.prepared import Prepared
+from keras_mpcnn.prepare.prepared import Prepared
 from keras_mpcnn.tuning.hypermodel import OBJECTIVE, chosen_values, trial_results
 from keras_mpcnn.tuning.space import Space
 from keras_mpcnn.tuning.trial import try_training, with_options

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn import atomic
+from keras_mpcnn._utils import atomic
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.folder import to_json
+from keras_mpcnn.store.folder import to_json
 
 FORMAT_VERSION = 1
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from keras_mpcnn import Matcher
-from keras_mpcnn.demo import demo_splits
+from keras_mpcnn.data.demo import demo_splits
 from keras_mpcnn.runtime import streaming
 from tests.support import (
     SMALL,

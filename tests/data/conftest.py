@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
-from keras_mpcnn.messages import log
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import InputError, Matcher
-from keras_mpcnn.positives import splits_of_matches
-from keras_mpcnn.sources import gather
+from keras_mpcnn.data.clusters import splits_of_matches
+from keras_mpcnn.prepare.sources import gather
 from tests.support import SMALL, WORDS, settings, write_csv
 
 

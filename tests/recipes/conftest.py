@@ -3,7 +3,7 @@
 import pytest
 
 from keras_mpcnn import Matcher
-from keras_mpcnn.demo import demo_splits
+from keras_mpcnn.data.demo import demo_splits
 
 
 @pytest.fixture(scope="session")

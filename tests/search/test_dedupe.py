@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import InputError
-from keras_mpcnn.runtime.clustering import cluster
+from keras_mpcnn.search.clustering import cluster
 from tests.support import WORDS, write_csv
 
 

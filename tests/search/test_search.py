@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from keras_mpcnn import InputError, Matcher, neighbours
+from keras_mpcnn import InputError, Matcher
+from keras_mpcnn._utils import neighbours
 from keras_mpcnn.data import Pairs
-from keras_mpcnn.prepared import Examples
-from keras_mpcnn.runtime.rounded_vectors import RoundedVectors
-from keras_mpcnn.shortlist import _Pool, fit_shortlist
+from keras_mpcnn.prepare.prepared import Examples
+from keras_mpcnn.search.rounded_vectors import RoundedVectors
+from keras_mpcnn.search.shortlist_fitting import _Pool, fit_shortlist
 from keras_mpcnn.text.embedder import Embedder
 from tests.support import WORDS, graded_pairs, python, ranked_pairs, write_csv
 

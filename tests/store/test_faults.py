@@ -12,8 +12,9 @@ import time
 import numpy as np
 import pytest
 
-from keras_mpcnn import InputError, Matcher, atomic
-from keras_mpcnn.folder import CARD, FILES
+from keras_mpcnn import InputError, Matcher
+from keras_mpcnn._utils import atomic
+from keras_mpcnn.store.folder import CARD, FILES
 from tests.support import SMALL, graded_pairs, python, settings, stopped, write_csv
 
 pytestmark = pytest.mark.slow

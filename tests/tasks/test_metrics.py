@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_mpcnn import Pairs
-from keras_mpcnn.metrics import (
+from keras_mpcnn.tasks import Ranking
+from keras_mpcnn.tasks.metrics import (
     accuracy_and_f1,
     best_threshold,
     bootstrap_intervals,
     correlations,
     precision_and_rank,
 )
-from keras_mpcnn.tasks import Ranking
 from tests.support import SHARED, needs_shared
 
 scored_rows = st.lists(st.tuples(st.integers(0, 3), st.booleans()), min_size=2, max_size=6).filter(

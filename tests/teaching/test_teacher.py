@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import InputError, Matcher
-from keras_mpcnn.preparation import prepare
-from keras_mpcnn.sources import gather
+from keras_mpcnn.prepare.preparation import prepare
+from keras_mpcnn.prepare.sources import gather
 from keras_mpcnn.teaching import mining
 from keras_mpcnn.teaching.encoder import Encoder
 from keras_mpcnn.teaching.teacher import open_teacher

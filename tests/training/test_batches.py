@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_mpcnn import read_pairs
-from keras_mpcnn.prepared import Examples
+from keras_mpcnn.prepare.prepared import Examples
 from keras_mpcnn.presets import configure
 from keras_mpcnn.tasks import detect_task
 from keras_mpcnn.training.batches import Batches

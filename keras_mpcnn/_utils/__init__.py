@@ -1,0 +1,1 @@
+"""Plumbing that every stage uses: safe writes, messages, JSON, nearest neighbours, ONNX graphs."""

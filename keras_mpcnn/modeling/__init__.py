@@ -1,0 +1,1 @@
+"""From a configuration and stored weights to a Keras model, and back."""

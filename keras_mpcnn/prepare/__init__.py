@@ -1,0 +1,1 @@
+"""From what the user gave to everything that a training needs, with no TensorFlow."""
