@@ -1,4 +1,4 @@
-"""What we tell the user along the way. It all goes to stderr, through one logger.
+"""Progress messages and warnings. They all go through one logger, and by default to stderr.
 
 `logging.getLogger("keras_mpcnn").setLevel(logging.WARNING)` leaves only the warnings.
 """
@@ -13,20 +13,55 @@ log = logging.getLogger("keras_mpcnn")
 
 
 class _StderrHandler(logging.Handler):
+    """Prints each message, unless the application's own logging will put it on the screen."""
+
     def emit(self, record: logging.LogRecord) -> None:
+        if any(_prints(h, record) for h in logging.root.handlers):
+            return
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         # Looked up on each call, because notebooks and test runners replace sys.stderr.
         print(prefix + record.getMessage(), file=sys.stderr)
 
 
+def _prints(handler: logging.Handler, record: logging.LogRecord) -> bool:
+    is_console = getattr(handler, "stream", None) in (sys.stdout, sys.stderr)
+    return log.propagate and is_console and record.levelno >= handler.level
+
+
 log.addHandler(_StderrHandler())
 log.setLevel(logging.INFO)
-log.propagate = False
+
+
+@contextmanager
+def without_propagation() -> Iterator[None]:
+    """For the command line, where any root handler is a library's and would repeat each line."""
+    before, log.propagate = log.propagate, False
+    try:
+        yield
+    finally:
+        log.propagate = before
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Gather the warnings into a list, in place of showing them."""
+    warnings: list[str] = []
+
+    def passes(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            warnings.append(record.getMessage())
+        return record.levelno < logging.WARNING
+
+    log.addFilter(passes)
+    try:
+        yield warnings
+    finally:
+        log.removeFilter(passes)
 
 
 @contextmanager
 def only_progress() -> Iterator[None]:
-    """Leave out the usual news, for one of many runs. Bars, warnings and `is_progress` remain."""
+    """Quieten one of many runs. Progress bars, warnings and `is_progress` records remain."""
 
     def passes(record: logging.LogRecord) -> bool:
         return record.levelno >= logging.WARNING or hasattr(record, "is_progress")

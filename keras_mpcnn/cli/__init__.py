@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from keras_mpcnn._utils.messages import without_propagation
 from keras_mpcnn.cli import (
     data,
     dedupe,
@@ -21,7 +22,7 @@ from keras_mpcnn.cli import (
     train,
     tune,
 )
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, command_line
 from keras_mpcnn.version import __version__
 
 
@@ -46,7 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale
     arguments = build_parser().parse_args(argv)
     try:
-        arguments.run(arguments)
+        with command_line(), without_propagation():
+            arguments.run(arguments)
         sys.stdout.flush()
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -4,12 +4,11 @@ import argparse
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from keras_mpcnn.cli.columns import add_columns, read_options
 from keras_mpcnn.config import DEFAULT_VECTORS, Config
-from keras_mpcnn.data import ReadOptions, Texts, read_texts
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.prepare.sources import Sources, gather
 from keras_mpcnn.presets import PRESETS
@@ -38,41 +37,6 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 def add_page(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="PAGE.html", type=user_path)
-
-
-def add_columns(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group(
-        "columns", "each a name or a number from 1; detected if left out"
-    )
-    group.add_argument("--text-a", metavar="COLUMN", help="the first text, or the query")
-    group.add_argument("--text-b", metavar="COLUMN", help="the second text, or the candidate")
-    group.add_argument("--label", metavar="COLUMN", help="a grade or a class")
-    group.add_argument(
-        "--group", metavar="COLUMN", help="rows that belong together, as by a question's id"
-    )
-    _add_skipping(group)
-
-
-def add_text_column(parser: argparse.ArgumentParser, of: str) -> None:
-    parser.add_argument("--text", metavar="COLUMN", help=f"the column of {of}, in a table")
-    _add_skipping(parser)
-
-
-def texts_of(file: str, arguments: argparse.Namespace, keep_cells: bool = False) -> Texts:
-    skip = arguments.skip_bad_rows
-    return read_texts(file, arguments.text, skip_bad_rows=skip, keep_cells=keep_cells)
-
-
-def _add_skipping(parser: Any) -> None:
-    parser.add_argument(
-        "--skip-bad-rows", action="store_true", help="count and skip rows that can't be read"
-    )
-
-
-def read_options(arguments: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(
-        **{field.name: getattr(arguments, field.name) for field in fields(ReadOptions)}
-    )
 
 
 def add_training_data(parser: argparse.ArgumentParser) -> None:

@@ -4,14 +4,13 @@ import json
 from keras_mpcnn.cli.arguments import (
     DATA_HELP,
     Commands,
-    add_columns,
     add_command,
     add_training_data,
     chosen_options,
     gathered,
-    read_options,
     show,
 )
+from keras_mpcnn.cli.columns import add_columns, read_options
 from keras_mpcnn.data import read_split
 from keras_mpcnn.prepare.checks import check_data
 from keras_mpcnn.presets import configure

@@ -3,15 +3,8 @@ import json
 from collections import Counter
 
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.cli.arguments import (
-    TEXTS_HELP,
-    Commands,
-    add_command,
-    add_model,
-    add_text_column,
-    texts_of,
-    user_path,
-)
+from keras_mpcnn.cli.arguments import TEXTS_HELP, Commands, add_command, add_model, user_path
+from keras_mpcnn.cli.columns import add_text_column, texts_of
 from keras_mpcnn.data.writing import check_table_path, unused_name, write_table
 from keras_mpcnn.matcher import Matcher
 

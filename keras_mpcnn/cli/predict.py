@@ -4,15 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from keras_mpcnn.cli.arguments import (
-    DATA_HELP,
-    Commands,
-    add_columns,
-    add_command,
-    add_model,
-    read_options,
-    user_path,
-)
+from keras_mpcnn.cli.arguments import DATA_HELP, Commands, add_command, add_model, user_path
+from keras_mpcnn.cli.columns import add_columns, read_options
 from keras_mpcnn.data import stream_pairs
 from keras_mpcnn.data.writing import unused_name, write_table
 from keras_mpcnn.errors import InputError

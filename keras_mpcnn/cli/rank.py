@@ -1,15 +1,7 @@
 import argparse
 
-from keras_mpcnn.cli.arguments import (
-    TEXTS_HELP,
-    Commands,
-    add_command,
-    add_model,
-    add_text_column,
-    hits_text,
-    show,
-    texts_of,
-)
+from keras_mpcnn.cli.arguments import TEXTS_HELP, Commands, add_command, add_model, hits_text, show
+from keras_mpcnn.cli.columns import add_text_column, texts_of
 from keras_mpcnn.runtime import OnnxScorer
 from keras_mpcnn.store.folder import ModelFolder
 

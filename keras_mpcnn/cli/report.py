@@ -1,15 +1,7 @@
 import argparse
 
-from keras_mpcnn.cli.arguments import (
-    DATA_HELP,
-    Commands,
-    add_columns,
-    add_command,
-    add_model,
-    add_page,
-    read_options,
-    show,
-)
+from keras_mpcnn.cli.arguments import DATA_HELP, Commands, add_command, add_model, add_page, show
+from keras_mpcnn.cli.columns import add_columns, read_options
 from keras_mpcnn.data import read_split
 from keras_mpcnn.matcher import Matcher
 from keras_mpcnn.store import folder

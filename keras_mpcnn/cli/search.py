@@ -5,12 +5,11 @@ from keras_mpcnn.cli.arguments import (
     Commands,
     add_command,
     add_model,
-    add_text_column,
     hits_text,
     show,
-    texts_of,
     user_path,
 )
+from keras_mpcnn.cli.columns import add_text_column, texts_of
 from keras_mpcnn.data import read_texts
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.matcher import Matcher

@@ -4,17 +4,16 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn.cli.arguments import (
     DATA_HELP,
     Commands,
-    add_columns,
     add_command,
     add_schedule,
     add_settings,
     add_splits,
     chosen_options,
-    read_options,
     resumable,
     show,
     user_path,
 )
+from keras_mpcnn.cli.columns import add_columns, read_options
 from keras_mpcnn.prepare.sources import gather
 from keras_mpcnn.tuning.study_file import read_study
 from keras_mpcnn.tuning.workspace import check_workspace

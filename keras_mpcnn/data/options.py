@@ -1,10 +1,27 @@
 """What a user can say about a table, in place of what we would detect."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 Column = str | int
 ROLES = ("text_a", "text_b", "label", "group")
+
+
+class PairColumns(TypedDict, total=False):
+    """The keyword arguments of every public function that reads pairs. See `ReadOptions`."""
+
+    text_a: Column | None
+    text_b: Column | None
+    label: Column | None
+    group: Column | None
+    skip_bad_rows: bool
+
+
+class TextColumn(TypedDict, total=False):
+    """The keyword arguments of every public function that reads single texts."""
+
+    text: Column | None
+    skip_bad_rows: bool
 
 
 @dataclass(frozen=True)

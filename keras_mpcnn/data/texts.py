@@ -31,7 +31,7 @@ class Texts:
 
 def read_texts(
     data: Any,
-    column: Column | None = None,
+    text: Column | None = None,
     *,
     skip_bad_rows: bool = False,
     keep_cells: bool = False,
@@ -41,15 +41,15 @@ def read_texts(
         return data
     if getattr(data, "ndim", 2) == 1:  # an array or a Series
         data = data.tolist()
-    if isinstance(data, list | tuple) and all(isinstance(text, str) for text in data) and data:
+    if isinstance(data, list | tuple) and all(isinstance(item, str) for item in data) and data:
         table = Table(Source("the list", unit="row"), ["text"], enumerate(([t] for t in data), 1))
         return _checked(table, 0, None, keep_cells)
-    if column is None and (path := as_path(data)) and is_plain(path):
+    if text is None and (path := as_path(data)) and is_plain(path):
         source = Source(str(path), skip_bad_rows)
         with opened(path, source) as (file, _):
             return to_texts(lines_table(TextFile(file, source)), 0, None, keep_cells)
-    with open_table(data, ReadOptions(text_a=column, skip_bad_rows=skip_bad_rows)) as table:
-        return to_texts(table, choose_text_column(table, column), None, keep_cells)
+    with open_table(data, ReadOptions(text_a=text, skip_bad_rows=skip_bad_rows)) as table:
+        return to_texts(table, choose_text_column(table, text), None, keep_cells)
 
 
 def to_texts(table: Table, text: int, cluster: int | None, keep_cells: bool = False) -> Texts:
