@@ -144,7 +144,8 @@ def _from_archive(origin: Origin, name: str) -> Path:
         return target
     benchmark = PurePosixPath(name).parts[0]
     archive = download(origin.url, None, f"{benchmark}/{PurePosixPath(origin.url).name}")
-    # Only we name the file that is written, so no path in an archive can lead anywhere else.
+    # pooch's unpackers write to the paths that an archive names, and check no member's checksum.
+    # Here only we name the file that is written, so no path can lead anywhere else.
     with replacing(target) as draft, draft.open("wb") as file:
         try:
             with _open_member(archive, target.name) as member:

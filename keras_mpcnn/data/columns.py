@@ -9,7 +9,7 @@ from keras_mpcnn.data import names
 from keras_mpcnn.data.cells import as_number, as_text, folded, is_blank, quoted
 from keras_mpcnn.data.options import ROLES, Column, ReadOptions
 from keras_mpcnn.data.table import Table, counted
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 
 _DATE = re.compile(
     r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}\.?[- ][a-z]{3,9}[- ]\d{2,4}"
@@ -89,7 +89,7 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
     """What the options name, and for the rest the only column that fits. Nothing is guessed."""
     roles = ROLES if labelled else ROLES[:2]
     given = {role: column for role, column in options.columns.items() if role in roles}
-    chosen = {role: find_column(table, column, _flag(role)) for role, column in given.items()}
+    chosen = {role: find_column(table, column, argument(role)) for role, column in given.items()}
     usual = dict(zip(roles, range(len(table.header)), strict=False)) if table.is_in_order else {}
     if usual and chosen.items() <= usual.items():
         return Columns(**usual)
@@ -104,7 +104,7 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
         if role not in chosen and len(named := _named(role, free("group"))) == 1:
             chosen[role] = named[0].position
     if missing := [role for role in ROLES[:2] if role not in chosen]:
-        texts = _texts(table, free("group"), [_flag(role) for role in missing])
+        texts = _texts(table, free("group"), [argument(role) for role in missing])
         chosen |= {role: column.position for role, column in zip(missing, texts, strict=True)}
     if labelled:
         if "group" not in chosen and (group := _group(free())):
@@ -117,14 +117,14 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
 def choose_text_column(table: Table, column: Column | None) -> int:
     """The column of a table that lists single texts."""
     if column is not None:
-        return find_column(table, column, "--text")
+        return find_column(table, column, argument("text"))
     profiles = [_Profile(table, position) for position in range(len(table.header))]
     if len(profiles) == 1:
         return 0
     for position, name in enumerate(table.header):
         if names.simplified(name) == "text":
             return position
-    return _texts(table, profiles, ["--text"])[0].position
+    return _texts(table, profiles, [argument("text")])[0].position
 
 
 def single_text_columns(
@@ -135,7 +135,7 @@ def single_text_columns(
         return None
     profiles = [_Profile(table, position) for position in range(len(table.header))]
     if options.group is not None:
-        clusters = [profiles[find_column(table, options.group, "--group")]]
+        clusters = [profiles[find_column(table, options.group, argument("group"))]]
     else:
         clusters = _named("cluster", profiles)
     others = [column for column in profiles if column not in clusters]
@@ -172,8 +172,11 @@ def _texts(table: Table, columns: list[_Profile], flags: list[str]) -> list[_Pro
         raise table.source.error(
             f"found too few columns of text among {_listed(table.header)}.\n"
             f"Separate fields by commas, semicolons, tabs or |, or pass {' and '.join(flags)}."
-            + " To train on single texts, pass --group with their cluster, or --teacher."
-            * ("--text" not in flags)
+            + (
+                f" To train on single texts, pass {argument('group')} with their cluster, "
+                f"or {argument('teacher')}."
+            )
+            * (argument("text") not in flags)
         )
     signs_of_another_role: list[Callable[[_Profile], bool]] = [
         lambda column: column.is_classes and names.hints_at_label(column.name),
@@ -209,7 +212,7 @@ def _label(table: Table, columns: list[_Profile]) -> _Profile | None:
         or [c for c in fitting if not (c.is_id or c.is_sparse or names.is_aside(c.name))]
     )
     if len(candidates) > 1:
-        raise _ambiguous(table, candidates, "the label", ["--label"])
+        raise _ambiguous(table, candidates, "the label", [argument("label")])
     return candidates[0] if candidates else None
 
 
@@ -218,7 +221,7 @@ def _refuse_shared_columns(table: Table, chosen: dict[str, int]) -> None:
     for role, position in chosen.items():
         if role != "group" and roles.setdefault(position, role) != role:
             raise table.source.error(
-                f"{_flag(roles[position])} and {_flag(role)} are both "
+                f"{argument(roles[position])} and {argument(role)} are both "
                 f"{quoted(table.header[position])}.\nGive each a column of its own."
             )
 
@@ -235,7 +238,3 @@ def _listed(header: Sequence[str]) -> str:
     if len(header) > len(shown):
         shown.append(counted(len(header) - len(shown), "other"))
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
-
-
-def _flag(role: str) -> str:
-    return "--" + role.replace("_", "-")

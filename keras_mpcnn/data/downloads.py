@@ -2,41 +2,40 @@
 
 import logging
 import os
+import sys
 from pathlib import Path
 
-from keras_mpcnn._utils.messages import log, progress
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
 
 
 def cache_folder() -> Path:
+    """Where downloads are kept: $MPCNN_CACHE, or the usual place on this system."""
     import pooch
 
     return Path(os.environ.get("MPCNN_CACHE") or pooch.os_cache("keras-mpcnn")).expanduser()
 
 
 def download(url: str, sha256: str | None, name: str) -> Path:
-    """The file `name` in the cache, fetched from `url` unless it is there with that checksum.
+    """The path of the file `name` in the cache. It is downloaded from `url` if it is not there.
 
-    It appears only when it is whole. With no checksum, any complete download is accepted.
+    A partial download is never kept. Without a checksum, any complete download is accepted.
     """
     import pooch
     import requests
 
     target = cache_folder() / name
 
-    def fetch(url: str, draft: str, _: object) -> None:
+    if not target.exists():
         log.info(f"Downloading {url}")
-        with requests.get(url, stream=True, timeout=30) as response, Path(draft).open("wb") as file:
-            response.raise_for_status()
-            size = int(response.headers.get("Content-Length", 0))
-            with progress(total=size or None, desc=target.name, unit="B", unit_scale=True) as bar:
-                for chunk in response.iter_content(1 << 16):
-                    bar.update(file.write(chunk))
-
+    is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    downloader = pooch.HTTPDownloader(
+        progressbar=is_watched and log.isEnabledFor(logging.INFO), chunk_size=1 << 16, timeout=30
+    )
     by_hand = f"or fetch it another way and save it as {target}."
     pooch.get_logger().setLevel(logging.WARNING)
     try:
-        pooch.retrieve(url, sha256, target.name, target.parent, downloader=fetch)
+        pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
     except requests.HTTPError as error:
         status = getattr(error.response, "status_code", "with an error")
         raise InputError(f"{url}: the server answered {status}.\nTry later, {by_hand}") from error

@@ -1,6 +1,7 @@
 """Sentence pairs in memory."""
 
 import math
+import reprlib
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -14,13 +15,26 @@ Label = float | str
 
 @dataclass(frozen=True, repr=False)
 class Pairs:
-    """Two texts to a row, with a label and a group where the data has them.
+    """Pairs of texts, with a label and a group for each pair where the data has them.
 
-    Labels are all numbers or all strings. Rows of one group, such as the candidates for one
-    question, stay in one split and are ranked against each other. Each column may be given as a
-    list, a NumPy array or a Series, and is kept as a list.
+    Each column may be a list, a NumPy array or a Series, and is kept as a list. To read pairs from
+    a file or a table, use `read_pairs`.
 
-    `columns` names the columns of `source` that text_a, text_b, label and group were read from.
+    Args:
+        text_a: The first text of each pair, such as the query.
+        text_b: The second text of each pair, such as the candidate.
+        labels: Each pair's label. Labels are all numbers or all strings.
+        groups: Each pair's group, such as its question's id. The pairs of a group stay in one
+            split, and are ranked against each other.
+        source: What messages call this data, such as its file's name.
+        columns: The names of the columns that `text_a`, `text_b`, `label` and `group` came from.
+
+    Example:
+        >>> pairs = Pairs(["A man sings", "A dog runs"], ["He makes music", "It rains"], [4.5, 1])
+        >>> pairs
+        <Pairs: 2 rows; labels from 1 to 4.5; first ('A man sings', 'He makes music')>
+        >>> len(pairs), pairs.labels
+        (2, [4.5, 1.0])
     """
 
     text_a: Sequence[str]
@@ -47,10 +61,27 @@ class Pairs:
         return len(self.text_a)
 
     def __repr__(self) -> str:
-        return f"<{len(self):,} pairs from {self.source}>"
+        origin = "" if self.source == Pairs.source else f" from {self.source}"
+        facts = [f"{len(self):,} row{'s' * (len(self) != 1)}{origin}", _label_summary(self.labels)]
+        if self.groups:
+            facts.append(f"{(count := len(set(self.groups))):,} group{'s' * (count != 1)}")
+        if self.text_a:
+            facts.append(f"first {reprlib.repr((self.text_a[0], self.text_b[0]))}")
+        return f"<Pairs: {'; '.join(facts)}>"
 
     def take(self, rows: Iterable[int]) -> Self:
-        """The pairs at these row numbers, in that order."""
+        """Select pairs by their positions.
+
+        Args:
+            rows: Positions, counted from 0. They may repeat and come in any order.
+
+        Returns:
+            New `Pairs` that hold those rows in that order, with their labels and groups.
+
+        Example:
+            >>> Pairs(["a", "b", "c"], ["x", "y", "z"]).take([2, 0]).text_b
+            ['z', 'x']
+        """
         rows = list(rows)
         return replace(
             self,
@@ -59,6 +90,14 @@ class Pairs:
             labels=None if self.labels is None else [self.labels[row] for row in rows],
             groups=None if self.groups is None else [self.groups[row] for row in rows],
         )
+
+
+def _label_summary(labels: Sequence[Any] | None) -> str:
+    if not labels:
+        return "no labels"
+    if isinstance(labels[0], str):
+        return f"classes {reprlib.repr(sorted(set(labels)))}"
+    return f"labels from {min(labels):g} to {max(labels):g}"
 
 
 def _as_list(name: str, column: Any) -> list[Any]:

@@ -32,15 +32,29 @@ def read_pairs(
     group: Column | None = None,
     skip_bad_rows: bool = False,
 ) -> Pairs:
-    """Read sentence pairs, and announce the columns that were chosen.
+    """Read pairs of texts from a file, a table or a benchmark, and log which columns were used.
 
-    `data` is a path, "-" for standard input, a Castor folder, a benchmark's name, a DataFrame, a
-    Hugging Face Dataset, or a list of (text_a, text_b, label, group) or of dicts. Data that has
-    splits gives its training split. A column is a name or a number from 1, and is detected if
-    left out. A bad row raises `InputError`, unless `skip_bad_rows` has it counted and skipped.
+    A column is given by its name, or by its number from 1. One that is left out is detected.
 
-    >>> read_pairs([("A man sings", "Someone makes music", "4,5")]).labels
-    [4.5]
+    Args:
+        data: A path, "-" for standard input, a Castor folder, a benchmark's name, a DataFrame, a
+            Hugging Face Dataset, a list of dicts, or a list of (text_a, text_b, label, group) in
+            which the last two are optional. Data that has splits gives its training split.
+        text_a: The column of the first text.
+        text_b: The column of the second text.
+        label: The column of the grade or the class.
+        group: The column that says which rows belong together, such as a question's id.
+        skip_bad_rows: Whether to skip and count the rows that can't be read. By default, the
+            first of them raises `InputError`.
+
+    Returns:
+        The `Pairs`. Their `columns` attribute names the columns that were used.
+
+    Example:
+        >>> rows = [{"id": 7, "old": "A man sings", "new": "He makes music", "stars": "4,5"}]
+        >>> pairs = read_pairs(rows, label="stars")
+        >>> pairs.text_a, pairs.text_b, pairs.labels
+        (['A man sings'], ['He makes music'], [4.5])
     """
     return read_split(data, "train", ReadOptions(text_a, text_b, label, group, skip_bad_rows))
 

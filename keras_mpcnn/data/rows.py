@@ -12,6 +12,7 @@ from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.pairs import Pairs
 from keras_mpcnn.data.table import Table, counted
+from keras_mpcnn.errors import argument
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 
@@ -53,7 +54,8 @@ def to_pairs(table: Table, options: ReadOptions) -> Pairs:
     for position, texts in ((columns.text_a, text_a), (columns.text_b, text_b)):
         if labels and not any(texts):
             name = quoted(table.header[position])
-            raise source.error(f"every text in {name} is empty.\nPass --text-a and --text-b.")
+            advice = f"Pass {argument('text_a')} and {argument('text_b')}."
+            raise source.error(f"every text in {name} is empty.\n{advice}")
 
     chosen = columns.named(table.header) | ({} if labels else {"label": None})
     source.announce(f"{counted(len(text_a), 'row')}; {columns.describe(table.header)}")

@@ -6,10 +6,12 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.data.pairs import Label, Pairs
 from keras_mpcnn.data.table import counted
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 
 Split = Literal["train", "dev", "test"]
 _MAX_CLASSES = 20
@@ -17,13 +19,17 @@ _MAX_CLASSES = 20
 
 @dataclass(frozen=True)
 class Splits:
+    """The training pairs, with the dev and test pairs if the data has any."""
+
     train: Pairs
     dev: Pairs | None = None
     test: Pairs | None = None
 
 
 def hold_out(pairs: Pairs, share: float, seed: int) -> tuple[Pairs, Pairs]:
-    """The rest and about `share` of the rows, each in their first order and neither empty.
+    """Split pairs into (train, dev), with about `share` of the rows in dev.
+
+    Neither side is empty, and both keep the order of the rows.
 
     A group stays on one side, and so do the copies of a pair, swapped or not. With few distinct
     labels, each is held out in proportion and is on both sides if it can be.
@@ -36,7 +42,7 @@ def hold_out(pairs: Pairs, share: float, seed: int) -> tuple[Pairs, Pairs]:
         raise InputError(
             f"{pairs.source}: holding out a dev set takes at least 2 {kind}, and there is "
             f"{len(blocks) or 'none'} in its {counted(len(pairs), 'row')}.\n"
-            "Add more, or pass --dev."
+            f"Add more, or pass {argument('dev')}."
         )
     random.Random(seed).shuffle(blocks)
     labels = pairs.labels
@@ -48,28 +54,26 @@ def hold_out(pairs: Pairs, share: float, seed: int) -> tuple[Pairs, Pairs]:
 
 
 def _inseparable_rows(pairs: Pairs) -> list[list[int]]:
-    """Rows joined by a group or by being the same pair, through any chain of those."""
-    parents = list(range(len(pairs)))
+    """Blocks of rows that share a group or are the same pair, directly or through other rows."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
 
-    def root(row: int) -> int:
-        while parents[row] != row:
-            parents[row] = parents[parents[row]]
-            row = parents[row]
-        return row
-
-    def join_equal(keys: Iterable[Hashable]) -> None:
-        first_rows: dict[Hashable, int] = {}
-        for row, key in enumerate(keys):
-            if (first := first_rows.setdefault(key, row)) != row:
-                parents[root(row)] = root(first)
-
+    rows = range(len(pairs))
     texts = zip(map(folded, pairs.text_a), map(folded, pairs.text_b), strict=True)
-    join_equal(f"{a}\n{b}" if a < b else f"{b}\n{a}" for a, b in texts)
-    join_equal(pairs.groups or ())
+    same_pair = _first_rows(f"{a}\n{b}" if a < b else f"{b}\n{a}" for a, b in texts)
+    same_group = _first_rows(pairs.groups or rows)
+    edges = np.array([[*rows, *rows], same_pair + same_group], np.int64)
+    graph = coo_array((np.ones(edges.shape[1], bool), tuple(edges)), (len(rows), len(rows)))
     blocks = defaultdict(list)
-    for row in range(len(pairs)):
-        blocks[root(row)].append(row)
+    for row, component in enumerate(connected_components(graph, directed=False)[1].tolist()):
+        blocks[component].append(row)
     return list(blocks.values())
+
+
+def _first_rows(keys: Iterable[Hashable]) -> list[int]:
+    """For each row, the first row that has the same key."""
+    first: dict[Hashable, int] = {}
+    return [first.setdefault(key, row) for row, key in enumerate(keys)]
 
 
 def _choose_blocks(blocks: list[list[int]], labels: Sequence[Label], share: float) -> set[int]:

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 
 Row = tuple[int, list[Any]]
 """The number of a row in its source, as the user's editor shows it, and its cells."""
@@ -39,7 +39,8 @@ class Source:
     def reject(self, row: int, cause: str) -> None:
         """Refuse a bad row, or count it if the user asked for such rows to be skipped."""
         if not self.skip_bad_rows:
-            raise self.error(f"{cause}.\nFix that {self.unit}, or pass --skip-bad-rows.", row)
+            skip = argument("skip_bad_rows", True)
+            raise self.error(f"{cause}.\nFix that {self.unit}, or pass {skip}.", row)
         self._skipped += 1
         self._first_skipped = self._first_skipped or f"{self.unit} {row}: {cause}"
 

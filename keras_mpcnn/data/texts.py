@@ -69,8 +69,8 @@ def _checked(table: Table, text: int, cluster: int | None, keep_cells: bool) -> 
             source.reject(row, "it has too few fields")
         elif cluster is not None and not as_text(cells[cluster]).strip():
             source.reject(row, "the cluster is empty")
-        elif (own := checked_text(table, row, cells, text)) is not None:
-            texts.append(own)
+        elif (found := checked_text(table, row, cells, text)) is not None:
+            texts.append(found)
             if cluster is not None:
                 clusters.append(as_text(cells[cluster]).strip())
             if keep_cells:

@@ -40,7 +40,7 @@ def test_a_file_as_people_save_it_gives_the_clean_rows(path, expected, saved, mo
     [
         ("typo-in-label.csv", 'line 7: the label "O.5" is not a number'),
         ("short-row.csv", "line 5: it has too few fields"),
-        ("two-possible-labels.csv", '"rater_1" and "rater_2" could each be.*\nPass --label'),
+        ("two-possible-labels.csv", '"rater_1" and "rater_2" could each be.*\nPass label='),
         ("header-only.csv", "there are no rows"),
         ("empty.csv", "there are no rows"),
         ("cut-off.jsonl", "line 8: it is not complete JSON"),

@@ -91,3 +91,11 @@ def test_boolean_labels_are_classes():
 def test_bad_pairs(columns, message):
     with pytest.raises(InputError, match=message):
         Pairs(*columns)
+
+
+def test_the_repr_says_what_the_pairs_hold():
+    assert repr(read_pairs(COLUMNS)) == (
+        "<Pairs: 2 rows from the dict; labels from 0 to 1; 1 group; first ('1', 'c')>"
+    )
+    assert repr(Pairs(["a"], ["b"], ["no"])) == "<Pairs: 1 row; classes ['no']; first ('a', 'b')>"
+    assert repr(Pairs([], [])) == "<Pairs: 0 rows; no labels>"

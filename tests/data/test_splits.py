@@ -62,7 +62,7 @@ def test_scores_and_groups_are_held_out_in_their_share():
 def test_too_little_to_split():
     with pytest.raises(InputError, match="at least 2 distinct pairs"):
         hold_out(Pairs(["a", "B"], ["b", "A"], [1, 1]), 0.1, seed=0)
-    with pytest.raises(InputError, match=r"at least 2 groups.*\n.*--dev"):
+    with pytest.raises(InputError, match=r"at least 2 groups.*\n.*dev="):
         hold_out(distinct_pairs([0, 1], ["q", "q"]), 0.1, seed=0)
 
 

@@ -56,5 +56,5 @@ def test_blank_lines_among_texts_are_counted(saved, said):
 
 
 def test_two_columns_of_texts_need_an_option(samples):
-    with pytest.raises(InputError, match=r'"sentence1" and "sentence2".*\nPass --text '):
+    with pytest.raises(InputError, match=r'"sentence1" and "sentence2".*\nPass text= '):
         read_texts(samples / "same/clean.csv")
