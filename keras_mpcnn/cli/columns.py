@@ -4,33 +4,38 @@ import argparse
 from typing import Any, cast
 
 from keras_mpcnn.data import ReadOptions, Texts, read_texts
-from keras_mpcnn.data.options import PairColumns
+from keras_mpcnn.data.options import PairColumns, TextColumn
+
+_JOINED = "several, such as title,maker, are joined"
 
 
 def add_columns(parser: argparse.ArgumentParser) -> None:
+    """Add the flags for a table of pairs. `pair_columns` and `read_options` read them."""
     group = parser.add_argument_group(
         "columns", "each a name or a number from 1; detected if left out"
     )
-    group.add_argument("--text-a", metavar="COLUMN", help="the first text, or the query")
-    group.add_argument("--text-b", metavar="COLUMN", help="the second text, or the candidate")
+    group.add_argument("--text-a", metavar="COLUMNS", help=f"the first text or query; {_JOINED}")
+    group.add_argument("--text-b", metavar="COLUMNS", help="the second text, or the candidate")
     group.add_argument("--label", metavar="COLUMN", help="a grade or a class")
     group.add_argument(
         "--group", metavar="COLUMN", help="rows that belong together, as by a question's id"
     )
-    _add_skipping(group)
+    add_row_flags(group)
 
 
 def add_text_column(parser: argparse.ArgumentParser, of: str) -> None:
-    parser.add_argument("--text", metavar="COLUMN", help=f"the column of {of}, in a table")
-    _add_skipping(parser)
+    """Add the flags for a table of single texts. `text_column` and `texts_of` read them."""
+    parser.add_argument("--text", metavar="COLUMNS", help=f"the column of {of}; {_JOINED}")
+    add_row_flags(parser)
 
 
-def texts_of(file: str, arguments: argparse.Namespace, keep_cells: bool = False) -> Texts:
-    skip = arguments.skip_bad_rows
-    return read_texts(file, arguments.text, skip_bad_rows=skip, keep_cells=keep_cells)
-
-
-def _add_skipping(parser: Any) -> None:
+def add_row_flags(parser: Any) -> None:
+    """Add the flags that every command that reads a table has."""
+    parser.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the first row names the columns (default: detected)",
+    )
     parser.add_argument(
         "--skip-bad-rows", action="store_true", help="count and skip rows that can't be read"
     )
@@ -42,5 +47,14 @@ def pair_columns(arguments: argparse.Namespace) -> PairColumns:
     return cast(PairColumns, given)
 
 
+def text_column(arguments: argparse.Namespace) -> TextColumn:
+    """The flags of `add_text_column`, as keyword arguments for the Python API."""
+    return cast(TextColumn, {name: getattr(arguments, name) for name in TextColumn.__annotations__})
+
+
 def read_options(arguments: argparse.Namespace) -> ReadOptions:
     return ReadOptions(**pair_columns(arguments))
+
+
+def texts_of(file: str, arguments: argparse.Namespace, keep_cells: bool = False) -> Texts:
+    return read_texts(file, keep_cells=keep_cells, **text_column(arguments))

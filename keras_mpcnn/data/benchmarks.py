@@ -80,13 +80,7 @@ def _snli(split: str, options: ReadOptions) -> Pairs:
     if not path and split == "train" and (path := local_copy("snli/snli_1.0_train_slice.jsonl")):
         log.warning(f"snli train: {path} is only a slice of the 550,152 training pairs.")
     options = options.with_defaults("sentence1", "sentence2", "gold_label")
-    pairs = _detected(f"snli {split}", path or benchmark_file(file), options)
-    agreed = pairs.take(row for row, label in enumerate(pairs.labels or ()) if label != "-")
-    log.info(
-        f'{pairs.source}: left out {counted(len(pairs) - len(agreed), "row")} labelled "-" '
-        f"(no majority), which leaves {len(agreed):,}"
-    )
-    return agreed
+    return _detected(f"snli {split}", path or benchmark_file(file), options)
 
 
 def _readers(read: Callable[[str, ReadOptions], Pairs], *splits: str) -> dict[str, Reader]:

@@ -3,9 +3,18 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
+from numbers import Number
 from typing import Any
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_DATE = re.compile(
+    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}\.?[- ][a-z]{3,9}[- ]\d{2,4}"
+    r"|[a-z]{3,9} \d{1,2}, \d{4})"
+    r"(,?[ t][\d:.+z apm-]+((gmt|utc)[-+\d:]*|[a-z]{2,3}t)?)?"
+)
+_ADDRESS = re.compile(r"[^\s@]+@[^\s@.]+\.[^\s@]+")
+_CODE = re.compile(r"(?=.*\d)[!-~]+")
 
 
 def as_text(cell: Any) -> str:
@@ -30,7 +39,20 @@ def as_number(text: str) -> float | None:
 
 
 def is_missing(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+    """Whether this is None, a NaN of any type, or the NA or NaT of pandas."""
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+        return True
+    return isinstance(cell, Number) and cell != cell  # only NaN differs from itself
+
+
+def is_date_or_address(text: str) -> bool:
+    """Whether a `folded` text is a date, with or without a time, or an email address."""
+    return bool(_DATE.fullmatch(text) or _ADDRESS.fullmatch(text))
+
+
+def is_code(text: str) -> bool:
+    """Whether a text is one word with a digit in it, such as "T-1041"."""
+    return bool(_CODE.fullmatch(text))
 
 
 def is_blank(cell: Any) -> bool:
@@ -38,7 +60,7 @@ def is_blank(cell: Any) -> bool:
 
 
 def folded(text: str) -> str:
-    """What is left when case, Unicode form and extra space are ignored."""
+    """The text in a form for comparing: lower case, NFKC, and single spaces."""
     return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
@@ -46,3 +68,11 @@ def quoted(cell: Any) -> str:
     """The start of a cell, for a message."""
     text = as_text(cell)
     return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
+
+
+def listed(cells: Sequence[Any]) -> str:
+    """Up to 20 cells, for a message: `"a", "b" and "c"`."""
+    shown = list(map(quoted, cells[:20]))
+    if len(cells) > len(shown):
+        shown.append(f"{len(cells) - len(shown):,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,184 +1,173 @@
-"""Choosing the columns of the texts, the label and the group, by their names and first values."""
+"""Choosing the columns of the texts, the label and the group.
 
-import re
+The user's choice comes first, then the columns that a model remembers, then detection by names and
+values. Where several columns fit, the error names them: nothing is guessed.
+"""
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from keras_mpcnn.data import names
-from keras_mpcnn.data.cells import as_number, as_text, folded, is_blank, quoted
-from keras_mpcnn.data.options import ROLES, Column, ReadOptions
-from keras_mpcnn.data.table import Table, counted
+from keras_mpcnn.data.cells import listed, quoted
+from keras_mpcnn.data.named_columns import (
+    Positions,
+    find_column,
+    find_remembered,
+    find_text_columns,
+    names_at,
+)
+from keras_mpcnn.data.options import ROLES, ReadOptions
+from keras_mpcnn.data.profiles import Profile, profiles_of
+from keras_mpcnn.data.table import Table
+from keras_mpcnn.data.unused_columns import report_unused, spelled_list
 from keras_mpcnn.errors import InputError, argument
 
-_DATE = re.compile(
-    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}\.?[- ][a-z]{3,9}[- ]\d{2,4}"
-    r"|[a-z]{3,9} \d{1,2}, \d{4})"
-    r"([ t][\d:.+z apm-]+)?"
-)
-_CODE = re.compile(r"[!-~]*\d[!-~]*")
-_ENOUGH_CHARACTERS = 200  # to tell what kind of value a cell holds
+_TEXT_ROLES = ROLES[:2]
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Positions in the header, from 0."""
+    """The positions of a pair's columns in the header, from 0.
 
-    text_a: int
-    text_b: int
+    A table of triplets has `negatives` and no label: `text_a` matches `text_b`, and none of those.
+    """
+
+    text_a: Positions
+    text_b: Positions
     label: int | None = None
     group: int | None = None
+    negatives: Positions = ()
 
-    def named(self, header: Sequence[str]) -> dict[str, str | None]:
-        positions = {role: getattr(self, role) for role in ROLES}
-        return {role: None if at is None else header[at] for role, at in positions.items()}
-
-    def describe(self, header: Sequence[str]) -> str:
-        chosen = self.named(header).items()
-        return ", ".join(f"{role} = {quoted(name)}" for role, name in chosen if name is not None)
-
-
-class _Profile:
-    """What the first values of a column look like."""
-
-    def __init__(self, table: Table, position: int) -> None:
-        self.position = position
-        self.name = table.header[position]
-        cells = [cells[position] for _, cells in table.sample if position < len(cells)]
-        self.values = [
-            folded(as_text(cell)[:_ENOUGH_CHARACTERS])
-            for cell in cells
-            if not is_blank(cell) and not isinstance(cell, list | dict)
-        ]
-        self.distinct = len(set(self.values))
-        self.is_sparse = 2 * len(self.values) < len(table.sample)
-
-    def mostly(self, test: Callable[[str], object]) -> bool:
-        return 2 * sum(bool(test(value)) for value in self.values) > len(self.values)
-
-    @cached_property
-    def is_numeric(self) -> bool:
-        return self.mostly(lambda value: as_number(value) is not None)
-
-    @cached_property
-    def is_id(self) -> bool:
-        if names.is_id(self.name) or self.mostly(_DATE.fullmatch):
-            return True
-        if not self.values or self.distinct < 0.95 * len(self.values):
-            return False
-        if not self.is_numeric:
-            return self.mostly(_CODE.fullmatch)
-        numbers = [number for number in map(as_number, self.values) if number is not None]
-        if not all(map(float.is_integer, numbers)):
-            return False
-        # A few distinct small numbers may be grades, unless they count the rows.
-        counts_rows = self.position == 0 and len(numbers) > 2 and numbers == sorted(numbers)
-        return counts_rows or len(numbers) > 30 or min(numbers) > 100
-
-    @property
-    def is_text(self) -> bool:
-        return bool(self.values) and not self.is_numeric and not self.is_id
-
-    @property
-    def is_classes(self) -> bool:
-        is_few = self.distinct <= min(100, max(5, len(self.values) // 2))
-        return is_few and self.mostly(lambda value: len(value.split()) <= 3)
+    def named(self, header: Sequence[str]) -> dict[str, str | list[str] | None]:
+        return {role: names_at(header, getattr(self, role)) for role in ROLES}
 
 
 def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True) -> Columns:
-    """What the options name, and for the rest the only column that fits. Nothing is guessed."""
-    roles = ROLES if labelled else ROLES[:2]
-    given = {role: column for role, column in options.columns.items() if role in roles}
-    chosen = {role: find_column(table, column, argument(role)) for role, column in given.items()}
-    usual = dict(zip(roles, range(len(table.header)), strict=False)) if table.is_in_order else {}
-    if usual and chosen.items() <= usual.items():
-        return Columns(**usual)
+    """The columns of a table of pairs. Without `labelled`, only those of the texts."""
+    roles = ROLES if labelled else _TEXT_ROLES
+    chosen = {role: _given(table, options, role) for role in roles if role in options.columns}
+    if table.is_in_order:
+        usual = {role: (at,) for at, role in enumerate(roles[: len(table.header)])}
+        if chosen.items() <= usual.items():
+            return _as_columns(usual)
     _refuse_shared_columns(table, chosen)
-    profiles = [_Profile(table, position) for position in range(len(table.header))]
+    chosen |= _remembered(table, options, chosen, roles)
+    is_detected = not chosen.keys() >= set(_TEXT_ROLES)
+    profiles = profiles_of(table)
 
-    def free(*shared_roles: str) -> list[_Profile]:
-        taken = [position for role, position in chosen.items() if role not in shared_roles]
+    def free(*shared_roles: str) -> list[Profile]:
+        taken = {at for role in chosen if role not in shared_roles for at in chosen[role]}
         return [column for column in profiles if column.position not in taken]
 
-    for role in ROLES[:2]:  # the question may well name its own group
+    if labelled and options.text_b is None and "label" not in chosen:
+        chosen["negatives"] = _negatives(free())
+    for role in _TEXT_ROLES:  # the question may well name its own group
         if role not in chosen and len(named := _named(role, free("group"))) == 1:
-            chosen[role] = named[0].position
-    if missing := [role for role in ROLES[:2] if role not in chosen]:
-        texts = _texts(table, free("group"), [argument(role) for role in missing])
-        chosen |= {role: column.position for role, column in zip(missing, texts, strict=True)}
-    if labelled:
-        if "group" not in chosen and (group := _group(free())):
-            chosen["group"] = group.position
-        if "label" not in chosen and (label := _label(table, free())):
-            chosen["label"] = label.position
-    return Columns(**chosen)
+            chosen[role] = (named[0].position,)
+    if missing := [role for role in _TEXT_ROLES if role not in chosen]:
+        texts = _texts(table, free("group"), missing)
+        chosen |= {role: (column.position,) for role, column in zip(missing, texts, strict=True)}
+    if labelled and "group" not in chosen and (group := _group(free())):
+        chosen["group"] = (group.position,)
+    needs_label = labelled and "label" not in chosen and not chosen.get("negatives")
+    if needs_label and (label := _label(table, free())):
+        chosen["label"] = (label.position,)
+    used = [at for positions in chosen.values() for at in positions]
+    texts_by_role = {role: chosen[role] for role in _TEXT_ROLES}
+    report_unused(table, profiles, texts_by_role, used, is_detected=is_detected)
+    return _as_columns(chosen)
 
 
-def choose_text_column(table: Table, column: Column | None) -> int:
-    """The column of a table that lists single texts."""
-    if column is not None:
-        return find_column(table, column, argument("text"))
-    profiles = [_Profile(table, position) for position in range(len(table.header))]
-    if len(profiles) == 1:
-        return 0
-    for position, name in enumerate(table.header):
-        if names.simplified(name) == "text":
-            return position
-    return _texts(table, profiles, [argument("text")])[0].position
+def choose_text_columns(table: Table, options: ReadOptions) -> Positions:
+    """The columns of the text in a table of single texts. The options hold them as `text_a`."""
+    if options.text_a is not None:
+        chosen: Positions | None = find_text_columns(table, options.text_a, "text")
+    else:
+        chosen = find_remembered(table, options.remembered.get("text_a"), any_side=True)
+    if len(table.header) == 1:
+        return (0,)
+    profiles = profiles_of(table)
+    named = [column for column in profiles if names.simplified(column.name) == "text"]
+    text = chosen or ((named or _texts(table, profiles, ["text"]))[0].position,)
+    report_unused(table, profiles, {"text": text}, is_detected=chosen is None)
+    return text
 
 
 def single_text_columns(
     table: Table, options: ReadOptions, may_have_label: bool = False
-) -> tuple[int, int | None] | None:
-    """The columns of the text and of its cluster, if a row holds one text and not a pair."""
-    if options.text_b is not None or options.label is not None or table.is_in_order:
+) -> tuple[Positions, int | None] | None:
+    """The columns of the text and of its cluster, or None if the rows are pairs.
+
+    The cluster is the column given as the group or as the label, or one with a name like "intent".
+    """
+    has_both = options.label is not None and options.group is not None
+    if options.text_b is not None or has_both or (table.is_in_order and not options.columns):
         return None
-    profiles = [_Profile(table, position) for position in range(len(table.header))]
-    if options.group is not None:
-        clusters = [profiles[find_column(table, options.group, argument("group"))]]
-    else:
-        clusters = _named("cluster", profiles)
+    profiles = profiles_of(table)
+    text = None if options.text_a is None else _given(table, options, "text_a")
+    clusters = _named("cluster", profiles)
+    if options.remembered.get("text_b") is None:  # a model that was trained on single texts
+        text = text or find_remembered(table, options.remembered.get("text_a"))
+        if text and (remembered := find_remembered(table, options.remembered.get("group"))):
+            clusters = [profiles[remembered[0]]]
+    for role in options.columns.keys() & {"label", "group"}:
+        clusters = [profiles[_given(table, options, role)[0]]]
+        if role == "label" and clusters[0].has_fractions:  # grades, and so of pairs
+            return None
     others = [column for column in profiles if column not in clusters]
-    texts = [column for column in others if column.is_text and not names.is_aside(column.name)]
     labels = [c for c in others if names.hints_at_label(c.name) and c.is_numeric | c.is_classes]
-    texts = [column for column in texts if column not in labels]
-    if len(texts) != 1 or len(clusters) > 1 or (labels and not may_have_label):
+    if len(clusters) > 1 or (labels and not may_have_label and options.label is None):
         return None
-    return texts[0].position, clusters[0].position if clusters else None
+    texts = [c for c in others if c.is_text and not names.is_aside(c.name) and c not in labels]
+    if text is None and len(texts) == 1:
+        text = (texts[0].position,)
+    if text is None or any(column.position not in text for column in texts):
+        return None
+    return text, clusters[0].position if clusters else None
 
 
-def find_column(table: Table, column: Column, flag: str) -> int:
-    header, wanted = table.header, str(column)
-    if isinstance(column, str):
-        for spelling in (str, folded, names.simplified):
-            matches = [at for at, name in enumerate(header) if spelling(name) == spelling(wanted)]
-            if len(matches) == 1:
-                return matches[0]
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(header):
-        return int(wanted) - 1
-    raise table.source.error(
-        f"{flag} {quoted(wanted)} is not exactly one of its columns, {_listed(header)}.\n"
-        f"Pass one of those names, or a number from 1 to {len(header)}."
-    )
+def _given(table: Table, options: ReadOptions, role: str) -> Positions:
+    if role in _TEXT_ROLES:
+        return find_text_columns(table, options.columns[role], role)
+    return (find_column(table, options.columns[role], role),)
 
 
-def _named(role: str, columns: list[_Profile]) -> list[_Profile]:
+def _remembered(
+    table: Table, options: ReadOptions, given: dict[str, Positions], roles: Sequence[str]
+) -> dict[str, Positions]:
+    """The model's columns for the roles that are not given, if the table has both of its texts."""
+    taken = {at for role in given if role != "group" for at in given[role]}
+    found = {
+        role: positions
+        for role in roles
+        if role not in given
+        and (positions := find_remembered(table, options.remembered.get(role)))
+        and taken.isdisjoint(positions)
+    }
+    return found if found.keys() >= set(_TEXT_ROLES) else {}
+
+
+def _as_columns(chosen: dict[str, Positions]) -> Columns:
+    label, group = (chosen[role][0] if role in chosen else None for role in ROLES[2:])
+    return Columns(chosen["text_a"], chosen["text_b"], label, group, chosen.get("negatives", ()))
+
+
+def _named(role: str, columns: list[Profile]) -> list[Profile]:
     return [column for column in columns if names.means(role, column.name)]
 
 
-def _texts(table: Table, columns: list[_Profile], flags: list[str]) -> list[_Profile]:
+def _negatives(columns: list[Profile]) -> Positions:
+    if _named("label", columns):
+        return ()
+    return tuple(column.position for column in _named("negative", columns) if column.is_text)
+
+
+def _texts(table: Table, columns: list[Profile], roles: list[str]) -> list[Profile]:
+    """One column of text for each role, in the table's order."""
     candidates = [c for c in columns if c.is_text and not names.means("label", c.name)]
-    if len(candidates) < len(flags):
-        raise table.source.error(
-            f"found too few columns of text among {_listed(table.header)}.\n"
-            f"Separate fields by commas, semicolons, tabs or |, or pass {' and '.join(flags)}."
-            + (
-                f" To train on single texts, pass {argument('group')} with their cluster, "
-                f"or {argument('teacher')}."
-            )
-            * (argument("text") not in flags)
-        )
-    signs_of_another_role: list[Callable[[_Profile], bool]] = [
+    if len(candidates) < len(roles):
+        raise _too_few_texts(table, roles)
+    signs_of_another_role: list[Callable[[Profile], bool]] = [
         lambda column: column.is_classes and names.hints_at_label(column.name),
         lambda column: column.is_sparse or names.means("group", column.name),
         lambda column: column.is_classes and column.distinct < min(6, len(column.values)),
@@ -188,14 +177,15 @@ def _texts(table: Table, columns: list[_Profile], flags: list[str]) -> list[_Pro
     ]
     for has_another_role in signs_of_another_role:
         likelier = [column for column in candidates if not has_another_role(column)]
-        if len(likelier) >= len(flags):
+        if len(likelier) >= len(roles):
             candidates = likelier
-    if len(candidates) > len(flags):
-        raise _ambiguous(table, candidates, "a text", flags)
+    if len(candidates) > len(roles):
+        example = spelled_list(roles[0], [column.name for column in candidates[:2]])
+        raise _ambiguous(table, candidates, "a text", roles, f" A list joins columns: {example}")
     return candidates
 
 
-def _group(columns: list[_Profile]) -> _Profile | None:
+def _group(columns: list[Profile]) -> Profile | None:
     for column in _named("group", columns):
         # A question's id that seldom repeats only numbers the rows.
         repeats = 0 < 2 * column.distinct <= len(column.values)
@@ -204,37 +194,54 @@ def _group(columns: list[_Profile]) -> _Profile | None:
     return None
 
 
-def _label(table: Table, columns: list[_Profile]) -> _Profile | None:
+def _label(table: Table, columns: list[Profile]) -> Profile | None:
     fitting = [column for column in columns if column.is_numeric or column.is_classes]
+    # A column such as "left_price" describes one text, and not the pair.
+    fitting = [column for column in fitting if names.side(column.name) not in ("left", "right")]
     candidates = (
         _named("label", columns)
         or [c for c in fitting if names.hints_at_label(c.name) and not names.is_id(c.name)]
         or [c for c in fitting if not (c.is_id or c.is_sparse or names.is_aside(c.name))]
     )
     if len(candidates) > 1:
-        raise _ambiguous(table, candidates, "the label", [argument("label")])
+        raise _ambiguous(table, candidates, "the label", ["label"])
     return candidates[0] if candidates else None
 
 
-def _refuse_shared_columns(table: Table, chosen: dict[str, int]) -> None:
+def _refuse_shared_columns(table: Table, chosen: dict[str, Positions]) -> None:
     roles: dict[int, str] = {}
-    for role, position in chosen.items():
-        if role != "group" and roles.setdefault(position, role) != role:
-            raise table.source.error(
-                f"{argument(roles[position])} and {argument(role)} are both "
-                f"{quoted(table.header[position])}.\nGive each a column of its own."
-            )
+    for role, positions in chosen.items():
+        for position in positions:
+            if role != "group" and roles.setdefault(position, role) != role:
+                raise table.source.error(
+                    f"{argument(roles[position])} and {argument(role)} are both "
+                    f"{quoted(table.header[position])}.\nGive each a column of its own."
+                )
 
 
-def _ambiguous(table: Table, columns: list[_Profile], role: str, flags: list[str]) -> InputError:
+def _too_few_texts(table: Table, roles: list[str]) -> InputError:
+    advice = (
+        f"Pass {' and '.join(map(argument, roles))} with a column's name, or its number from 1."
+    )
+    if len(table.header) == 1:
+        advice = "Give each row two texts."
+        if not table.source.is_in_memory:
+            advice = "Separate the two texts of a row by a comma, a semicolon, a tab or |."
+    if roles != ["text"]:
+        advice += (
+            f" To train on single texts, pass {argument('group')} with their cluster, "
+            f"or {argument('teacher')}."
+        )
     return table.source.error(
-        f"{_listed([column.name for column in columns])} could each be {role}.\n"
-        f"Pass {' and '.join(flags)} with a column's name, or its number from 1."
+        f"found too few columns of text among {listed(table.header)}.\n{advice}"
     )
 
 
-def _listed(header: Sequence[str]) -> str:
-    shown = list(map(quoted, header[:20]))
-    if len(header) > len(shown):
-        shown.append(counted(len(header) - len(shown), "other"))
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+def _ambiguous(
+    table: Table, columns: list[Profile], meaning: str, roles: list[str], more_advice: str = ""
+) -> InputError:
+    return table.source.error(
+        f"{listed([column.name for column in columns])} could each be {meaning}.\nPass "
+        f"{' and '.join(map(argument, roles))} with a column's name, or its number from 1."
+        + more_advice
+    )

@@ -1,20 +1,55 @@
-"""Labels as people type them, made all numbers or all names of classes."""
+"""Parsing labels as people type them, into either numbers or the names of classes."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from keras_mpcnn.data.cells import as_number, folded, quoted
 from keras_mpcnn.data.pairs import Label
-from keras_mpcnn.data.table import Source
+from keras_mpcnn.data.table import Source, Table
 
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MISSING = {"", "nan", "null", "#n/a"}
+_INFERENCE = {"entailment", "neutral", "contradiction", "not_entailment"}
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[-_ ]+(?=[^\W\d_])")
 
 
-def parse_labels(typed: Sequence[str], rows: Sequence[int], source: Source) -> list[Label | None]:
-    """One label for each row, or None where `source` was told to skip a bad one."""
+def unlabelled_marks(typed: Sequence[str], table: Table, column: int | None) -> set[str]:
+    """The values that this table uses for "no label", as sets of inference do with -1 and "-".
+
+    Where -1 could as well be a grade, it is kept, with a warning.
+    """
+    if column is not None and table.header[column] in table.source.class_columns:
+        return {""}
     counts = Counter(typed)
+    marks = {text for text in counts if text.strip() == "-" or as_number(text) == -1}
+    others = counts.keys() - marks
+    if not marks:
+        return marks
+    is_inference = {"premise", "hypothesis"} <= set(map(folded, table.header))
+    numbers = set(map(as_number, others))
+    are_class_numbers = numbers == set(range(len(numbers)))
+    if (others and set(map(folded, others)) <= _INFERENCE) or (
+        is_inference and numbers <= {0, 1, 2}
+    ):
+        return marks
+    marked = sum(counts[text] for text in marks if text.strip() != "-")
+    if are_class_numbers and len(numbers) > 1 and 0 < marked < len(typed) / (2 * len(numbers) + 2):
+        table.source.doubts.append(
+            f"the label is -1 in {marked:,} of {len(typed):,} rows, and 0 to {len(numbers) - 1} in "
+            'the others. It is read as a number. If it means "no label", remove those rows.'
+        )
+    return set()
+
+
+def parse_labels(
+    typed: Sequence[str], rows: Sequence[int], source: Source, unlabelled: Collection[str] = ()
+) -> list[Label | None]:
+    """One label for each row, or None for a row that is to be left out.
+
+    Those are the rows with a value in `unlabelled`, and bad ones if `source` skips bad rows.
+    """
+    counts = Counter(text for text in typed if text not in unlabelled)
     numbers = {text: number for text in counts if (number := as_number(text)) is not None}
     numeric = sum(counts[text] for text in numbers)
     filled = sum(count for text, count in counts.items() if text.strip())
@@ -28,22 +63,30 @@ def parse_labels(typed: Sequence[str], rows: Sequence[int], source: Source) -> l
         cause = "stands for a missing value"
 
     labels = list(map(meanings.get, typed))
-    if len(meanings) < len(counts):
+    if unlabelled or len(meanings) < len(counts):
         for row, text, label in zip(rows, typed, labels, strict=True):
-            if label is None:
+            if text in unlabelled:
+                mark = f"its label is {text.strip() or -1}"
+                source.notice(row, f"the row is unlabelled ({mark}), and is left out")
+            elif label is None:
                 problem = f"{quoted(text)} {cause}" if text.strip() else "is empty"
                 source.reject(row, f"the label {problem}")
     return labels
 
 
 def _classes(counts: Counter[str]) -> dict[str, Label]:
-    """Each spelling, and the commonest that is the same but for case, space or a full stop."""
+    """Map each spelling of a class to its commonest one. See `_class_key` for what may differ."""
     spellings: dict[str, str] = {}
     return {
-        text: spellings.setdefault(folded(text).removesuffix("."), " ".join(text.split()))
+        text: spellings.setdefault(_class_key(text), " ".join(text.split()))
         for text, _ in counts.most_common()
         if folded(text) not in _MISSING
     }
+
+
+def _class_key(text: str) -> str:
+    """The same for "Not duplicate.", "not_duplicate", "not-duplicate" and "NotDuplicate"."""
+    return _BETWEEN_WORDS.sub("", folded(text).removesuffix("."))
 
 
 def _refuse_ambiguous_commas(

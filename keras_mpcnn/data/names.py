@@ -10,11 +10,12 @@ def _either_side(marks: str, others: str) -> re.Pattern[str]:
 
 
 _WHOLE_NAMES = {
-    "text_a": _either_side("1|a|left|first", "question|query|premise|anchor|prompt|claim"),
+    "text_a": _either_side("0|1|a|left|first", "question|query|premise|anchor|prompt|claim"),
     "text_b": _either_side(
         "2|b|right|second",
         "answer|sentence|passage|document|doc|hypothesis|candidate|response|reply|evidence",
     ),
+    "negative": re.compile(f"(hard)?neg(ative)?s?({_TEXT}|passage|answer|document|doc)\\d*"),
     "label": re.compile("(gold)?labels?"),
     "group": re.compile("group(id)?|(q|query|question)id"),
     "cluster": re.compile("(dup(licate)?)?(cluster|group|topic|intent)(id|name|no|number)?"),
@@ -30,6 +31,15 @@ _ASIDE_WORDS = re.compile(
     "date|time|timestamp|created|updated|year|notes?|comments?|remarks?|url|split|fold|author"
     "|annotator|genre|source|lang|language"
 )
+_SIDES = {"left": "left", "ltable": "left", "l": "left", "first": "a", "a": "a", "1": "a"} | {
+    "right": "right", "rtable": "right", "r": "right", "second": "b", "b": "b", "2": "b",
+}  # fmt: skip
+_TEXT_HEADERS = re.compile(
+    "(text|sentence|content|question|passage|document|title|description|message|comment|subject"
+    "|name|utterance|answer|response|review|ticket|product|item|phrase|headline|note|prompt)s?"
+    "|body|query|queries|summary|feedback|frage|nachricht|texte|texto|pregunta|titel|titre"
+)
+_WORDS_OF_A_SENTENCE = re.compile("i|my|a|an|the|this|your|our|no|not|is|please|wrong")
 
 
 def words(name: str) -> list[str]:
@@ -46,6 +56,36 @@ def means(role: str, name: str) -> bool:
     return not simple.isdecimal() and bool(_WHOLE_NAMES[role].fullmatch(simple))
 
 
+def side(name: str) -> str | None:
+    """The side of a pair that a name marks, as "left_title" and "title_b" do."""
+    parts = words(name)
+    return (_SIDES.get(parts[0]) or _SIDES.get(parts[-1])) if len(parts) > 1 else None
+
+
+def without_side(name: str) -> str:
+    """The name without the mark of its side: "left_title" and "title_b" both give "title"."""
+    if not side(name):
+        return name
+    parts = words(name)
+    return "_".join(parts[1:] if parts[0] in _SIDES else parts[:-1])
+
+
+def is_text_header(name: str) -> bool:
+    """Whether this is, with no doubt, the name of a column of texts, such as "body"."""
+    bare = name.strip('"').removesuffix(":")
+    is_name = bool(re.fullmatch(r"[\w ]+", bare))
+    return is_name and bool(_TEXT_HEADERS.fullmatch(simplified(without_side(bare))))
+
+
+def could_name_texts(name: str) -> bool:
+    """Whether this reads like the name of a column of texts, such as "Customer question"."""
+    parts = words(name)
+    if not 0 < len(parts) <= 3 or name.endswith((".", "?", "!")):
+        return False
+    is_noun = _TEXT_HEADERS.fullmatch(parts[-1]) or re.fullmatch(r"[^\W_]+(_[^\W_]+)+", name)
+    return bool(is_noun) and not any(map(_WORDS_OF_A_SENTENCE.fullmatch, parts))
+
+
 def hints_at_label(name: str) -> bool:
     return any(map(_LABEL_WORDS.fullmatch, words(name)))
 
@@ -55,11 +95,11 @@ def is_id(name: str) -> bool:
 
 
 def is_aside(name: str) -> bool:
-    """A column that tells about the pair, such as its date, and is seldom part of it."""
+    """Whether a column holds metadata, such as a date or an author, and so no text or label."""
     return any(map(_ASIDE_WORDS.fullmatch, words(name)))
 
 
 def is_known(name: str) -> bool:
-    """A common header, and not something that a text or a label is likely to be."""
-    has_role = any(means(role, name) for role in _WHOLE_NAMES)
+    """Whether this is a common name for a column, which a text or a label is unlikely to be."""
+    has_role = any(means(role, name) for role in _WHOLE_NAMES if role != "negative")
     return has_role or simplified(name) in ("id", "score", "similarity", "isduplicate")

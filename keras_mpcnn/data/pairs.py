@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any, Self
 
 from keras_mpcnn.data.cells import as_text, is_missing
+from keras_mpcnn.data.options import ColumnNames
 from keras_mpcnn.errors import InputError
 
 Label = float | str
@@ -28,6 +29,7 @@ class Pairs:
             split, and are ranked against each other.
         source: What messages call this data, such as its file's name.
         columns: The names of the columns that `text_a`, `text_b`, `label` and `group` came from.
+            A text that was joined from several columns has a list of names.
 
     Example:
         >>> pairs = Pairs(["A man sings", "A dog runs"], ["He makes music", "It rains"], [4.5, 1])
@@ -42,7 +44,7 @@ class Pairs:
     labels: Sequence[Label] | None = None
     groups: Sequence[str] | None = None
     source: str = field(default="the pairs", compare=False)
-    columns: Mapping[str, str | None] = field(default_factory=dict, compare=False)
+    columns: ColumnNames = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         checks = {"text_a": _texts, "text_b": _texts, "labels": _labels, "groups": _groups}

@@ -1,4 +1,4 @@
-"""Whatever a user passes as data, read into `Pairs`, with its splits if it has any."""
+"""Reading pairs from any file, table or benchmark, with its splits if it has any."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,7 +12,7 @@ from keras_mpcnn.data.files import as_path
 from keras_mpcnn.data.formats import open_table
 from keras_mpcnn.data.formats.castor import castor_splits, is_castor
 from keras_mpcnn.data.labels import parse_labels
-from keras_mpcnn.data.options import DETECT, Column, ReadOptions
+from keras_mpcnn.data.options import DETECT, Column, ReadOptions, TextColumns
 from keras_mpcnn.data.pairs import Pairs
 from keras_mpcnn.data.rows import checked_rows, to_pairs
 from keras_mpcnn.data.splits import Split, Splits
@@ -26,11 +26,12 @@ _DATASET_SPLITS = {"train": "train", "dev": "dev", "validation": "dev", "test": 
 def read_pairs(
     data: Any,
     *,
-    text_a: Column | None = None,
-    text_b: Column | None = None,
+    text_a: TextColumns | None = None,
+    text_b: TextColumns | None = None,
     label: Column | None = None,
     group: Column | None = None,
     skip_bad_rows: bool = False,
+    header: bool | None = None,
 ) -> Pairs:
     """Read pairs of texts from a file, a table or a benchmark, and log which columns were used.
 
@@ -40,12 +41,13 @@ def read_pairs(
         data: A path, "-" for standard input, a Castor folder, a benchmark's name, a DataFrame, a
             Hugging Face Dataset, a list of dicts, or a list of (text_a, text_b, label, group) in
             which the last two are optional. Data that has splits gives its training split.
-        text_a: The column of the first text.
-        text_b: The column of the second text.
+        text_a: The column of the first text, or a list of columns to join with spaces.
+        text_b: The column of the second text, or a list of columns.
         label: The column of the grade or the class.
         group: The column that says which rows belong together, such as a question's id.
         skip_bad_rows: Whether to skip and count the rows that can't be read. By default, the
             first of them raises `InputError`.
+        header: Whether a file's first row names its columns. By default, this is detected.
 
     Returns:
         The `Pairs`. Their `columns` attribute names the columns that were used.
@@ -56,11 +58,12 @@ def read_pairs(
         >>> pairs.text_a, pairs.text_b, pairs.labels
         (['A man sings'], ['He makes music'], [4.5])
     """
-    return read_split(data, "train", ReadOptions(text_a, text_b, label, group, skip_bad_rows))
+    options = ReadOptions(text_a, text_b, label, group, skip_bad_rows, header)
+    return read_split(data, "train", options)
 
 
 def read_split(data: Any, split: Split, options: ReadOptions = DETECT) -> Pairs:
-    """One split of data that has splits, or the whole of data that has none."""
+    """Read one split of a benchmark or the like. Data with no splits is read whole."""
     readers = split_readers(data)
     if not readers:
         return _read_whole(data, options)
@@ -74,12 +77,13 @@ def read_split(data: Any, split: Split, options: ReadOptions = DETECT) -> Pairs:
 
 
 def read_splits(data: Any, options: ReadOptions = DETECT) -> Splits:
-    """The standard splits of a benchmark, a Castor folder or a DatasetDict. Else, only `train`."""
+    """Read every split of a benchmark, a Castor folder or a DatasetDict. Other data is `train`."""
     train = read_split(data, "train", options)
     return Splits(train, **read_other_splits(data, options, train.labels is not None))
 
 
 def read_other_splits(data: Any, options: ReadOptions, needs_labels: bool) -> dict[str, Pairs]:
+    """Read the dev and test splits, if the data has them."""
     splits = {}
     for split, read in split_readers(data).items():
         if split == "train":
@@ -93,12 +97,12 @@ def read_other_splits(data: Any, options: ReadOptions, needs_labels: bool) -> di
 
 
 def read_unlabelled(data: Any, options: ReadOptions) -> Pairs | Texts:
-    """Single texts, or pairs in the columns that `options` name. Labels are not looked at."""
+    """Read single texts or pairs for a teacher to score. Labels are not looked at."""
     if split_readers(data):
         data = read_split(data, "train")
     if isinstance(data, Pairs):
         return Pairs(data.text_a, data.text_b, source=data.source)
-    with open_table(data, options, may_be_lines=True) as table:
+    with open_table(data, options, expects="either") as table:
         if columns := single_text_columns(table, DETECT, may_have_label=True):
             return to_texts(table, columns[0], None)
         rows = checked_rows(table, choose_columns(table, options, labelled=False))
@@ -109,10 +113,13 @@ def read_unlabelled(data: Any, options: ReadOptions) -> Pairs | Texts:
 
 
 def read_pairs_or_texts(data: Any, options: ReadOptions, *, needs_clusters: bool) -> Pairs | Texts:
-    """What `read_split` gives for training or, where a row holds one text, those texts."""
+    """Read training data: pairs or, where each row holds one text, those texts.
+
+    With `needs_clusters`, single texts are accepted only if they have a cluster or a class.
+    """
     if isinstance(data, Pairs) or split_readers(data):
         return read_split(data, "train", options)
-    with open_table(data, options, may_be_lines=not needs_clusters) as table:
+    with open_table(data, options, expects="pairs" if needs_clusters else "either") as table:
         columns = single_text_columns(table, options)
         if columns is None or (needs_clusters and columns[1] is None):
             return to_pairs(table, options)
@@ -120,7 +127,7 @@ def read_pairs_or_texts(data: Any, options: ReadOptions, *, needs_clusters: bool
 
 
 def split_readers(data: Any) -> Mapping[str, Reader]:
-    """A reader for each split, and none for data that is all one table."""
+    """A function to read each of the data's splits. Data that is one table has none."""
     if isinstance(data, Mapping) and all(hasattr(part, "features") for part in data.values()):
         names = [name for name in data if name in _DATASET_SPLITS]
         return {

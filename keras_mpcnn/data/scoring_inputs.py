@@ -1,46 +1,82 @@
-"""What a Python caller passes to be scored: a query, or pairs whose labels don't matter."""
+"""What a Python caller passes to be scored: one text, many texts, or pairs.
 
-from collections.abc import Iterator
-from typing import Any
+Every method of `Matcher` reads its texts through these functions or through `read_texts`, so they
+all accept and refuse the same things. Data in memory gives one result for each of its items.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 
+from keras_mpcnn.data.cells import as_text, is_missing
+from keras_mpcnn.data.files import as_path
 from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
-from keras_mpcnn.data.options import DETECT, ReadOptions
+from keras_mpcnn.data.options import DETECT, ReadOptions, TextColumn
 from keras_mpcnn.data.pairs import Pairs
+from keras_mpcnn.data.rows import text_fault
 from keras_mpcnn.data.streaming import stream_pairs
-from keras_mpcnn.data.texts import Texts
+from keras_mpcnn.data.table import NoRowsError
+from keras_mpcnn.data.texts import Texts, read_texts
 from keras_mpcnn.errors import InputError
 
 
 def read_one_text(text: Any, name: str) -> str:
-    """A single text, such as a query. `name` is its argument's, for an error."""
-    return Pairs([text], [text]).text_a[0]
+    """Read a single text, such as a query. `name` is the argument's name, for an error."""
+    text = text.item() if isinstance(text, np.generic) else text
+    if fault := "is missing" if is_missing(text) else text_fault(text):
+        raise InputError(f"{name} {fault}.\nPass one text, as a string.")
+    return as_text(text)
 
 
-def read_many_texts(texts: Any, name: str) -> Texts:
-    """Texts held in memory, such as candidates. `name` is their argument's, for an error."""
-    if isinstance(texts, Texts):
-        return texts
+def read_many_texts(
+    texts: Any,
+    name: str,
+    *,
+    keep_cells: bool = False,
+    remembered: str | Sequence[str] | None = None,
+    **column: Unpack[TextColumn],
+) -> Texts:
+    """Read texts as `read_texts` does, but refuse a string, which here is likelier one text."""
     if isinstance(texts, str):
-        raise InputError(f"{name} is one string.\nPass a list of texts.")
-    texts = list(texts)
-    return Texts(list(Pairs(texts, texts).text_a))
+        raise InputError(f"{name} is one string.\nPass a list of texts, or a Path to a file.")
+    return read_texts(texts, keep_cells=keep_cells, remembered=remembered, name=name, **column)
 
 
 def read_pairs_to_score(pairs: Any, options: ReadOptions = DETECT) -> Pairs:
-    """A list of (text_a, text_b), or the texts of anything that `read_pairs` takes."""
-    if isinstance(pairs, Iterator | np.ndarray):
-        pairs = pairs.tolist() if isinstance(pairs, np.ndarray) else list(pairs)
-    if isinstance(pairs, list | tuple) and all(map(_is_two_texts, pairs)):
-        return Pairs([pair[0] for pair in pairs], [pair[1] for pair in pairs])
+    """Read the texts of anything that `read_pairs` takes. Labels are not looked at."""
+    if isinstance(pairs, np.ndarray) and not pairs.dtype.names:
+        pairs = pairs.tolist()
+    elif isinstance(pairs, Iterator) and not hasattr(pairs, "read"):
+        pairs = list(pairs)
     if _is_two_texts(pairs):
         raise InputError("This is one pair, not a list of pairs.\nPass [(text_a, text_b)].")
-    with stream_pairs(pairs, options) as rows:
-        return read_pairs_to_score([(a, b) for _, a, b in rows])
+    if options.text_a is None and options.text_b is None:
+        if isinstance(pairs, Pairs):
+            return pairs
+        if _is_plain_pairs(pairs):
+            return Pairs([pair[0] for pair in pairs], [pair[1] for pair in pairs])
+    try:
+        with stream_pairs(pairs, options) as stream:
+            rows = [(a, b) for _, a, b in stream]
+            if stream.source.is_in_memory:
+                rows = stream.source.with_placeholders(rows, ("", ""))
+    except NoRowsError:
+        if as_path(pairs) is not None:
+            raise
+        return Pairs([], [])
+    text_a, text_b = zip(*rows, strict=True)
+    return Pairs(text_a, text_b, source=stream.source.name, columns=stream.columns)
+
+
+def _is_plain_pairs(pairs: Any) -> bool:
+    """Such pairs need no reader. A tuple of two lists does, since it may be (list_a, list_b)."""
+    if type(pairs) is tuple and len(pairs) == 2 and type(pairs[0]) is list:
+        return False
+    return isinstance(pairs, list | tuple) and all(map(_is_two_texts, pairs))
 
 
 def _is_two_texts(pair: Any) -> bool:
-    """Such a pair needs no reader. The reader takes all else, and says what is wrong with it."""
-    is_pair = isinstance(pair, list | tuple) and len(pair) == 2
+    # Not a named tuple, whose fields may say that the texts are in the other order.
+    is_pair = type(pair) in (list, tuple) and len(pair) == 2
     return is_pair and all(isinstance(t, str) and len(t) <= MAX_TEXT_CHARACTERS for t in pair)

@@ -1,6 +1,7 @@
 """Writing rows as they come, in the format that a file's suffix names."""
 
 import csv
+import datetime
 import io
 import json
 import math
@@ -13,6 +14,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from keras_mpcnn._utils.atomic import check_writable, replacing
+from keras_mpcnn._utils.messages import log
+from keras_mpcnn.data.cells import is_missing
+from keras_mpcnn.data.table import counted
 from keras_mpcnn.errors import InputError
 
 Rows = Iterable[Sequence[Any]]
@@ -20,6 +24,12 @@ Rows = Iterable[Sequence[Any]]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEGATIVE_NUMBER = re.compile(r"-(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,8})(\.(0|[0-9]{0,5}[1-9]))?")
+_TIME_FORMATS = {  # a datetime is also a date, so it comes first
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
 _EXCEL_LIMITS = "1,048,576 rows, 16,384 columns and 32,767 characters in a cell"
 
 
@@ -42,6 +52,7 @@ def write_table(path: Path | None, header: Sequence[str], rows: Rows) -> None:
 
 
 def check_table_path(path: Path) -> None:
+    """Refuse a path that `write_table` could not write, before any work is done."""
     if path.suffix.lower() not in (*_TEXT_WRITERS, ".xlsx"):
         raise InputError(
             f"{path}: its name does not tell a format that can be written.\n"
@@ -53,7 +64,7 @@ def check_table_path(path: Path) -> None:
 
 
 def unused_name(name: str, header: Sequence[Any]) -> str:
-    """For a column that we add. The input keeps its own of that name."""
+    """A name for a column that we add, prefixed if the input has a column of that name."""
     taken = {str(column).strip().lower() for column in header}
     while name in taken:
         name = f"predicted_{name}"
@@ -63,8 +74,23 @@ def unused_name(name: str, header: Sequence[Any]) -> str:
 def _write_delimited(
     file: IO[str], header: Sequence[str], rows: Rows, separator: str = ","
 ) -> None:
+    escaped = 0
+
+    def as_cell(cell: Any) -> Any:
+        nonlocal escaped
+        if isinstance(cell, str) and _is_formula(cell):
+            escaped += 1
+            return "'" + cell
+        return _to_json(cell) if isinstance(cell, list | dict) else cell
+
     writer = csv.writer(_UnixLines(file), delimiter=separator)
-    writer.writerows(map(_inert, row) for row in chain([header], rows))
+    writer.writerows(map(as_cell, row) for row in chain([header], rows))
+    if escaped:
+        log.warning(
+            f"Put an apostrophe (') before {counted(escaped, 'cell')} starting with =, +, - or @, "
+            "which a spreadsheet would run as a formula. To keep every cell exactly as it is, "
+            "write .xlsx or .jsonl."
+        )
 
 
 class _UnixLines:
@@ -77,12 +103,8 @@ class _UnixLines:
         self._file.write(line[:-2] + "\n")
 
 
-def _inert(cell: Any) -> Any:
-    """The cell, with an apostrophe before a text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str):
-        is_formula = cell.startswith(_FORMULA_STARTS) and not _NEGATIVE_NUMBER.fullmatch(cell)
-        return "'" + cell if is_formula else cell
-    return _to_json(cell) if isinstance(cell, list | dict) else cell
+def _is_formula(text: str) -> bool:
+    return text.startswith(_FORMULA_STARTS) and not _NEGATIVE_NUMBER.fullmatch(text)
 
 
 def _write_json_lines(file: IO[str], header: Sequence[str], rows: Rows) -> None:
@@ -108,10 +130,10 @@ def _json_records(header: Sequence[str], rows: Rows) -> Iterator[str]:
 
 
 def _plain(cell: Any) -> Any:
-    """Python's own value for NumPy's, and None for a number that JSON and Excel can't hold."""
+    """A NumPy value as a plain Python one, and None for what JSON and Excel can't hold."""
     if hasattr(cell, "tolist"):
         cell = cell.tolist()
-    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+    return None if is_missing(cell) or (isinstance(cell, float) and math.isinf(cell)) else cell
 
 
 def _write_workbook(draft: Path, header: Sequence[str], rows: Rows, path: Path) -> None:
@@ -121,9 +143,10 @@ def _write_workbook(draft: Path, header: Sequence[str], rows: Rows, path: Path) 
     try:
         with xlsxwriter.Workbook(draft, options) as workbook:
             sheet = workbook.add_worksheet()
+            formats = {k: workbook.add_format({"num_format": f}) for k, f in _TIME_FORMATS.items()}
             for row, cells in enumerate(chain([header], rows)):
                 for column, cell in enumerate(cells):
-                    if _write_cell(sheet, row, column, _plain(cell)):
+                    if _write_cell(sheet, row, column, _plain(cell), formats):
                         raise InputError(
                             f"{path}, row {row + 1}: it does not fit a workbook, which holds "
                             f"{_EXCEL_LIMITS}.\nWrite .csv or .jsonl."
@@ -132,16 +155,27 @@ def _write_workbook(draft: Path, header: Sequence[str], rows: Rows, path: Path) 
         raise error.args[0] from None  # the OSError, which `replacing` explains
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> int:
+def _write_cell(sheet: Any, row: int, column: int, cell: Any, formats: dict[Any, Any]) -> int:
     """Write by type, since `sheet.write` turns texts into formulas and links. 0 is success."""
     if cell is None:
         return 0
     if isinstance(cell, bool):
         return sheet.write_boolean(row, column, cell)
-    if isinstance(cell, float) or _PLAIN_NUMBER.fullmatch(str(cell)):  # but not "007" or "1.10"
+    if isinstance(cell, tuple(formats)) and _fits_excel(cell):
+        if row == 1:  # a date that is wider than its column shows as ####
+            sheet.set_column(column, column, 19)
+        kind = next(kind for kind in formats if isinstance(cell, kind))
+        return sheet.write_datetime(row, column, cell, formats[kind])
+    is_number = isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15)
+    if is_number or _PLAIN_NUMBER.fullmatch(str(cell)):  # but not "007" or "1.10"
         return sheet.write_number(row, column, float(cell))
     text = _to_json(cell) if isinstance(cell, list | dict) else str(cell)
     return sheet.write_string(row, column, text)
+
+
+def _fits_excel(time: Any) -> bool:
+    """Excel has no time zones and no dates before 1900, so such values are written as text."""
+    return getattr(time, "tzinfo", None) is None and getattr(time, "year", 1900) >= 1900
 
 
 _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode

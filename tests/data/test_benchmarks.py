@@ -96,7 +96,7 @@ def test_snli_says_what_it_lacks(made_up_data, said):
     made_up_data("snli/snli_1.0_train_slice.jsonl", *map(json.dumps, rows))
     assert read_pairs("snli").labels == ["neutral"]
     assert "only a slice" in (told := said())
-    assert 'left out 1 row labelled "-"' in told
+    assert "line 1: the row is unlabelled (its label is -)" in told
 
 
 def test_a_benchmark_takes_options_and_a_file_of_its_name_wins(made_up_data, tmp_path, monkeypatch):

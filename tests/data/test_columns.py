@@ -52,17 +52,17 @@ def test_detection(header, kinds, chosen, saved):
 
 
 def test_options_take_a_name_in_any_case_or_a_number(saved):
-    path = saved(table("anchor,positive,negative,R 1,R 2", "A B prose grade count"))
-    with pytest.raises(InputError, match=r'"positive" and "negative" could each.*\nPass text_b='):
+    path = saved(table("anchor,old,new,R 1,R 2", "A B prose grade count"))
+    with pytest.raises(InputError, match=r'"old" and "new" could each.*\nPass text_b='):
         read_pairs(path)
     pairs = read_pairs(path, text_b="3", label="r_2", group=1)
-    assert list(pairs.columns.values()) == ["anchor", "negative", "R 2", "anchor"]
+    assert list(pairs.columns.values()) == ["anchor", "new", "R 2", "anchor"]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"label": "rating"}, 'label= "rating" is not .* "a", "b" and "label"'),
+        ({"label": "rating"}, 'label="rating" is not .* "a", "b" and "label"'),
         ({"text_a": 0}, "a number from 1 to 3"),
         ({"text_a": "b", "text_b": 2}, 'text_a= and text_b= are both "b"'),
     ],

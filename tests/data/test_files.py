@@ -210,3 +210,17 @@ write_table(None, ["text"], zip(read_pairs("-").text_a))
         env=os.environ | locale,
     )
     assert "The invoice shows €40 too much\n".encode() in output
+
+
+def test_parquet_with_nanoseconds_needs_no_pandas(tmp_path):
+    times = pd.to_datetime([10**9, 10**9 + 1]).as_unit("ns")
+    frame = pd.DataFrame({"text": ["x"], "whole": times[:1], "fine": times[1:]})
+    frame.to_parquet(tmp_path / "texts")
+    script = """
+import sys
+sys.modules["pandas"] = None
+from keras_mpcnn.data import read_texts
+print(*read_texts(sys.argv[1], keep_cells=True).cells[0], sep="|")
+"""
+    output = subprocess.check_output([sys.executable, "-c", script, tmp_path / "texts"], text=True)
+    assert output == "x|1970-01-01 00:00:01|1970-01-01 00:00:01.000000001\n"

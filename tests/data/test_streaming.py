@@ -58,3 +58,16 @@ def test_blank_lines_among_texts_are_counted(saved, said):
 def test_two_columns_of_texts_need_an_option(samples):
     with pytest.raises(InputError, match=r'"sentence1" and "sentence2".*\nPass text= '):
         read_texts(samples / "same/clean.csv")
+
+
+def test_a_stream_with_every_row_skipped_is_an_error(saved):
+    path, options = saved("text_a,text_b,n\nx,y,1,2\n"), ReadOptions(skip_bad_rows=True)
+    for data in (path, {"text_a": [b"x"], "text_b": ["y"]}):
+        with pytest.raises(InputError, match="every row is bad"), stream_pairs(data, options) as s:
+            next(iter(s))
+
+
+def test_the_warning_of_empty_texts_counts_rows(samples, said):
+    with stream_pairs(samples / "cases/empty-pair.csv") as stream:
+        assert len(list(stream)) == 3
+    assert "line 2: a text is empty (2 rows in all)" in said()

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
-from keras_mpcnn.data import Pairs, read_pairs, write_table
+from keras_mpcnn.data import Pairs, read_pairs, read_texts, write_table
 from keras_mpcnn.errors import InputError
 
 FORMULAS = ["=1+1", "+49 30", "-ish", "@home", "-1+2", "{=A1}"]
@@ -73,3 +73,22 @@ def test_a_failure_leaves_the_earlier_file(name, saved, tmp_path):
 def test_a_text_is_not_cut_to_fit_a_workbook(tmp_path):
     with pytest.raises(InputError, match="row 2: it does not fit a workbook"):
         write_table(tmp_path / "out.xlsx", ["text"], [["x" * 40_000]])
+
+
+def test_the_apostrophes_are_announced(samples, tmp_path, said):
+    table = read_texts(samples / "cases/phones.csv", "body", keep_cells=True)
+    write_table(tmp_path / "out.jsonl", table.header, table.cells)
+    assert "apostrophe" not in said()
+    write_table(tmp_path / "out.csv", table.header, table.cells)
+    assert "apostrophe (') before 5 cells" in said()
+
+
+def test_a_workbooks_numbers_and_dates_survive(samples, tmp_path):
+    def cells(path):
+        return CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+
+    table = read_texts(path := samples / "cases/tickets.xlsx", "body", keep_cells=True)
+    for name in ("out.csv", "out.xlsx"):
+        write_table(tmp_path / name, table.header, table.cells)
+    assert "\n1001,2024-03-01,501,0.25," in (tmp_path / "out.csv").read_text()
+    assert cells(tmp_path / "out.xlsx") == cells(path)

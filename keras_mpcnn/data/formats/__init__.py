@@ -6,13 +6,13 @@ from typing import Any
 
 from keras_mpcnn.data.files import TextFile, as_path, opened
 from keras_mpcnn.data.formats.castor import castor_table
-from keras_mpcnn.data.formats.delimited import delimited_table, is_delimited
+from keras_mpcnn.data.formats.delimited import delimited_table, has_columns
 from keras_mpcnn.data.formats.json_records import is_json, json_table
-from keras_mpcnn.data.formats.lines import is_plain, lines_table
+from keras_mpcnn.data.formats.lines import lines_table, plain_suffix
 from keras_mpcnn.data.formats.objects import object_table
 from keras_mpcnn.data.formats.parquet import parquet_table
 from keras_mpcnn.data.formats.workbook import workbook_table
-from keras_mpcnn.data.options import ReadOptions
+from keras_mpcnn.data.options import Expected, ReadOptions
 from keras_mpcnn.data.table import Source, Table
 
 _PARQUET = b"PAR1"
@@ -20,10 +20,12 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 
 
 @contextmanager
-def open_table(data: Any, options: ReadOptions, may_be_lines: bool = False) -> Iterator[Table]:
-    """The table in a file, a Castor folder or a Python object. A file is told by its content."""
+def open_table(data: Any, options: ReadOptions, expects: Expected = "pairs") -> Iterator[Table]:
+    """Open a file, a Castor folder or a Python object. A file's content tells its format."""
     if (path := as_path(data)) is None:
-        yield object_table(data, options)
+        name = f"the {type(data).__name__}"
+        source = Source(name, options.skip_bad_rows, unit="row", is_in_memory=True)
+        yield object_table(data, options, source, expects)
         return
     source = Source(str(path), options.skip_bad_rows)
     if path.is_dir():
@@ -34,9 +36,18 @@ def open_table(data: Any, options: ReadOptions, may_be_lines: bool = False) -> I
             yield parquet_table(file, source)
         elif signature.startswith(_WORKBOOKS):
             yield workbook_table(file, source, options)
-        elif is_json(text := TextFile(file, source)):
-            yield json_table(text, options)
-        elif may_be_lines and is_plain(path) and not is_delimited(text):
-            yield lines_table(text)
         else:
-            yield delimited_table(text, options)
+            yield _text_table(TextFile(file, source), plain_suffix(path), options, expects)
+
+
+def _text_table(
+    text: TextFile, suffix: str | None, options: ReadOptions, expects: Expected
+) -> Table:
+    may_be_lines = suffix is not None and expects != "pairs"
+    if is_json(text, must_parse=may_be_lines):
+        return json_table(text, options)
+    if expects == "pairs" or has_columns(text, options, may_be_lines, expects):
+        return delimited_table(text, options)
+    if may_be_lines and (lines := lines_table(text, options, is_txt=suffix == ".txt")):
+        return lines
+    return delimited_table(text, options, is_one_column=True)

@@ -1,16 +1,18 @@
-"""CSV, TSV and their kin: the separator, and whether quotes enclose texts or belong to them."""
+"""CSV, TSV and the like: finding the separator, and whether quotes are quoting or text."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
 from typing import Any
 
+from keras_mpcnn.data import names
+from keras_mpcnn.data.cells import as_number, folded, is_code, is_date_or_address
 from keras_mpcnn.data.files import TextFile
 from keras_mpcnn.data.formats.grid import grid_table
 from keras_mpcnn.data.limits import MAX_LINE_CHARACTERS
-from keras_mpcnn.data.options import ReadOptions
+from keras_mpcnn.data.options import Expected, ReadOptions
 from keras_mpcnn.data.table import Row, Table
 
 _SEPARATORS = "\t|;,"  # a tie goes to the one that texts hold least
@@ -18,13 +20,14 @@ _ONE_COLUMN = "\x1f"  # a separator that no text holds
 _WELL_QUOTED = re.compile(r'"([^"]|"")*+"')
 _ENOUGH_CHARACTERS = MAX_LINE_CHARACTERS // 101  # for 100 lines to fit in one field
 _EXCEL_HINT = re.compile(r"sep=(.)\s*")
+_THOUSANDS = re.compile(r"\d,\d{3}\b")
 _OPEN_QUOTE = 'a quote is not closed where its field ends (inside quotes, write " as "")'
 
 
-def delimited_table(text: TextFile, options: ReadOptions) -> Table:
+def delimited_table(text: TextFile, options: ReadOptions, is_one_column: bool = False) -> Table:
     lines = _first_lines(text)
     hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
-    separator = hint[1] if hint else _separator(lines)
+    separator = hint[1] if hint else _ONE_COLUMN if is_one_column else _separator(lines)
     dialect: dict[str, Any] = {
         "delimiter": separator,
         "strict": True,
@@ -36,10 +39,57 @@ def delimited_table(text: TextFile, options: ReadOptions) -> Table:
     return grid_table(rows, text.source, options, tabbed=separator == "\t")
 
 
-def is_delimited(text: TextFile) -> bool:
-    """Whether nearly all lines have one number of fields, which lines of prose seldom have."""
+def has_columns(
+    text: TextFile, options: ReadOptions, may_be_lines: bool, expects: Expected
+) -> bool:
+    """Whether the separators in a file of texts divide columns, or belong to the texts.
+
+    Prose has a space after its commas, and seldom the same number of them on every line.
+    """
     lines = _first_lines(text)
-    return any(_fit(lines, separator)[0] >= 0.8 for separator in _SEPARATORS)
+    if lines and _EXCEL_HINT.fullmatch(lines[0]):
+        return True
+    if (separator := _separator(lines)) == _ONE_COLUMN:
+        return False
+    share, _, width = _fit(lines, separator)
+    rows = list(csv.reader(lines, delimiter=separator))
+    expected = set(map(names.simplified, options.expected_names))
+    if any(name.isdecimal() and int(name) > 1 for name in expected):  # a column's number
+        return True
+    if any(_is_header(row, expected) for row in rows[:10]):
+        return True
+    if any(len(row) == 1 and names.is_text_header(row[0].strip()) for row in rows[:1]):
+        return False
+    start = next((at for at, row in enumerate(rows[:5]) if len(row) == width), 0)  # after titles
+    full = [row for row in rows if len(row) == width]
+    is_regular = share >= 0.8 or (len(full) == len(rows) - start and len(full) > max(2, start))
+    if not is_regular and may_be_lines:
+        return False
+    if separator == "\t" or (is_regular and (expects == "either" and not may_be_lines)):
+        return True
+    has_values = any(_are_values(column) for column in zip(*full, strict=True))
+    return (is_regular and has_values) or 2 * sum(map(_is_prose, full)) <= len(full)
+
+
+def _is_header(row: list[str], expected: set[str]) -> bool:
+    if len(row) < 2 or any(len(cell.split()) > 3 for cell in row):
+        return False
+    known = [names.is_known(c) or names.is_text_header(c.strip()) or names.is_id(c) for c in row]
+    return sum(known) >= 2 or any(names.simplified(cell) in expected - {""} for cell in row)
+
+
+def _are_values(cells: Sequence[str]) -> bool:
+    values = [folded(cell) for cell in cells[1:]]  # the first may be a header
+    kinds = (is_code, is_date_or_address, lambda value: as_number(value) is not None)
+    return len(values) > 1 and any(all(map(is_kind, values)) for is_kind in kinds)
+
+
+def _is_prose(cells: list[str]) -> bool:
+    """Whether each separator has a space after it, or lies within a number such as 1,000."""
+    return all(
+        after.startswith(" ") or _THOUSANDS.match(f"{before[-1:]},{after}")
+        for before, after in pairwise(cells)
+    )
 
 
 def _first_lines(text: TextFile) -> list[str]:
@@ -49,7 +99,7 @@ def _first_lines(text: TextFile) -> list[str]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that splits the most rows into an equal number of fields.
+    """The separator that splits the most rows into an equal number of fields.
 
     Sniffers guess the quote character along with it, and are misled by the quotes in sentences.
     """
@@ -76,7 +126,7 @@ def _is_padded(lines: list[str], separator: str) -> bool:
 
 
 def _has_bare_quotes(text: TextFile, dialect: dict[str, Any]) -> bool:
-    """Corpora often write quotes as they are. Taken for CSV quoting, they merge rows silently.
+    """Whether quotes are part of the texts, as in many corpora. As quoting, they'd merge rows.
 
     If quoting runs into trouble anywhere in the file, the reading with less trouble wins.
     """

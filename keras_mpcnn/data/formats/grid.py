@@ -1,18 +1,14 @@
 """Finding the table in a grid of cells, which may have titles above it, blank rows, no header."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from statistics import median_high, mode
+from statistics import mode
 from typing import Any
 
-from keras_mpcnn.data import names
-from keras_mpcnn.data.cells import as_number, as_text, folded, is_blank
+from keras_mpcnn.data.cells import as_text, is_blank
+from keras_mpcnn.data.formats.headers import find_start
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.table import Row, Source, Table, counted, numbered_header, peek
-
-_MAX_TITLE_ROWS = 20
-_SENTENCE = re.compile(r".+ .+[.!]|.+[。！？]", re.DOTALL)
 
 
 def grid_table(
@@ -22,8 +18,10 @@ def grid_table(
     if not sample:
         raise source.no_rows()
     top = [[as_text(cell).strip() for cell in cells] for _, cells in sample]
-    given = {names.simplified(name) for name in options.columns.values() if isinstance(name, str)}
-    titles, has_header = _find_start(top, {name for name in given if not name.isdecimal()})
+    start = find_start(top, [number for number, _ in sample], options)
+    titles, has_header = start.titles, start.has_header
+    if start.doubt:
+        source.doubts.append(start.doubt)
     if titles:
         source.notes.append(f"{counted(titles, 'title row')} left out")
     rows = islice(rows, titles + has_header, None)
@@ -60,66 +58,8 @@ def _fitted(
                 )
                 continue
             source.notice(row, f"the fields after the first {width} are left out")
-        if cells == header:
+        if cells == header and width > 1:  # in a single column, it may well be a text
             source.notice(row, "the header comes again, and is left out")
             continue
         del cells[width:]
         yield row, cells
-
-
-def _find_start(top: list[list[str]], given: set[str]) -> tuple[int, bool]:
-    """How many rows come before the table, and whether it starts with a header."""
-    usual_fill = median_high(map(_fill, top))
-    for at, row in enumerate(top[:_MAX_TITLE_ROWS]):
-        is_header = _fill(row) >= min(2, usual_fill) and _has_known_names(row, given)
-        if is_header and all(_could_be_title(above, row) for above in top[:at]):
-            return at, True
-    titles = next(at for at, row in enumerate(top) if _fill(row) >= min(2, usual_fill))
-    return titles, _stands_out(top[titles], top[titles + 1 :])
-
-
-def _fill(row: Sequence[str]) -> int:
-    return sum(map(bool, row))
-
-
-def _could_be_title(row: list[str], header: list[str]) -> bool:
-    is_remark = row[0].startswith("#") or row[0].endswith(":")
-    return is_remark or _fill(row) < _fill(header) or len(row) != len(header)
-
-
-def _has_known_names(row: list[str], given: set[str]) -> bool:
-    short = [cell for cell in row if 0 < len(cell) < 100]
-    if any(names.simplified(cell) in given for cell in short):
-        return True
-    if any(as_number(cell) is not None for cell in short):
-        return [cell for cell in row if cell] == list(map(str, range(max(2, _fill(row)))))  # pandas
-    return sum(map(names.is_known, short)) >= min(2, _fill(row))
-
-
-def _stands_out(first: list[str], body: list[list[str]]) -> bool:
-    """Whether a row of names that we don't know differs from the rows below as a header does."""
-    if any(as_number(cell) is not None or _SENTENCE.fullmatch(cell) for cell in first):
-        return False
-    columns = [
-        (name, values)
-        for at, name in enumerate(first)
-        if name and (values := [folded(row[at]) for row in body if at < len(row) and row[at]])
-    ]
-    is_terse = all(len(name.split()) <= 2 and len(name) <= 30 for name in first)
-    texts = [(name, values) for name, values in columns if median_high(map(len, values)) >= 15]
-    is_shorter = bool(texts) and all(_is_shorter(name, values) for name, values in texts)
-    # A word above numbers is not enough: it could be a first row with a mistyped label.
-    if any(_is_foreign(name, values) for name, values in columns):
-        return is_terse or is_shorter
-    return is_terse and (is_shorter or any(map(names.is_known, first)))
-
-
-def _is_foreign(name: str, values: list[str]) -> bool:
-    """A word above numbers, or a word above classes that is not one of them."""
-    if 2 * sum(as_number(value) is not None for value in values) > len(values):
-        return True
-    return 2 * len(set(values)) <= len(values) and folded(name) not in values
-
-
-def _is_shorter(name: str, values: list[str]) -> bool:
-    return sum(len(value) > len(name) for value in values) >= 0.9 * len(values)

@@ -16,11 +16,22 @@ from keras_mpcnn.data.table import Source, Table, peek
 # A text in a CSV file may start with a bracket too, as in "[urgent] my order".
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{"]|\]\s*$))')
 _ONE_VALUE_TO_A_LINE = re.compile(r"\s*[\[{].*[\]}]\s*[\r\n][\[{]")
+_UNMISTAKABLE = re.compile(r'[\[\s]*\{\s*"[^"]*"\s*:|\[\s*[\r\n]|\[+\s*"[^"]*"\s*,\s*"')
 _TOO_DEEP = f"it nests deeper than the limit of {MAX_JSON_DEPTH} levels"
 
 
-def is_json(text: TextFile) -> bool:
-    return bool(_START.match(text.read(1000))) or text.source.name.endswith((".jsonl", ".json"))
+def is_json(text: TextFile, must_parse: bool = False) -> bool:
+    """Whether the file starts as JSON does. `must_parse` is for one that may be lines of text."""
+    if text.source.name.endswith((".jsonl", ".json")):
+        return True
+    if not _START.match(text.read(1000)):
+        return False
+    start = text.read(MAX_LINE_CHARACTERS).lstrip() if must_parse else ""
+    try:
+        end = json.JSONDecoder().raw_decode(start)[1]
+    except (ValueError, RecursionError):
+        return not must_parse or bool(_UNMISTAKABLE.match(start))
+    return start[end:].lstrip()[:1] in ("", "{", "[")
 
 
 def json_table(text: TextFile, options: ReadOptions) -> Table:

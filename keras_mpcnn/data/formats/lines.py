@@ -1,19 +1,36 @@
-"""A list of texts, one to a line."""
+"""A list of texts, one to a line, whose commas and quotes belong to the texts."""
 
 from pathlib import Path
 
 from keras_mpcnn.data.files import TextFile
-from keras_mpcnn.data.table import Table
+from keras_mpcnn.data.formats.headers import find_start
+from keras_mpcnn.data.options import ReadOptions
+from keras_mpcnn.data.table import SAMPLE_ROWS, Table
+
+_PACKED = (".gz", ".bz2", ".xz", ".zip")
 
 
-def is_plain(path: Path) -> bool:
-    """Whether the name leaves it open that this is such a list."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix in ("", ".txt")
+def plain_suffix(path: Path) -> str | None:
+    """The suffix, ".txt" or "", if the file's name leaves it open that it is a list of lines."""
+    name = Path(path.name.lower())
+    suffix = Path(name.stem).suffix if name.suffix in _PACKED else name.suffix
+    return suffix if suffix in ("", ".txt") else None
 
 
-def lines_table(text: TextFile) -> Table:
+def lines_table(text: TextFile, options: ReadOptions, *, is_txt: bool) -> Table | None:
+    """The file's lines as texts. None if it has a header, which makes it a table of one column."""
     lines = [line.rstrip("\r\n") for line in text.lines()]
     rows = [(number, [line]) for number, line in enumerate(lines, 1) if line.strip()]
+    if not rows:
+        raise text.source.no_rows()
+    top = [[cells[0].strip()] for _, cells in rows[:SAMPLE_ROWS]]
+    numbers = [number for number, _ in rows[:SAMPLE_ROWS]]
+    start = find_start(top, numbers, options, header_is_usual=False)
+    # Standard input may as well be a CSV file, so there a likely header is enough.
+    if start.has_header or (start.doubt and not is_txt):
+        return None
+    if start.doubt:
+        text.source.doubts.append(start.doubt)
     if blank := len(lines) - len(rows):
         text.source.notes.append(f"blank lines left out: {blank:,}")
-    return Table(text.source, ["text"], rows)
+    return Table(text.source, ["text"], rows, has_columns=False)

@@ -1,0 +1,173 @@
+"""Telling a header and its titles from the data, in a table of several columns or of one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_high
+
+from keras_mpcnn.data import names
+from keras_mpcnn.data.cells import as_number, folded, is_code, is_date_or_address, quoted
+from keras_mpcnn.data.options import ReadOptions
+from keras_mpcnn.errors import argument
+
+_MAX_TITLE_ROWS = 20
+_MAX_TITLES_ABOVE_A_COLUMN = 5
+_SENTENCE = re.compile(r".+ .+[.!]|.+[。！？]", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Start:
+    """How many title rows come before the table, and whether its first row is a header.
+
+    `doubt` is a warning for the user, where that could not be told for certain.
+    """
+
+    titles: int
+    has_header: bool
+    doubt: str | None = None
+
+
+def find_start(
+    top: list[list[str]], numbers: Sequence[int], options: ReadOptions, header_is_usual: bool = True
+) -> Start:
+    """Find the start of a table, from its first rows that are not blank and their line numbers.
+
+    Without `header_is_usual`, as in a .txt file, a single column needs a plainer sign of a header.
+    """
+    simplified = set(map(names.simplified, options.expected_names))
+    expected = {name for name in simplified if name and not name.isdecimal()}
+    if max(map(_fill, top)) == 1:
+        texts = [next(filter(None, row)) for row in top]
+        return _start_of_column(texts, numbers, expected, options.header, header_is_usual)
+
+    needed = min(2, median_high(map(_fill, top)))
+    titles = next(at for at, row in enumerate(top) if _fill(row) >= needed)
+    if options.header is False:
+        return Start(titles, False)
+    for at, row in enumerate(top[:_MAX_TITLE_ROWS]):
+        is_header = _fill(row) >= needed and _has_known_names(row, expected)
+        if is_header and all(_could_be_title(above, row) for above in top[:at]):
+            return Start(at, True)
+    if options.header or _stands_out(top[titles], top[titles + 1 :]):
+        return Start(titles, True)
+    first = [cell for cell in top[titles] if cell]
+    is_data = any(_is_value(cell) or _SENTENCE.fullmatch(cell) for cell in first)
+    return Start(titles, False, None if is_data else _taken_as_data(first[0]))
+
+
+def _start_of_column(
+    texts: list[str],
+    numbers: Sequence[int],
+    expected: set[str],
+    header: bool | None,
+    is_usual: bool,
+) -> Start:
+    if header is False:
+        return Start(0, False)
+    first_rows = range(min(len(texts), _MAX_TITLES_ABOVE_A_COLUMN + 1))
+    # A blank line sets titles off from the table, unless there are blank lines all the way down.
+    gaps = [at for at in range(1, len(texts)) if numbers[at] > numbers[at - 1] + 1]
+    titles = gaps[-1] if gaps and gaps[-1] in first_rows[:-1] and len(gaps) <= 2 else 0
+    while titles + 1 in first_rows and _is_remark(texts[titles]):
+        titles += 1
+
+    for at in first_rows:
+        is_known = names.is_text_header(texts[at])
+        # In a list of single words, "title" is one of them.
+        is_plain = is_known and (_are_phrases(texts[at + 1 :]) or (is_usual and at in (0, titles)))
+        if names.simplified(texts[at]) in expected or is_plain:
+            return Start(at, True)
+    if header:
+        return Start(titles, True)
+    for at in dict.fromkeys((titles, 0)):
+        name, below = texts[at], [folded(text) for text in texts[at + 1 :]]
+        is_likely = names.could_name_texts(name) and _are_phrases(below)
+        if below and is_usual and (is_likely or _stands_out([name], [[text] for text in below])):
+            return Start(at, True, _taken_as_header(name))
+        if below and is_likely:
+            return Start(0, False, _taken_as_data(name))
+    return Start(0, False, _taken_as_data(texts[titles]) if is_usual else None)
+
+
+def _taken_as_header(name: str) -> str:
+    return (
+        f"{quoted(name)} is taken for the column's name, and is not one of the texts. "
+        f"If it is a text, pass {argument('header', False)}; if not, {argument('header', True)}."
+    )
+
+
+def _taken_as_data(cell: str) -> str:
+    return (
+        f"no header was found, so the row with {quoted(cell)} is read as data. If it is the "
+        f"header, pass {argument('header', True)}; if not, {argument('header', False)}."
+    )
+
+
+def _are_phrases(texts: Sequence[str]) -> bool:
+    return 2 * sum(" " in text or not text.isascii() for text in texts) > len(texts)
+
+
+def _fill(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _is_remark(text: str) -> bool:
+    return text.startswith("#") or text.endswith(":")
+
+
+def _is_value(cell: str) -> bool:
+    return as_number(cell) is not None or is_date_or_address(folded(cell))
+
+
+def _could_be_title(row: list[str], header: list[str]) -> bool:
+    return _is_remark(row[0]) or _fill(row) < _fill(header) or len(row) != len(header)
+
+
+def _has_known_names(row: list[str], expected: set[str]) -> bool:
+    short = [cell for cell in row if 0 < len(cell) < 100]
+    if any(names.simplified(cell) in expected for cell in short):
+        return True
+    if any(as_number(cell) is not None for cell in short):
+        return [cell for cell in row if cell] == list(map(str, range(max(2, _fill(row)))))  # pandas
+    return sum(map(names.is_known, short)) >= min(2, _fill(row))
+
+
+def _stands_out(first: list[str], body: list[list[str]]) -> bool:
+    """Whether a row of names that we don't know differs from the rows below as a header does."""
+    if any(map(_is_value, first)):
+        return False
+    columns = [
+        (name, values)
+        for at, name in enumerate(first)
+        if name and (values := [folded(row[at]) for row in body if at < len(row) and row[at]])
+    ]
+    if any(_heads_ids_or_dates(name, values) for name, values in columns):
+        return True
+    if any(map(_SENTENCE.fullmatch, first)):
+        return False
+    is_terse = all(len(name.split()) <= 2 and len(name) <= 30 for name in first)
+    texts = [(name, values) for name, values in columns if median_high(map(len, values)) >= 15]
+    is_shorter = bool(texts) and all(_is_shorter(name, values) for name, values in texts)
+    # A word above numbers is not enough: it could be a first row with a mistyped label.
+    if any(_is_of_another_kind(name, values) for name, values in columns):
+        return is_terse or is_shorter
+    return is_terse and (is_shorter or any(map(names.is_known, first)))
+
+
+def _heads_ids_or_dates(name: str, values: list[str]) -> bool:
+    """A name above dates or addresses, or one such as "Ticket no." above codes or numbers."""
+    if sum(map(is_date_or_address, values)) >= 0.9 * len(values):
+        return not any(map(str.isdigit, name))
+    is_id = names.is_id(name) or names.is_id("".join(names.words(name)[-1:])) or "#" in name
+    return is_id and not is_code(name) and all(map(is_code, values))
+
+
+def _is_of_another_kind(name: str, values: list[str]) -> bool:
+    """A word above numbers, or a word above classes that is not one of them."""
+    if 2 * sum(as_number(value) is not None for value in values) > len(values):
+        return True
+    return 2 * len(set(values)) <= len(values) and folded(name) not in values
+
+
+def _is_shorter(name: str, values: list[str]) -> bool:
+    return sum(len(value) > len(name) for value in values) >= 0.9 * len(values)
