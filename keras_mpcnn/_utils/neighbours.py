@@ -1,4 +1,9 @@
-"""The nearest vectors by inner product: exactly while that is fast, and beyond that with Faiss."""
+"""The nearest vectors by inner product: exactly while that is fast, and beyond that approximately.
+
+The approximate search is an inverted file (IVF): k-means divides the corpus into cells, and a query
+is compared only with the cells nearest to it. It is written in NumPy because Faiss brings an OpenMP
+runtime of its own, which crashes beside scikit-learn's on macOS.
+"""
 
 import math
 
@@ -10,23 +15,76 @@ from keras_mpcnn._utils.messages import log, progress
 _FEW_QUERIES = 4000
 _FAST_PRODUCTS = 400_000_000  # queries times corpus: a few seconds
 _BLOCK = 8_000_000  # products held at a time
-_PROBES = 24
+_PROBES = 28  # cells searched for each query
+_SAMPLE_PER_CELL = 48
+_K_MEANS_ROUNDS = 6
+
+Neighbours = tuple[np.ndarray, np.ndarray]  # corpus rows and their products, each [queries, k]
 
 
-def nearest(queries: np.ndarray, corpus: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest(queries: np.ndarray, corpus: np.ndarray, k: int) -> Neighbours:
     """For each query, the rows of its k nearest and their products, best first.
 
-    A row is -1 where the approximate search found too few.
+    Where the approximate search found too few, the row and its product are -1.
     """
     k = min(k, len(corpus))
     if len(queries) <= _FEW_QUERIES or len(queries) * len(corpus) <= _FAST_PRODUCTS:
         return exactly_nearest(queries, corpus, k)
-    return _approximately_nearest(queries, corpus, k)
+    log.info(f"Shortlisting approximately, among {len(corpus):,} texts.")
+    index = _InvertedFile(corpus)
+    step = max(_BLOCK // (_PROBES * k), 1)
+    starts = progress(range(0, len(queries), step), desc="Shortlisting")
+    rows, best = zip(*(index.nearest(queries[s : s + step], k) for s in starts), strict=True)
+    return np.vstack(rows), np.vstack(best)
 
 
-def exactly_nearest(
-    queries: np.ndarray, corpus: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
+def exactly_nearest(queries: np.ndarray, corpus: np.ndarray, k: int) -> Neighbours:
+    return _best_first(*_top_products(queries, corpus, k))
+
+
+class _InvertedFile:
+    def __init__(self, corpus: np.ndarray) -> None:
+        count = max(min(round(3 * math.sqrt(len(corpus))), len(corpus) // 40), 1)
+        centres = _k_means(corpus, count)
+        cells = _rows_by_value(_top_products(corpus, centres, 1)[0].ravel())
+        self._corpus, self._centres, self._cells = corpus, centres[list(cells)], [*cells.values()]
+
+    def nearest(self, queries: np.ndarray, k: int) -> Neighbours:
+        probed = _top_products(queries, self._centres, _PROBES)[0]
+        # The k best of each probe. Going cell by cell makes each step one matrix product.
+        rows = np.full((probed.size, k), -1, np.int64)
+        best = np.full((probed.size, k), -np.inf, np.float32)
+        for cell, probes in _rows_by_value(probed.ravel()).items():
+            members, visitors = self._cells[cell], queries[probes // probed.shape[1]]
+            places, products = _top_products(visitors, self._corpus[members], k)
+            rows[probes, : places.shape[1]] = members[places]
+            best[probes, : places.shape[1]] = products
+        places, best = _largest(best.reshape(len(queries), -1), k)
+        rows, best = _best_first(
+            np.take_along_axis(rows.reshape(len(queries), -1), places, 1), best
+        )
+        return rows, np.where(rows < 0, np.float32(-1), best)
+
+
+def _k_means(corpus: np.ndarray, count: int) -> np.ndarray:
+    """Centres of length 1, fitted to a sample of the corpus."""
+    sample = corpus[np.random.default_rng(0).permutation(len(corpus))[: count * _SAMPLE_PER_CELL]]
+    centres = sample[:count].copy()
+    for _ in range(_K_MEANS_ROUNDS):
+        for cell, rows in _rows_by_value(_top_products(sample, centres, 1)[0].ravel()).items():
+            centres[cell] = sample[rows].sum(axis=0)
+        centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-12)
+    return centres
+
+
+def _rows_by_value(values: np.ndarray) -> dict[int, np.ndarray]:
+    order = np.argsort(values, kind="stable")
+    distinct, starts = np.unique(values[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=True))
+
+
+def _top_products(queries: np.ndarray, corpus: np.ndarray, k: int) -> Neighbours:
+    """The k nearest in no order, in bounded memory."""
     k = min(k, len(corpus))
     rows, best = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
     step = max(_BLOCK // len(corpus), 1)
@@ -35,29 +93,15 @@ def exactly_nearest(
             products = np.vecdot(corpus, queries)[None]
         else:
             products = queries[start : start + step] @ corpus.T
-        chosen = np.argpartition(products, -k)[:, -k:]
-        products = np.take_along_axis(products, chosen, 1)
-        order = np.lexsort((chosen, -products))
-        rows[start : start + step] = np.take_along_axis(chosen, order, 1)
-        best[start : start + step] = np.take_along_axis(products, order, 1)
+        rows[start : start + step], best[start : start + step] = _largest(products, k)
     return rows, best
 
 
-def _approximately_nearest(
-    queries: np.ndarray, corpus: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    import faiss
+def _largest(products: np.ndarray, k: int) -> Neighbours:
+    places = products.argmax(1)[:, None] if k == 1 else np.argpartition(products, -k)[:, -k:]
+    return places, np.take_along_axis(products, places, 1)
 
-    log.info(f"Shortlisting approximately, among {len(corpus):,} texts.")
-    cells = max(min(round(3 * math.sqrt(len(corpus))), len(corpus) // 40), 1)
-    centres = faiss.IndexFlatIP(corpus.shape[1])
-    index = faiss.IndexIVFFlat(centres, corpus.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
-    index.nprobe = _PROBES
-    index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 1, 64
-    index.train(corpus)
-    index.add(corpus)
-    parts = np.split(queries, range(4096, len(queries), 4096))
-    best, rows = zip(
-        *(index.search(p, k) for p in progress(parts, desc="Shortlisting")), strict=True
-    )
-    return np.vstack(rows), np.vstack(best)
+
+def _best_first(rows: np.ndarray, products: np.ndarray) -> Neighbours:
+    order = np.lexsort((rows, -products))
+    return np.take_along_axis(rows, order, 1), np.take_along_axis(products, order, 1)
