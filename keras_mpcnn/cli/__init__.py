@@ -3,27 +3,33 @@
 import argparse
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
 
 from keras_mpcnn._utils.messages import without_propagation
-from keras_mpcnn.cli import (
-    data,
-    dedupe,
-    demo,
-    evaluate,
-    explain,
-    export,
-    predict,
-    rank,
-    report,
-    search,
-    study,
-    train,
-    tune,
-)
 from keras_mpcnn.errors import InputError, command_line
 from keras_mpcnn.version import __version__
+
+# In the order of the help. They are imported inside `main`, where Ctrl-C is handled.
+_COMMANDS = (
+    "demo",
+    "train",
+    "evaluate",
+    "predict",
+    "rank",
+    "search",
+    "dedupe",
+    "export",
+    "data",
+    "tune",
+    "study",
+    "explain",
+    "report",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -34,9 +40,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"keras-mpcnn {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    using = (predict, rank, search, dedupe, export)
-    for module in (demo, train, evaluate, *using, data, tune, study, explain, report):
-        module.add_to(commands)
+    for name in _COMMANDS:
+        import_module(f"{__name__}.{name}").add_to(commands)
     return parser
 
 
@@ -45,13 +50,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale
-    arguments = build_parser().parse_args(argv)
     try:
-        with command_line(), without_propagation():
+        with _ctrl_c_undisguised(), command_line(), without_propagation():
+            arguments = build_parser().parse_args(argv)
             arguments.run(arguments)
         sys.stdout.flush()
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except ModuleNotFoundError as error:
+        if (error.name or __name__).startswith("keras_mpcnn"):
+            raise
+        print(
+            f"Error: this command needs {error.name}, which is not installed.\n"
+            "For the full install, with TensorFlow, run `pip install .` in a clone of keras-mpcnn. "
+            "docs/install.md lists the platforms that have it.",
+            file=sys.stderr,
+        )
         return 2
     except KeyboardInterrupt as interruption:
         print("\nInterrupted.", *getattr(interruption, "__notes__", ()), file=sys.stderr)
@@ -66,6 +81,30 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         return 2
     return 0
+
+
+@contextmanager
+def _ctrl_c_undisguised() -> Iterator[None]:
+    """A compiled library that is interrupted as it loads raises an ImportError, or worse."""
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not is_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    pressed = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except Exception:
+        if pressed.is_set():
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _discard_output() -> None:
