@@ -1,19 +1,25 @@
+# Any Python will do to install uv, which then finds or fetches one that TensorFlow supports.
 PYTHON ?= python3
-COLAB_PYTHON ?= python3.13
+SUPPORTED_PYTHON ?= >=3.11,<3.14
+COLAB_PYTHON ?= 3.13
+OLDER_COLAB_PYTHON ?= 3.12
 VENV ?= .venv
 BIN = $(VENV)/bin
-UV = $(BIN)/uv
+UV = .venv-uv/bin/uv
 COLAB = $(CURDIR)/.venv-colab
 PARALLEL = --numprocesses 2 --dist loadfile
 LOCK = $(UV) pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 
-.PHONY: demo test test-recipes test-colab lint install lock
+.PHONY: demo test test-quick test-recipes test-colab test-platforms lint install lock
 
 demo: install
 	$(BIN)/mpcnn demo
 
 test: install
 	$(BIN)/pytest $(PARALLEL)
+
+test-quick: install
+	HF_HUB_OFFLINE=1 $(BIN)/pytest $(PARALLEL) -m "not slow"
 
 # Needs Node, Chromium and Java.
 test-recipes: install
@@ -30,6 +36,9 @@ test-colab: $(UV)
 	$(COLAB)/bin/pytest --numprocesses 2 tests/colab
 	$(COLAB)/bin/pytest $(PARALLEL) -m "not slow" --ignore tests/data
 
+test-platforms: $(UV)
+	UV=$(UV) .ci/platforms
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -38,14 +47,17 @@ lint: install
 install: $(VENV)/installed
 
 lock: $(UV)
-	$(LOCK) pyproject.toml --extra dev --output-file requirements.lock
+	$(LOCK) pyproject.toml --extra dev --extra serve --output-file requirements.lock
 	$(LOCK) tests/recipes/requirements.txt --constraint requirements.lock \
 		--output-file tests/recipes/requirements.lock
 
-$(VENV)/installed: pyproject.toml requirements.lock $(UV)
+$(VENV)/installed: pyproject.toml requirements.lock | $(VENV)/pyvenv.cfg $(UV)
 	$(UV) pip install --python $(BIN)/python --compile-bytecode --requirement requirements.lock --editable .
 	touch $@
 
+$(VENV)/pyvenv.cfg: | $(UV)
+	$(UV) venv --seed --python "$(SUPPORTED_PYTHON)" $(VENV)
+
 $(UV):
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet uv
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/python -m pip install --quiet uv
