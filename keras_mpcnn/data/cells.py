@@ -12,6 +12,7 @@ _DATE = re.compile(
     r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}\.?[- ][a-z]{3,9}[- ]\d{2,4}"
     r"|[a-z]{3,9} \d{1,2}, \d{4})"
     r"(,?[ t][\d:.+z apm-]+((gmt|utc)[-+\d:]*|[a-z]{2,3}t)?)?"
+    r"|(\d+ days?,? )?\d+:\d\d(:[\d.]+)?( ?[ap]m)?"
 )
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@.]+\.[^\s@]+")
 _CODE = re.compile(r"(?=.*\d)[!-~]+")
@@ -46,7 +47,7 @@ def is_missing(cell: Any) -> bool:
 
 
 def is_date_or_address(text: str) -> bool:
-    """Whether a `folded` text is a date, with or without a time, or an email address."""
+    """Whether a `folded` text is a date, a time or an email address."""
     return bool(_DATE.fullmatch(text) or _ADDRESS.fullmatch(text))
 
 

@@ -53,7 +53,8 @@ class Profile:
 
     @property
     def is_text(self) -> bool:
-        return bool(self.values) and not self.is_numeric and not self.is_id
+        has_words = not set(self.values) <= {"true", "false"}
+        return has_words and not self.is_numeric and not self.is_id
 
     @property
     def is_classes(self) -> bool:

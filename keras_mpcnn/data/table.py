@@ -77,7 +77,7 @@ class Source:
         """Log how the source is read: the summary, the notes, and any doubts."""
         notes = f" ({'; '.join(self.notes)})" if self.notes else ""
         log.info(f"{self.name}: {summary}{notes}")
-        for doubt in self.doubts:
+        for doubt in dict.fromkeys(self.doubts):
             log.warning(f"{self.name}: {doubt}")
 
     def warn(self) -> None:

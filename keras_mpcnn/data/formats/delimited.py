@@ -21,6 +21,7 @@ _WELL_QUOTED = re.compile(r'"([^"]|"")*+"')
 _ENOUGH_CHARACTERS = MAX_LINE_CHARACTERS // 101  # for 100 lines to fit in one field
 _EXCEL_HINT = re.compile(r"sep=(.)\s*")
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
+_CODE_FENCE = re.compile(r"```\w*")
 _OPEN_QUOTE = 'a quote is not closed where its field ends (inside quotes, write " as "")'
 
 
@@ -35,7 +36,9 @@ def delimited_table(text: TextFile, options: ReadOptions, is_one_column: bool = 
     }
     if _has_bare_quotes(text, dialect):
         dialect["quoting"] = csv.QUOTE_NONE
-    rows = islice(_rows(text, dialect), bool(hint), None)
+    rows: Iterator[Row] = islice(_rows(text, dialect), bool(hint), None)
+    if lines and _CODE_FENCE.fullmatch(lines[0]):  # as around a table that was copied from a chat
+        rows = (row for row in rows if not _CODE_FENCE.fullmatch("".join(row[1])))
     return grid_table(rows, text.source, options, tabbed=separator == "\t")
 
 
@@ -67,8 +70,8 @@ def has_columns(
         return False
     if separator == "\t" or (is_regular and (expects == "either" and not may_be_lines)):
         return True
-    has_values = any(_are_values(column) for column in zip(*full, strict=True))
-    return (is_regular and has_values) or 2 * sum(map(_is_prose, full)) <= len(full)
+    starts_with_ids = is_regular and _are_values([row[0] for row in full])
+    return starts_with_ids or 2 * sum(map(_is_prose, full)) <= len(full)
 
 
 def _is_header(row: list[str], expected: set[str]) -> bool:

@@ -4,11 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_high
+from typing import Literal
 
 from keras_mpcnn.data import names
 from keras_mpcnn.data.cells import as_number, folded, is_code, is_date_or_address, quoted
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.errors import argument
+
+Odds = Literal["usual", "even", "rare"]
+"""How often such a source has a header: a CSV file, standard input, and a .txt file in turn."""
 
 _MAX_TITLE_ROWS = 20
 _MAX_TITLES_ABOVE_A_COLUMN = 5
@@ -28,17 +32,14 @@ class Start:
 
 
 def find_start(
-    top: list[list[str]], numbers: Sequence[int], options: ReadOptions, header_is_usual: bool = True
+    top: list[list[str]], numbers: Sequence[int], options: ReadOptions, odds: Odds = "usual"
 ) -> Start:
-    """Find the start of a table, from its first rows that are not blank and their line numbers.
-
-    Without `header_is_usual`, as in a .txt file, a single column needs a plainer sign of a header.
-    """
+    """Find the start of a table, from its first rows that are not blank and their line numbers."""
     simplified = set(map(names.simplified, options.expected_names))
     expected = {name for name in simplified if name and not name.isdecimal()}
     if max(map(_fill, top)) == 1:
         texts = [next(filter(None, row)) for row in top]
-        return _start_of_column(texts, numbers, expected, options.header, header_is_usual)
+        return _start_of_column(texts, numbers, expected, options.header, odds)
 
     needed = min(2, median_high(map(_fill, top)))
     titles = next(at for at, row in enumerate(top) if _fill(row) >= needed)
@@ -56,37 +57,42 @@ def find_start(
 
 
 def _start_of_column(
-    texts: list[str],
-    numbers: Sequence[int],
-    expected: set[str],
-    header: bool | None,
-    is_usual: bool,
+    texts: list[str], numbers: Sequence[int], expected: set[str], header: bool | None, odds: Odds
 ) -> Start:
+    """In a single column, only its wording and the blank lines tell a header from a text."""
     if header is False:
         return Start(0, False)
-    first_rows = range(min(len(texts), _MAX_TITLES_ABOVE_A_COLUMN + 1))
-    # A blank line sets titles off from the table, unless there are blank lines all the way down.
-    gaps = [at for at in range(1, len(texts)) if numbers[at] > numbers[at - 1] + 1]
-    titles = gaps[-1] if gaps and gaps[-1] in first_rows[:-1] and len(gaps) <= 2 else 0
-    while titles + 1 in first_rows and _is_remark(texts[titles]):
-        titles += 1
-
-    for at in first_rows:
-        is_known = names.is_text_header(texts[at])
-        # In a list of single words, "title" is one of them.
-        is_plain = is_known and (_are_phrases(texts[at + 1 :]) or (is_usual and at in (0, titles)))
-        if names.simplified(texts[at]) in expected or is_plain:
+    titles = _titles_above_column(texts, numbers)
+    for at, name in enumerate(texts[: _MAX_TITLES_ABOVE_A_COLUMN + 1]):
+        if names.simplified(name) in expected:
             return Start(at, True)
+        is_first = at in (0, titles)
+        # In a list of single words, "title" is one of them. So is "Feedback" among subject lines.
+        could_be_here = (is_first and odds == "usual") or _are_phrases(texts[at + 1 :])
+        if names.is_text_header(name) and could_be_here and (is_first or odds != "rare"):
+            is_certain = header or name == "text" or (is_first and odds != "rare")
+            return Start(at, True, None if is_certain else _taken_as_header(name))
     if header:
         return Start(titles, True)
     for at in dict.fromkeys((titles, 0)):
-        name, below = texts[at], [folded(text) for text in texts[at + 1 :]]
+        name, below = texts[at], texts[at + 1 :]
         is_likely = names.could_name_texts(name) and _are_phrases(below)
-        if below and is_usual and (is_likely or _stands_out([name], [[text] for text in below])):
+        is_possible = bool(below) and _stands_out([name], [[text] for text in below])
+        if (is_likely and odds != "rare") or (is_possible and odds == "usual"):
             return Start(at, True, _taken_as_header(name))
-        if below and is_likely:
+        if is_likely or (is_possible and " " not in name and len(below) > 2):
             return Start(0, False, _taken_as_data(name))
-    return Start(0, False, _taken_as_data(texts[titles]) if is_usual else None)
+    return Start(0, False, _taken_as_data(texts[titles]) if odds == "usual" else None)
+
+
+def _titles_above_column(texts: list[str], numbers: Sequence[int]) -> int:
+    """A blank line sets titles off from the table, unless there are many blank lines."""
+    most = min(len(texts) - 2, _MAX_TITLES_ABOVE_A_COLUMN)
+    gaps = [at for at in range(1, len(texts)) if numbers[at] > numbers[at - 1] + 1]
+    titles = max((at for at in gaps if at <= most), default=0) if len(gaps) <= 2 else 0
+    while titles < most and _is_remark(texts[titles]):
+        titles += 1
+    return titles
 
 
 def _taken_as_header(name: str) -> str:

@@ -25,12 +25,11 @@ def lines_table(text: TextFile, options: ReadOptions, *, is_txt: bool) -> Table 
         raise text.source.no_rows()
     top = [[cells[0].strip()] for _, cells in rows[:SAMPLE_ROWS]]
     numbers = [number for number, _ in rows[:SAMPLE_ROWS]]
-    start = find_start(top, numbers, options, header_is_usual=False)
-    # Standard input may as well be a CSV file, so there a likely header is enough.
-    if start.has_header or (start.doubt and not is_txt):
-        return None
+    start = find_start(top, numbers, options, "rare" if is_txt else "even")
     if start.doubt:
         text.source.doubts.append(start.doubt)
+    if start.has_header:
+        return None
     if blank := len(lines) - len(rows):
         text.source.notes.append(f"blank lines left out: {blank:,}")
     return Table(text.source, ["text"], rows, has_columns=False)
