@@ -47,7 +47,9 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
     roles = ROLES if labelled else _TEXT_ROLES
     chosen = {role: _given(table, options, role) for role in roles if role in options.columns}
     if table.is_in_order:
-        usual = {role: (at,) for at, role in enumerate(roles[: len(table.header)])}
+        usual: dict[str, Positions] = {
+            role: (at,) for at, role in enumerate(roles[: len(table.header)])
+        }
         if chosen.items() <= usual.items():
             return _as_columns(usual)
     _refuse_shared_columns(table, chosen)
@@ -240,6 +242,8 @@ def _too_few_texts(table: Table, roles: list[str]) -> InputError:
 def _ambiguous(
     table: Table, columns: list[Profile], meaning: str, roles: list[str], more_advice: str = ""
 ) -> InputError:
+    if "no header" in table.source.notes:
+        more_advice += f"\nIf its first row names the columns, pass {argument('header', True)}."
     return table.source.error(
         f"{listed([column.name for column in columns])} could each be {meaning}.\nPass "
         f"{' and '.join(map(argument, roles))} with a column's name, or its number from 1."

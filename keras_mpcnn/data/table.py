@@ -54,11 +54,12 @@ class Source:
         advice = "Check that this is the right data, saved in full."
         return NoRowsError(f"{self.name}: there are no rows.\n{advice}")
 
-    def reject(self, row: int, cause: str) -> None:
+    def reject(self, row: int, cause: str, advice: str | None = None) -> None:
         """Refuse a bad row, or count it if the user asked for such rows to be skipped."""
         if not self.skip_bad_rows:
             skip = argument("skip_bad_rows", True)
-            raise self.error(f"{cause}.\nFix that {self.unit}, or pass {skip}.", row)
+            advice = advice or f"Fix that {self.unit}, or pass {skip}."
+            raise self.error(f"{cause}.\n{advice}", row)
         self._skipped.append(row)
         self._first_skipped = self._first_skipped or f"{self.unit} {row}: {cause}"
 

@@ -43,6 +43,9 @@ def test_headers_and_titles_are_not_texts(name, samples, piped):
         "Open tickets in March\nExported on Monday\n\nSupport ticket text\n",
         "# made by a script\ncustomer_msg\n",
         "Anliegen\n",
+        "0\n",
+        "Tickets export\nCustomer question\n",
+        "Open tickets in March\n\n",
         "Open tickets in March,,\n,,\ntext,,\n",
     ],
 )
@@ -56,6 +59,7 @@ def test_more_tops_of_one_column(top, saved):
     [
         ("Sent by,Tell us what went wrong.", "ann@example.com"),
         ("Submitted at,What can we help you with today?", "2026/03/01 9:00:00 AM GMT+1"),
+        ("Rating,What would you like to tell us?", "4"),
         ("Ticket #,What did the customer ask for?", "T-1041"),
     ],
 )
@@ -70,6 +74,8 @@ def test_a_long_header_above_dates_addresses_or_codes(header, cell, saved):
         ("a.csv", "Refund please", True),
         ("a.csv", "What would you like to ask us?", False),
         ("a.txt", "Billing question", False),
+        ("a.txt", "Anliegen", False),
+        ("a.txt", "Feedback", True),
     ],
 )
 def test_a_doubt_is_named_and_an_option_settles_it(name, first, is_header, saved, said):
@@ -95,6 +101,7 @@ def test_bare_commas_belong_to_the_texts(samples, piped):
     [
         ["Hello, I forgot my password", "Hi, where is my order?", "Thanks, that is all"],
         ["I was charged 1,000 twice", "Send back my 2,500 now", "Why 3,200 and not less"],
+        ["iPhone 14, 128GB", "Pixel 8, 256GB", "Galaxy S23, 512GB"],
         ["It broke; what do I do", "It is late; where is it", "It is wrong; fix it"],
         ['"Stop" is what it says', 'It says "go", then stops', "No quotes at all"],
     ],
@@ -104,7 +111,13 @@ def test_lines_of_prose_are_not_split(name, lines, saved):
 
 
 @pytest.mark.parametrize(
-    "lines", [["title", "author", "year"], ['["urgent"] my order', "Where is it"], ["{} is empty"]]
+    "lines",
+    [
+        ["title", "author", "year"],
+        [TEXTS[0], "Question", *TEXTS[1:]],
+        ['["urgent"] my order', "Where is it"],
+        ["{} is empty"],
+    ],
 )
 def test_lines_that_look_like_a_header_or_like_json(lines, saved, said):
     texts = read_texts(saved("\n".join(lines), "texts.txt"))
@@ -118,6 +131,7 @@ def test_lines_that_look_like_a_header_or_like_json(lines, saved, said):
         'id,body\n1,"Hi, there"\n2,Cancel it\n',
         'id, body\n1, "Hi, there"\n2, Cancel it\n',
         'text\n"Hi, there"\nCancel it\n',
+        '```csv\nid,body\n1,"Hi, there"\n2,Cancel it\n```\n',
         "1;Hi, there\n2;Cancel it\n",
         '{"id": 1, "body": "Hi, there"}\n{"id": 2, "body": "Cancel it"}\n',
         '["Hi, there", "Cancel it"]',
@@ -129,3 +143,14 @@ def test_any_table_on_standard_input(content, piped):
 
 def test_a_workbook_on_standard_input(samples, piped):
     assert piped((samples / "cases/tickets.xlsx").read_bytes()).texts[0] == TEXTS[0]
+
+
+def test_blank_rows_in_a_single_column_are_counted(saved, said):
+    assert read_texts(saved('Tickets\n\ntext\nOne text\n""\nThe next\n\n')).texts[1] == "The next"
+    assert "blank rows left out: 1" in said()
+
+
+@pytest.mark.parametrize("top", ["Tickets export\nCustomer question\n", "What went wrong?\n"])
+def test_passing_header_loses_no_text_above_a_blank_row(top, saved):
+    path = saved(top + LINES.replace("Cancel", "\nCancel"))
+    assert read_texts(path, header=True).texts == TEXTS

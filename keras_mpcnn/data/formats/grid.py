@@ -14,7 +14,9 @@ from keras_mpcnn.data.table import Row, Source, Table, counted, numbered_header,
 def grid_table(
     grid: Iterable[Row], source: Source, options: ReadOptions, *, tabbed: bool = False
 ) -> Table:
-    sample, rows = peek(_filled(grid))
+    """The table in these rows. Titles and blank rows are left out."""
+    blank_rows: list[int] = []
+    sample, rows = peek(_filled(grid, blank_rows))
     if not sample:
         raise source.no_rows()
     top = [[as_text(cell).strip() for cell in cells] for _, cells in sample]
@@ -25,6 +27,8 @@ def grid_table(
     if titles:
         source.notes.append(f"{counted(titles, 'title row')} left out")
     rows = islice(rows, titles + has_header, None)
+    if len(top[titles]) == 1:
+        rows = _noting_blanks(rows, blank_rows, sample[titles][0], source)
 
     if not has_header:
         source.notes.append("no header")
@@ -37,12 +41,25 @@ def grid_table(
     return Table(source, header, _fitted(rows, len(header), sample[titles][1], source, False))
 
 
-def _filled(grid: Iterable[Row]) -> Iterator[Row]:
+def _filled(grid: Iterable[Row], blank_rows: list[int]) -> Iterator[Row]:
     for row in grid:
         for cell in row[1]:
             if not is_blank(cell):
                 yield row
                 break
+        else:
+            blank_rows.append(row[0])
+
+
+def _noting_blanks(
+    rows: Iterable[Row], blank_rows: list[int], first: int, source: Source
+) -> Iterator[Row]:
+    """In a single column, a blank row is a missing text, and moves the ids of those after it."""
+    last = first
+    for last, cells in rows:
+        yield last, cells
+    if count := sum(first < row < last for row in blank_rows):
+        source.notes.append(f"blank rows left out: {count:,}")
 
 
 def _fitted(
@@ -53,8 +70,8 @@ def _fitted(
             if not may_trail:
                 source.reject(
                     row,
-                    f"it has too many fields: {len(cells)}, where {width} are expected "
-                    "(a text that holds the separator needs quotes around it)",
+                    f"it has too many fields: {len(cells)}, where {width} are expected",
+                    "Put quotes around each text that holds the separator, as a spreadsheet does.",
                 )
                 continue
             source.notice(row, f"the fields after the first {width} are left out")

@@ -63,26 +63,48 @@ def _start_of_column(
     if header is False:
         return Start(0, False)
     titles = _titles_above_column(texts, numbers)
-    for at, name in enumerate(texts[: _MAX_TITLES_ABOVE_A_COLUMN + 1]):
+    rows = list(range(min(len(texts), _MAX_TITLES_ABOVE_A_COLUMN + 1)))
+    if len(texts) > 1 and numbers[1] > numbers[0] + 1:  # a title may be a word like "Tickets"
+        rows[:2] = 1, 0
+    for at in rows:
+        name, is_first = texts[at], at in (0, rows[0], titles)
         if names.simplified(name) in expected:
             return Start(at, True)
-        is_first = at in (0, titles)
         # In a list of single words, "title" is one of them. So is "Feedback" among subject lines.
         could_be_here = (is_first and odds == "usual") or _are_phrases(texts[at + 1 :])
         if names.is_text_header(name) and could_be_here and (is_first or odds != "rare"):
             is_certain = header or name == "text" or (is_first and odds != "rare")
             return Start(at, True, None if is_certain else _taken_as_header(name))
     if header:
-        return Start(titles, True)
-    for at in dict.fromkeys((titles, 0)):
-        name, below = texts[at], texts[at + 1 :]
-        is_likely = names.could_name_texts(name) and _are_phrases(below)
-        is_possible = bool(below) and _stands_out([name], [[text] for text in below])
-        if (is_likely and odds != "rare") or (is_possible and odds == "usual"):
-            return Start(at, True, _taken_as_header(name))
-        if is_likely or (is_possible and " " not in name and len(below) > 2):
-            return Start(0, False, _taken_as_data(name))
-    return Start(0, False, _taken_as_data(texts[titles]) if odds == "usual" else None)
+        return Start(_guess_start_of_column(texts, titles, "usual").titles, True)
+    return _guess_start_of_column(texts, titles, odds)
+
+
+def _guess_start_of_column(texts: list[str], titles: int, odds: Odds) -> Start:
+    """With no familiar name to go by, every choice comes with a warning where it could be wrong."""
+
+    def is_likely(at: int) -> bool:
+        is_name = names.could_name_texts(texts[at]) or texts[at] == "0"  # as pandas writes it
+        return is_name and _are_phrases(texts[at + 1 :])
+
+    def is_possible(at: int) -> bool:
+        return _stands_out([texts[at]], [[text] for text in texts[at + 1 :]])
+
+    if odds == "usual":
+        is_title = len(texts) > 2 and not is_likely(0) and not _SENTENCE.fullmatch(texts[0])
+        if not titles and is_title and is_likely(1):
+            titles = 1
+        if titles > 1 and not is_likely(titles):  # likelier a missing text than a long title
+            titles = 0
+        if is_likely(titles) or is_possible(titles):
+            return Start(titles, True, _taken_as_header(texts[titles]))
+        return Start(titles, False, _taken_as_data(texts[titles]))
+    for at in (titles, 0):
+        if is_likely(at) and odds == "even":
+            return Start(at, True, _taken_as_header(texts[at]))
+        if is_likely(at) or (" " not in texts[at] and len(texts) > at + 3 and is_possible(at)):
+            return Start(0, False, _taken_as_data(texts[at]))
+    return Start(0, False)
 
 
 def _titles_above_column(texts: list[str], numbers: Sequence[int]) -> int:
@@ -147,7 +169,7 @@ def _stands_out(first: list[str], body: list[list[str]]) -> bool:
         for at, name in enumerate(first)
         if name and (values := [folded(row[at]) for row in body if at < len(row) and row[at]])
     ]
-    if any(_heads_ids_or_dates(name, values) for name, values in columns):
+    if any(_is_a_name_for(name, values) for name, values in columns):
         return True
     if any(map(_SENTENCE.fullmatch, first)):
         return False
@@ -160,10 +182,13 @@ def _stands_out(first: list[str], body: list[list[str]]) -> bool:
     return is_terse and (is_shorter or any(map(names.is_known, first)))
 
 
-def _heads_ids_or_dates(name: str, values: list[str]) -> bool:
-    """A name above dates or addresses, or one such as "Ticket no." above codes or numbers."""
+def _is_a_name_for(name: str, values: list[str]) -> bool:
+    """Any word above dates or addresses, "Ticket no." above codes, or "Rating" above numbers."""
     if sum(map(is_date_or_address, values)) >= 0.9 * len(values):
         return not any(map(str.isdigit, name))
+    is_measure = len(name) > 1 and (names.hints_at_label(name) or names.is_aside(name))
+    if is_measure and all(as_number(value) is not None for value in values):
+        return True
     is_id = names.is_id(name) or names.is_id("".join(names.words(name)[-1:])) or "#" in name
     return is_id and not is_code(name) and all(map(is_code, values))
 

@@ -24,7 +24,7 @@ def record_table(records: Iterable[Record], source: Source) -> Table:
     top = list(map(_as_cells, first))
     width = mode(map(len, top))
     rows = _list_rows(records, width, source)
-    fields = getattr(first[0], "_fields", ())
+    fields: list[str] = list(getattr(first[0], "_fields", ()))
     if len(fields) == width and fields[0] == "Index":  # from DataFrame.itertuples()
         return Table(source, fields[1:], ((row, cells[1:]) for row, cells in rows))
     header = fields if len(fields) == width else numbered_header(width)
