@@ -32,8 +32,10 @@ test-recipes: install
 test-colab: $(UV)
 	$(UV) venv --clear --seed --python $(COLAB_PYTHON) $(COLAB)
 	$(UV) pip install --python $(COLAB) --compile-bytecode --requirement tests/colab/requirements.txt
-	$(COLAB)/bin/pip install --quiet ".[litert]"
-	$(COLAB)/bin/pytest --numprocesses 2 tests/colab
+	$(COLAB)/bin/pip install --quiet ".[litert,serve]"
+	$(UV) venv --clear --seed --python $(OLDER_COLAB_PYTHON) $(COLAB)-older
+	$(UV) pip install --python $(COLAB)-older --requirement tests/colab/requirements-older.txt
+	$(COLAB)/bin/pytest --numprocesses 2 --dist worksteal tests/colab
 	$(COLAB)/bin/pytest $(PARALLEL) -m "not slow" --ignore tests/data
 
 test-platforms: $(UV)

@@ -6,12 +6,18 @@ from tests.support import ROOT, python
 
 
 @pytest.fixture(scope="session")
-def wheel(tmp_path_factory):
-    """Built from a copy, since two builds in one folder would disturb each other."""
-    source = tmp_path_factory.mktemp("source")
-    shutil.copytree(ROOT / "keras_mpcnn", source / "keras_mpcnn")
+def clone(tmp_path_factory):
+    """A copy, since two builds in one folder would disturb each other."""
+    folder = tmp_path_factory.mktemp("source") / "keras-mpcnn-main"
+    shutil.copytree(ROOT / "keras_mpcnn", folder / "keras_mpcnn")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    result = python("-m", "pip", "wheel", "--no-deps", "--wheel-dir", source, source)
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def wheel(clone, tmp_path_factory):
+    folder = shutil.copytree(clone, tmp_path_factory.mktemp("wheel") / "source")
+    result = python("-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, folder)
     assert result.returncode == 0, result.stderr
-    return next(source.glob("*.whl"))
+    return next(folder.glob("*.whl"))
