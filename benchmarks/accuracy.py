@@ -8,7 +8,7 @@ EXPERIMENTS = [
     Experiment("msrp", "default", ".765"),
     Experiment("wikiqa", "default", ".715"),
     Experiment("trecqa", "default", ".775"),
-    Experiment("snli", "default", "none", seeds=1),
+    Experiment("snli", "default", "none", seeds=(0,)),
 ]
 
 if __name__ == "__main__":

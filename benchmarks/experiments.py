@@ -11,7 +11,7 @@ from typing import Any
 
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils import atomic
-from keras_mpcnn.tasks.evaluation import markdown_table
+from keras_mpcnn._utils.markdown import markdown_table
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Experiment:
     preset: str
     reference: str  # the figure to print beside ours
     options: dict[str, Any] = field(default_factory=dict)
-    seeds: int = 3
+    seeds: Sequence[int] = (0, 1, 2)
 
     @property
     def name(self) -> str:
@@ -43,7 +43,7 @@ def run_all(
     for experiment in experiments:
         if arguments.only and experiment.name not in arguments.only:
             continue
-        runs = [_run(experiment, seed, arguments.out, shared) for seed in range(experiment.seeds)]
+        runs = [_run(experiment, seed, arguments.out, shared) for seed in experiment.seeds]
         names = list(runs[0]["test"])[:2]
         means = (statistics.mean(run["test"][name] for run in runs) for name in names)
         rows.append(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.processes import measure
 from keras_mpcnn import read_pairs
-from keras_mpcnn.tasks.evaluation import markdown_table
+from keras_mpcnn._utils.markdown import markdown_table
 
 
 def write_pairs(path: Path, count: int) -> Path:

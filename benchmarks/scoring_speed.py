@@ -14,7 +14,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from keras_mpcnn import read_pairs
-from keras_mpcnn.tasks.evaluation import markdown_table
+from keras_mpcnn._utils.markdown import markdown_table
 
 Score = Callable[[np.ndarray, np.ndarray], object]
 ROUNDS = 8

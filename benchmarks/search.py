@@ -17,16 +17,15 @@ import numpy as np
 from benchmarks.experiments import parser
 from benchmarks.processes import measure
 from keras_mpcnn import Matcher
+from keras_mpcnn._utils.markdown import markdown_table
 from keras_mpcnn._utils.neighbours import exactly_nearest
 from keras_mpcnn.data import read_split, read_splits
 from keras_mpcnn.data.benchmarks import BENCHMARKS
 from keras_mpcnn.data.cells import folded
-from keras_mpcnn.runtime import OnnxScorer
+from keras_mpcnn.fitted import FittedModel
 from keras_mpcnn.search.dedupe import cluster_neighbours
-from keras_mpcnn.search.retrieval import evaluate_pooled
-from keras_mpcnn.search.rounded_vectors import RoundedVectors
-from keras_mpcnn.store.folder import ModelFolder
-from keras_mpcnn.tasks.evaluation import markdown_table
+from keras_mpcnn.search.pooled import evaluate_pooled
+from keras_mpcnn.store.folder import read_folder
 from keras_mpcnn.teaching.encoder import Encoder
 
 
@@ -48,14 +47,10 @@ def accuracy(out: Path) -> None:
     for split in ("dev", "test"):
         pairs, runs = read_split("wikiqa", split), defaultdict(list)
         for seed in range(3):
-            folder = ModelFolder(model(out, "wikiqa", seed))
-            trained, scorer = folder.trained(), OnnxScorer.open(folder)
-            unfitted = {n: w for n, w in trained.weights.items() if not n.startswith("shortlist/")}
-            for name, one in (
-                ("search", trained),
-                ("unfitted", replace(trained, weights=unfitted)),
-            ):
-                runs[name].append(evaluate_pooled(one, scorer, pairs))
+            trained, onnx = read_folder(model(out, "wikiqa", seed))
+            variants = {"search": trained, "unfitted": replace(trained, shortlist_weights={})}
+            for name, variant in variants.items():
+                runs[name].append(evaluate_pooled(FittedModel(variant, onnx).scorer, pairs))
         for name, own in runs.items():
             firsts, tens = ([run["metrics"][key] for run in own] for key in ("top_1", "top_10"))
             figures = [np.mean(firsts)], firsts, [np.mean(tens)], [own[0]["baseline"]["top_1"]]
@@ -100,21 +95,18 @@ def speed(out: Path) -> None:
 
     matcher.search("opens the session", corpus[:50])
     (building, index), (peer_building, vectors) = timed(matcher.index, corpus), timed(minilm_index)
-    rounded = RoundedVectors(vectors)
     contenders: list[Callable[[str], Any]] = [
         lambda query: matcher.search(query, index),
         lambda query: exactly_nearest(minilm.run([query]), vectors, 10),
-        lambda query: rounded.nearest(minilm.run([query]), 10),
     ]
-    seconds: list[list[float]] = [[], [], []]
+    seconds: list[list[float]] = [[], []]
     for start in range(0, len(queries), 40):
         for own, search in zip(seconds, contenders, strict=True):
             time.sleep(0.2)  # the last contender's threads spin for a moment
             own += [timed(search, query)[0] for query in queries[start : start + 40]]
-    query, *peers = (1000 * statistics.median(own) for own in seconds)
+    query, peer = (1000 * statistics.median(own) for own in seconds)
     print(f"index: {building:.2f} s, MiniLM {peer_building:.0f} s: {peer_building / building:.0f}×")
-    for name, peer in zip(("MiniLM", "MiniLM with our int8 scan"), peers, strict=True):
-        print(f"query: {query:.1f} ms, {name} {peer:.1f} ms: {peer / query:.2f}×")
+    print(f"query: {query:.1f} ms, MiniLM {peer:.1f} ms: {peer / query:.2f}×")
 
 
 def dedupe_scale(out: Path) -> None:
@@ -134,13 +126,13 @@ def dedupe_accuracy(out: Path) -> None:
     for a, b, label in zip(pairs.text_a, pairs.text_b, pairs.labels or (), strict=True):
         if label:
             truth |= {text: truth[a] for text, own in truth.items() if own == truth[b]}
-    matcher, trained = Matcher.load(path), ModelFolder(path).trained()
-    vectors = trained.baseline_embedder.embed(texts)
+    matcher, trained = Matcher.load(path), read_folder(path)[0]
+    vectors = trained.static_baseline.embed(texts)
     found = {
         "the model's threshold": matcher.dedupe(texts),
         "--precision 0.9": matcher.dedupe(texts, precision=0.9),
         "the baseline": cluster_neighbours(
-            vectors, lambda a, b: np.sum(vectors[a] * vectors[b], axis=1), trained.baseline[0]
+            vectors, lambda a, b: np.sum(vectors[a] * vectors[b], axis=1), trained.baseline_fit[0]
         ).tolist(),
     }
     rows, right = (

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from keras_mpcnn import Pairs, read_pairs
-from keras_mpcnn.prepare.prepared import Prepared
-from keras_mpcnn.tasks.evaluation import markdown_table
+from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn.prepare import Prepared, Settings, Sources, prepare
 
 # The textbook's MP-CNN is too slow for two whole epochs.
 ROWS = {"lite": 4500, "mpcnn": 1280}
@@ -50,12 +50,12 @@ def textbook_with_our_allocator(preset: str) -> None:
 
 def ours(preset: str) -> None:
     """The second epoch's pairs a second, and its share of the machine's rate of matrix products."""
-    from keras_mpcnn.prepare.preparation import prepare
-    from keras_mpcnn.prepare.sources import Sources
     from keras_mpcnn.training import train
 
     pairs = sick(preset)
-    prepared = prepare(Sources(pairs, pairs.take(range(64))), preset, "random", {"epochs": 2})
+    prepared = prepare(
+        Sources(pairs, pairs.take(range(64))), Settings(preset, "random", {"epochs": 2})
+    )
     run = train(prepared)
     seconds = run.trained.metrics["history"][1]["seconds"]
     print(len(pairs) / seconds, _operations(prepared, run.trained.weights) / seconds / _peak_rate())

@@ -1,4 +1,25 @@
-"""From a file of sentence pairs to a small, fast model. Importing this loads no TensorFlow."""
+"""Learn what "match" means in your own pairs of texts. Importing this loads no TensorFlow.
+
+`Matcher` is the place to start. Behind it, data flows one way through these packages:
+
+    data       files and tables -> `Pairs` and `Texts`; writing tables
+    tasks      what the labels mean: targets, scores, thresholds, metrics
+    text       the tokenizer, the vocabulary, word vectors, hub files
+    store      a trained model as plain data, and its folder
+    runtime    scoring with a saved model
+    search     ranking, searching and deduplicating many texts
+    teaching   teachers, and the pairs that they score
+    prepare    what the user gave -> everything that a training needs
+    ---------- nothing above this line imports TensorFlow or Keras ----------
+    layers     one Keras layer to a file
+    modeling   a configuration and weights <-> a Keras model
+    training   batches, the loss, the optimizer, checkpoints, devices
+    export     ONNX and the other formats, each verified
+    report     the pages of `explain` and `report`
+    tuning     searches of options, and paired studies
+    serve      the HTTP service, which needs no TensorFlow
+    cli        one thin module to a command
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,9 +31,10 @@ from keras_mpcnn.matcher import Matcher
 from keras_mpcnn.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from keras_mpcnn.modeling.network import build_model
+    from keras_mpcnn.modeling.builder import build_model
     from keras_mpcnn.tuning.hypermodel import HyperModel
     from keras_mpcnn.tuning.search import tune
+    from keras_mpcnn.tuning.studies import study
 
 __all__ = [
     "HyperModel",
@@ -22,12 +44,14 @@ __all__ = [
     "Pairs",
     "build_model",
     "read_pairs",
+    "study",
     "tune",
 ]
 
 _NEEDING_KERAS = {
-    "build_model": "modeling.network",
+    "build_model": "modeling.builder",
     "HyperModel": "tuning.hypermodel",
+    "study": "tuning.studies",
     "tune": "tuning.search",
 }
 

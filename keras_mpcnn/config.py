@@ -1,4 +1,8 @@
-"""Every option, as frozen dataclasses. docs/options.md describes each one."""
+"""Every option, as frozen dataclasses. docs/options.md describes each one.
+
+A new option's default here must be what models did before it existed, since a saved model that
+lacks the option gets this value. Presets then change it.
+"""
 
 import difflib
 import math
@@ -24,7 +28,7 @@ def _number(default: Any, low: float, below: float = math.inf) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class _Section:
-    """Takes each value as Python, JSON or the command line spells it, and checks it."""
+    """Converts each value from its Python, JSON or command-line spelling, and checks it."""
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -49,7 +53,17 @@ class _Section:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig(_Section):
-    """The architecture. With no arguments it is the MP-CNN of He, Gimpel and Lin (2015)."""
+    """The architecture of a model, for `build_model`.
+
+    With no arguments it is the MP-CNN of He, Gimpel and Lin (2015).
+
+    Args:
+        **options: Any option under "The model" in docs/options.md.
+
+    Example:
+        >>> ModelConfig(widths=[1, 2], attention="basic").widths
+        (1, 2)
+    """
 
     max_tokens: int = _number(128, 1, 2049)
     train_vectors: bool = False
@@ -117,6 +131,7 @@ class TrainingConfig(_Section):
     weight_decay: float = _number(0.0, 0)
     averaging: float = _number(0.0, 0, 1)
     squared_error: float = _number(0.0, 0)
+    warmup_steps: int = _number(0, 0)
     plateau_patience: int = _number(3, 1)
     plateau_factor: float = _number(0.3, 1e-3, 1.001)
     groups_per_batch: int = _number(0, 0)

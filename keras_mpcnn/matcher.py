@@ -1,59 +1,70 @@
-"""The object that users hold: text in, scores out.
-
-TensorFlow is imported inside the methods that need it, so that a loaded model scores without it.
-"""
+"""`Matcher`, the object that users hold. Each method reads its arguments and calls a stage."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 import numpy as np
 
-from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DEFAULT_VECTORS
-from keras_mpcnn.data import Label, Pairs, read_split, read_texts, stream_pairs
-from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
+from keras_mpcnn.data import Label, Pairs, ReadOptions, read_split, read_texts
+from keras_mpcnn.data.options import PairColumns, TextColumn
+from keras_mpcnn.data.scoring_inputs import read_many_texts, read_one_text, read_pairs_to_score
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.export.request import checked_request
-from keras_mpcnn.prepare.preparation import prepare
-from keras_mpcnn.prepare.sources import gather
+from keras_mpcnn.export.request import ExportReport, checked_request
+from keras_mpcnn.fitted import FittedModel
+from keras_mpcnn.prepare import DataCheck, Settings, check_data, prepare, read_sources
+from keras_mpcnn.prepare.checkpoint_lock import exclusive_checkpoint
 from keras_mpcnn.presets import configure
-from keras_mpcnn.runtime import OnnxScorer, Scorer
+from keras_mpcnn.runtime.scorer import Prediction, Scorer
+from keras_mpcnn.runtime.streaming import stream_predictions
+from keras_mpcnn.search import retrieval
 from keras_mpcnn.search.dedupe import choose_threshold, dedupe
+from keras_mpcnn.search.hits import Hit
 from keras_mpcnn.search.index import Index, build_index, open_index
-from keras_mpcnn.search.retrieval import Hits, evaluate_pooled, search
-from keras_mpcnn.store import folder
+from keras_mpcnn.search.pooled import evaluate_pooled
 from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.tasks.evaluation import Evaluation, evaluate
+from keras_mpcnn.tasks.evaluation import Evaluation
+from keras_mpcnn.tasks.thresholds import match_threshold
 from keras_mpcnn.text.encoded import EncodedTexts
+from keras_mpcnn.text.readability import UnreadableTexts
 
 if TYPE_CHECKING:
     import keras
 
-    from keras_mpcnn.modeling.keras_scorer import KerasScorer
     from keras_mpcnn.report.page import Page
-    from keras_mpcnn.training import Run
 
 StrPath = str | os.PathLike[str]
 
 
 class Matcher:
-    """Learns to score pairs of texts. `options` are those of docs/options.md.
+    """Learns to score pairs of texts, and then scores, ranks, searches and deduplicates them.
 
-    >>> matcher = Matcher(epochs=3).fit("pairs.csv")
-    >>> matcher.predict([("A man plays guitar", "Someone is making music")])
+    Args:
+        preset: The model and its training options. docs/models.md lists the presets.
+        vectors: The word vectors: a hub model's name or folder, a GloVe, word2vec or fastText
+            file, "glove" or "random".
+        **options: Any option of docs/options.md, which overrides the preset.
+
+    Example:
+        >>> Matcher("lite", epochs=3)
+        Matcher('lite', epochs=3), not fitted
     """
 
     def __init__(
         self, preset: str = "default", vectors: StrPath = DEFAULT_VECTORS, **options: Any
     ) -> None:
         configure(preset, options)  # a mistyped option fails here, not after the data is read
-        self._preset, self._vectors, self._options = preset, os.fspath(vectors), options
-        self._trained: TrainedModel | None = None
-        self._scorer: Scorer | None = None
-        self._dev: Pairs | None = None
+        self._settings = Settings(preset, os.fspath(vectors), options)
+        self._state: FittedModel | None = None
+
+    def __repr__(self) -> str:
+        if self._state is None:
+            return f"Matcher({self._settings.describe()}), not fitted"
+        return f"Matcher({self._settings.describe()}): {self._fitted.trained.describe()}"
+
+    # Training, saving and loading.
 
     def fit(
         self,
@@ -67,162 +78,88 @@ class Matcher:
         checkpoint: StrPath | None = None,
         resume: bool = False,
         callbacks: Sequence["keras.callbacks.Callback"] = (),
+        **columns: Unpack[PairColumns],
     ) -> Self:
-        """Train a new model, keep its best epoch on `dev`, and leave the results in `metrics`.
+        """Train a new model, and keep the epoch that is best on the dev set.
 
-        Each split is anything that `read_pairs` takes. Without `dev`, one is held out. A `teacher`
-        is a hub model's name or a function from pairs to scores, and also reads the `unlabelled`
-        texts or pairs. `init` is a model to train further. The file `checkpoint` is written after
-        each epoch, and `resume` goes on from it.
+        Args:
+            data: The training pairs: anything that `read_pairs` takes.
+            dev: The pairs that choose the epoch and the threshold. By default, some are held out.
+            test: Pairs to score once, at the end.
+            teacher: A model to distil first: "minilm", a hub model's name or folder, or a
+                function from a list of pairs to their scores.
+            unlabelled: More texts or pairs for the teacher to score.
+            init: A model folder or a `Matcher` to train further, in place of a new model.
+            checkpoint: A file that is written after each epoch.
+            resume: Whether to go on from that file.
+            callbacks: Keras callbacks. They see the dev metrics as `val_pearson` and so on.
+            **columns: The keyword arguments of `read_pairs`, such as `label="score"`.
+
+        Returns:
+            This matcher. Its results are in `metrics`.
+
+        Example:
+            >>> Matcher(epochs=1).fit("pairs.csv", dev="dev.csv").task
+            'similarity'
         """
-        if resume and checkpoint is None:
-            raise InputError("resume=True has nothing to resume from.\nPass checkpoint= too.")
-        sources = gather(
-            data, dev, test, teacher=teacher, unlabelled=unlabelled, init=trained_model(init)
-        )
-        prepared = prepare(sources, self._preset, self._vectors, self._options)
+        with exclusive_checkpoint(checkpoint, resume) as checkpoint_path:
+            aids = {"teacher": teacher, "unlabelled": unlabelled, "init": as_plain_model(init)}
+            sources = read_sources(data, dev, test, ReadOptions(**columns), **aids)
+            prepared = prepare(sources, self._settings)
 
-        from keras_mpcnn.training import train
+            from keras_mpcnn.training import finish, train
 
-        run = train(prepared, Path(checkpoint) if checkpoint else None, resume, callbacks)
-        return self._holding(run)
+            model = finish(train(prepared, checkpoint_path, resume, callbacks), prepared)
+        self._state = FittedModel.from_training(model, prepared.dev.pairs)
+        return self
 
-    def predict(self, pairs: Any) -> np.ndarray:
-        """One score for each pair. `pairs` is a list of (a, b), or what `read_pairs` takes."""
-        return self._ready().scores(*_texts(pairs))
+    def check(
+        self, data: Any, dev: Any = None, test: Any = None, **columns: Unpack[PairColumns]
+    ) -> DataCheck:
+        """Prepare the data as `fit` would, without training, and report what looks wrong.
 
-    def predict_proba(self, pairs: Any) -> list[dict[Label, float]]:
-        """For each pair, each class's probability. A similarity model's classes are its grades."""
-        scorer = self._ready()
-        rows = scorer.probabilities(*_texts(pairs)).tolist()
-        return [dict(zip(scorer.task.labels, row, strict=True)) for row in rows]
+        Args:
+            data: The training pairs, as for `fit`.
+            dev: The dev pairs, if you have them.
+            test: The test pairs, if you have them.
+            **columns: The keyword arguments of `read_pairs`.
 
-    def predict_labels(self, pairs: Any) -> list[Label]:
-        """Each pair's class. Two classes are told apart by the threshold that was chosen on dev."""
-        scorer = self._ready()
-        places = scorer.task.decide(scorer.probabilities(*_texts(pairs)))
-        if places is None:
-            raise InputError("This is a model of similarity, which has no classes.\nUse predict.")
-        return [scorer.task.labels[place] for place in places]
+        Returns:
+            A dict with `rows`, `task`, its `description`, the chosen `columns`, and `warnings`.
 
-    def rank(
-        self, query: str, candidates: Iterable[str], top_k: int | None = None
-    ) -> list[dict[str, Any]]:
-        """`[{"corpus_id", "score", "text"}, ...]`, best first. Ids count from 0."""
-        if isinstance(candidates, str):
-            raise InputError("candidates is one string.\nPass a list of texts.")
-        texts = list(candidates)
-        return self._ready().rank(query, Pairs([query] * len(texts), texts).text_b, top_k)
-
-    @overload
-    def search(
-        self, query: str, corpus: Any, top_k: int = 10, threshold: float | None = None
-    ) -> Hits: ...
-
-    @overload
-    def search(
-        self, query: Iterable[str], corpus: Any, top_k: int = 10, threshold: float | None = None
-    ) -> list[Hits]: ...
-
-    def search(
-        self,
-        query: str | Iterable[str],
-        corpus: Any,
-        top_k: int = 10,
-        threshold: float | None = None,
-    ) -> Hits | list[Hits]:
-        """What `rank` gives, for a large corpus. Several queries get one such list each.
-
-        `corpus` is a list or a file of texts or, to embed it only once, what `index` gave.
+        Example:
+            >>> Matcher().check("pairs.csv")["task"]
+            'similarity'
         """
-        queries = [query] if isinstance(query, str) else list(query)
-        queries = list(Pairs(queries, queries).text_a)
-        index = corpus if isinstance(corpus, Index) else self.index(corpus)
-        results = search(self._saved(), self._ready(), queries, index, top_k, threshold)
-        return results[0] if isinstance(query, str) else results
-
-    def index(self, corpus: Any, path: StrPath | None = None) -> Index:
-        """A corpus made ready for `search`. The file `path` keeps its vectors between runs."""
-        trained, texts = self._saved(), read_texts(corpus).texts
-        trained.task.check_scores_matches("search")
-        if path is None:
-            return build_index(trained.encoder, texts)
-        return open_index(trained, texts, Path(path).expanduser())
-
-    def dedupe(
-        self, texts: Any, threshold: float | None = None, *, precision: float | None = None
-    ) -> list[int]:
-        """Each text's cluster. `precision` asks for the threshold that gave that one on dev."""
-        threshold = choose_threshold(self._saved(), threshold, precision)
-        return dedupe(self._saved(), self._ready(), read_texts(texts).texts, threshold)
-
-    def evaluate(self, data: Any, *, pooled: bool = False) -> Evaluation:
-        """`{"rows", "metrics", "intervals", "baseline"}`. A benchmark gives its test set.
-
-        `pooled` measures `search`: each query meets the candidates of all queries.
-        """
-        scorer, pairs = self._ready(), read_split(data, "test")
-        scorer.task.targets(pairs)  # a wrong label fails before the scoring
-        if pooled:
-            return evaluate_pooled(self._current(), scorer, pairs)
-        return evaluate(self._current(), pairs, scorer.probabilities(pairs.text_a, pairs.text_b))
-
-    def report(self, data: Any) -> "Page":
-        """The metrics, plots and worst errors on labelled pairs, as a page to save or show."""
-        from keras_mpcnn.report.evaluation_page import evaluation_page
-
-        scorer, pairs = self._ready(), read_split(data, "test")
-        scorer.task.targets(pairs)
-        probabilities = scorer.probabilities(pairs.text_a, pairs.text_b)
-        return evaluation_page(self._current(), pairs, probabilities)
-
-    def explain(self, text_a: str, text_b: str) -> "Page":
-        """What the model saw in one pair, as a page to save or show."""
-        pair = Pairs([text_a], [text_b])
-
-        from keras_mpcnn.report.explanation import explanation_page
-
-        return explanation_page(self._keras(), pair.text_a[0], pair.text_b[0])
-
-    def tokenize(self, texts: Iterable[str]) -> np.ndarray:
-        """The ids that `model` takes: int32 [texts, length], padded with 0."""
-        if isinstance(texts, str):
-            raise InputError("texts is one string.\nPass a list of texts.")
-        texts = list(texts)
-        encoded = EncodedTexts.of(Pairs(texts, texts).text_a, self._saved().tokenizer)
-        return encoded.padded(np.arange(len(texts)))
-
-    @property
-    def metrics(self) -> dict[str, Any]:
-        """What training measured: a model folder's metrics.json."""
-        return self._saved().metrics
-
-    @property
-    def model(self) -> "keras.Model":
-        """The Keras model, from `[ids_a, ids_b]` to probabilities. Changes to it take effect."""
-        return self._keras().model
+        options = ReadOptions(**columns)
+        return check_data(lambda: read_sources(data, dev, test, options), self._settings)
 
     def save(self, path: StrPath) -> None:
-        """Write a model folder. It replaces an earlier model, and nothing else."""
-        path, scorer = Path(path).expanduser(), self._ready()
-        folder.check_destination(path)
-        if isinstance(scorer, OnnxScorer):
-            onnx = scorer.onnx
-        else:
-            from keras_mpcnn.export.formats import verified_onnx
+        """Write a model folder, with a verified `model.onnx` in it.
 
-            onnx, verdict = verified_onnx(self._keras(), self._dev)
-            log.info(f"ONNX is within {verdict.difference:.1g} of Keras on {verdict.texts} texts.")
-        folder.write_folder(path, self._current(), onnx)
+        Args:
+            path: The folder. It may hold an earlier model, which is replaced, and nothing else.
+
+        Example:
+            >>> matcher.save("copy")
+        """
+        self._fitted.save(Path(path).expanduser())
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Open a model folder. It scores through its ONNX file until `model` is asked for."""
-        saved = folder.ModelFolder(Path(path).expanduser())
-        trained = saved.trained()
-        matcher = cls(trained.preset, trained.vectors, **trained.chosen_options())
-        matcher._trained, matcher._scorer = trained, OnnxScorer.open(saved)
-        return matcher
+        """Open a model folder. It scores through its ONNX file, without TensorFlow.
+
+        Args:
+            path: A folder that `save` or `mpcnn train` wrote.
+
+        Returns:
+            A fitted matcher. Its `fit` would train a new model with the same settings.
+
+        Example:
+            >>> Matcher.load("model").labels
+            [1, 2, 3, 4, 5]
+        """
+        return cls._from_fitted(FittedModel.load(Path(path).expanduser()))
 
     def export(
         self,
@@ -232,71 +169,414 @@ class Matcher:
         quantize: str | None = None,
         input: str | None = None,
         encoder: bool = False,
-    ) -> dict[str, Any]:
-        """Write a verified file. The arguments and the result are those of `mpcnn export`."""
-        tokenizer, path = self._current().tokenizer, Path(path).expanduser()
-        request = checked_request(tokenizer, path, format, quantize, input, encoder)
+    ) -> ExportReport:
+        """Write the model for another runtime, and verify the file against Keras.
 
-        from keras_mpcnn.export.formats import export
+        Args:
+            path: The file, or for a SavedModel the folder.
+            format: "onnx", "savedmodel", "keras" or "litert". By default the path's suffix decides.
+            quantize: "int8", for a smaller ONNX file.
+            input: "text" or "ids". By default, text wherever the format can take it.
+            encoder: Whether to export only the map from a text to the vector that `search` uses.
 
-        return export(self._current().encoder if encoder else self._keras(), request, self._dev)
+        Returns:
+            A dict with `path`, `format`, `bytes`, the largest `difference` from Keras, the number
+            of `texts` that were tried, and for a file that takes ids its `vocabulary` file.
 
-    def _holding(self, run: "Run") -> Self:
-        self._trained, self._scorer = run.finished(), run.scorer
-        self._dev = run.prepared.dev.pairs
-        return self
+        Example:
+            >>> matcher.export("encoder.onnx", encoder=True)["format"]
+            'onnx'
+        """
+        tokenizer, path = self._fitted.trained.tokenizer, Path(path).expanduser()
+        return self._fitted.export(
+            checked_request(tokenizer, path, format, quantize, input, encoder)
+        )
 
-    def _ready(self) -> Scorer:
-        if self._scorer is None:
+    # Scoring pairs.
+
+    def predict(self, pairs: Any, **columns: Unpack[PairColumns]) -> np.ndarray:
+        """Score pairs of texts.
+
+        Args:
+            pairs: A list of `(text_a, text_b)`, or anything that `read_pairs` takes.
+            **columns: The keyword arguments of `read_pairs`.
+
+        Returns:
+            One score for each pair: a grade on the labels' scale, or the probability of the
+            positive class. With more than two classes, it is that of the likeliest.
+
+        Example:
+            >>> same, apart = matcher.predict([("a dog", "a dog"), ("a dog", "red boat")])
+            >>> bool(same > apart)
+            True
+        """
+        texts = self._read_pairs(pairs, columns)
+        return self._scorer(texts.text_a, texts.text_b).scores(texts.text_a, texts.text_b)
+
+    def predict_proba(self, pairs: Any, **columns: Unpack[PairColumns]) -> list[dict[Label, float]]:
+        """Give the probability of each class. The classes of a similarity model are its grades.
+
+        Args:
+            pairs: As for `predict`.
+            **columns: The keyword arguments of `read_pairs`.
+
+        Returns:
+            For each pair, a dict from class to probability.
+
+        Example:
+            >>> list(matcher.predict_proba([("a dog sings", "a cat sings")])[0])
+            [1, 2, 3, 4, 5]
+        """
+        texts = self._read_pairs(pairs, columns)
+        scorer = self._scorer(texts.text_a, texts.text_b)
+        rows = scorer.probabilities(texts.text_a, texts.text_b).tolist()
+        return [dict(zip(scorer.task.labels, row, strict=True)) for row in rows]
+
+    def predict_labels(self, pairs: Any, **columns: Unpack[PairColumns]) -> list[Label]:
+        """Give each pair's class. With two classes, `threshold` divides them.
+
+        Args:
+            pairs: As for `predict`.
+            **columns: The keyword arguments of `read_pairs`.
+
+        Returns:
+            One of `labels` for each pair.
+
+        Example:
+            >>> Matcher.load("ranker").predict_labels([("the red dog", "a man eats bread")])
+            [0]
+        """
+        if self.task == "similarity":
+            raise InputError("This is a model of similarity, which has no classes.\nUse predict.")
+        return [prediction["label"] for prediction in self.predict_details(pairs, **columns)]
+
+    def predict_details(self, pairs: Any, **columns: Unpack[PairColumns]) -> list[Prediction]:
+        """Give each pair's score, class and probabilities at once.
+
+        Args:
+            pairs: As for `predict`.
+            **columns: The keyword arguments of `read_pairs`.
+
+        Returns:
+            Dicts with `score` and, unless the task is similarity, `label` and `probabilities`.
+
+        Example:
+            >>> list(Matcher.load("ranker").predict_details([("a dog", "a cat")])[0])
+            ['score', 'label', 'probabilities']
+        """
+        texts = self._read_pairs(pairs, columns)
+        return self._scorer(texts.text_a, texts.text_b).predictions(texts.text_a, texts.text_b)
+
+    def predict_stream(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Prediction]:
+        """As `predict_details`, for more pairs than fit in memory.
+
+        Args:
+            pairs: Any iterable of `(text_a, text_b)`. It is read a few thousand pairs ahead.
+
+        Returns:
+            An iterator over the results, in the same order.
+
+        Example:
+            >>> pairs = (("a dog", f"{count} dogs") for count in range(3))
+            >>> len(list(matcher.predict_stream(pairs)))
+            3
+        """
+        return stream_predictions(self._fitted.scorer, pairs)
+
+    # Working on many texts.
+
+    def rank(
+        self, query: str, candidates: Any, top_k: int | None = None, **column: Unpack[TextColumn]
+    ) -> list[Hit]:
+        """Score every candidate against a query, best first.
+
+        Args:
+            query: The text to match.
+            candidates: A list, Series or table of texts.
+            top_k: How many to return. By default, all.
+            **column: `text`, to name a table's column of texts, and `skip_bad_rows`.
+
+        Returns:
+            Dicts with `corpus_id` (the position in `candidates`), `score` and `text`.
+
+        Example:
+            >>> matcher.rank("the dog eats bread", ["a red boat", "a dog eats bread"])[0]["text"]
+            'a dog eats bread'
+        """
+        query = read_one_text(query, "query")
+        texts = read_many_texts(candidates, "candidates", **column).texts
+        return retrieval.rank(self._scorer([query], texts), query, texts, top_k)
+
+    @overload
+    def search(
+        self,
+        query: str,
+        corpus: Any,
+        top_k: int | None = 10,
+        threshold: float | None = None,
+        **column: Unpack[TextColumn],
+    ) -> list[Hit]: ...
+
+    @overload
+    def search(
+        self,
+        query: Iterable[str],
+        corpus: Any,
+        top_k: int | None = 10,
+        threshold: float | None = None,
+        **column: Unpack[TextColumn],
+    ) -> list[list[Hit]]: ...
+
+    def search(
+        self,
+        query: str | Iterable[str],
+        corpus: Any,
+        top_k: int | None = 10,
+        threshold: float | None = None,
+        **column: Unpack[TextColumn],
+    ) -> list[Hit] | list[list[Hit]]:
+        """Find a query's best matches in a large corpus, by scoring only a shortlist.
+
+        Args:
+            query: One text, or a list of them.
+            corpus: A list, table or file of texts. To embed it only once, pass what `index` gives.
+            top_k: How many to return. With None, the whole corpus is scored and returned.
+            threshold: Leave out matches that score lower, so that there may be none.
+            **column: `text`, to name the corpus's column of texts, and `skip_bad_rows`.
+
+        Returns:
+            What `rank` returns. A list of queries gets one such list each.
+
+        Example:
+            >>> matcher.search("a dog eats", ["a red boat", "the dog eats"])[0]["corpus_id"]
+            1
+        """
+        is_one = isinstance(query, str)
+        queries = read_many_texts([query] if is_one else query, "query").texts
+        index = corpus if isinstance(corpus, Index) else self.index(corpus, **column)
+        results = retrieval.search(self._scorer(queries), queries, index, top_k, threshold)
+        return results[0] if is_one else results
+
+    def index(
+        self, corpus: Any, path: StrPath | None = None, **column: Unpack[TextColumn]
+    ) -> Index:
+        """Embed a corpus once, for many calls of `search`.
+
+        Args:
+            corpus: A list, table or file of texts.
+            path: A file that keeps the vectors between runs. A stale one is built again.
+            **column: `text`, to name a table's column of texts, and `skip_bad_rows`.
+
+        Returns:
+            An object to pass to `search` as its corpus.
+
+        Example:
+            >>> index = matcher.index("faq.txt", "faq.index")
+            >>> len(matcher.search("a dog eats", index, top_k=3))
+            3
+        """
+        self._fitted.trained.task.require_match_scores("search")
+        texts = read_texts(corpus, **column).texts
+        if path is None:
+            return build_index(self._scorer(texts), texts)
+        return open_index(self._scorer(texts), texts, Path(path).expanduser())
+
+    def dedupe(
+        self,
+        texts: Any,
+        threshold: float | None = None,
+        *,
+        precision: float | None = None,
+        **column: Unpack[TextColumn],
+    ) -> list[int]:
+        """Group texts into clusters of duplicates.
+
+        Args:
+            texts: A list, table or file of texts.
+            threshold: The score from which two texts are duplicates. By default, the model's.
+            precision: In place of a threshold, take the one that reached this precision on dev.
+            **column: `text`, to name a table's column of texts, and `skip_bad_rows`.
+
+        Returns:
+            Each text's cluster, numbered from 0 in the order of first appearance.
+
+        Example:
+            >>> matcher.dedupe(["The dog eats bread", "A red boat", "the dog eats BREAD"])
+            [0, 1, 0]
+        """
+        threshold = choose_threshold(self._fitted.trained, threshold, precision)
+        texts = read_texts(texts, **column).texts
+        return dedupe(self._scorer(texts), texts, threshold)
+
+    # Measuring and explaining.
+
+    def evaluate(
+        self, data: Any, *, pooled: bool = False, **columns: Unpack[PairColumns]
+    ) -> Evaluation:
+        """Measure the model on labelled pairs, beside a baseline that needs no training.
+
+        Args:
+            data: Anything that `read_pairs` takes. A benchmark's name gives its test set.
+            pooled: For a ranking model, measure `search` among the candidates of all queries.
+            **columns: The keyword arguments of `read_pairs`.
+
+        Returns:
+            A dict with `rows`, `metrics`, their 95% `intervals`, and the `baseline`'s metrics.
+
+        Example:
+            >>> list(matcher.evaluate("test.csv")["metrics"])
+            ['pearson', 'spearman', 'mse']
+        """
+        pairs = self._read_labelled(data, columns)
+        scorer = self._scorer(pairs.text_a, pairs.text_b)
+        return evaluate_pooled(scorer, pairs) if pooled else scorer.evaluate(pairs)
+
+    def report(self, data: Any, **columns: Unpack[PairColumns]) -> "Page":
+        """Draw the metrics, the learning curves and the worst errors on labelled pairs.
+
+        Args:
+            data: As for `evaluate`.
+            **columns: The keyword arguments of `read_pairs`.
+
+        Returns:
+            A page that draws itself in a notebook. It has `save(path)`, `html` and `data`.
+
+        Example:
+            >>> matcher.report("test.csv").save("report.html")
+        """
+        from keras_mpcnn.report.evaluation_page import evaluation_page
+
+        pairs = self._read_labelled(data, columns)
+        return evaluation_page(self._scorer(pairs.text_a, pairs.text_b), pairs)
+
+    def explain(self, text_a: str, text_b: str) -> "Page":
+        """Draw which words matched in one pair, and where the filters responded.
+
+        Args:
+            text_a: The first text.
+            text_b: The second text.
+
+        Returns:
+            A page, as from `report`.
+
+        Example:
+            >>> matcher.explain("a dog sings", "the dog").data["texts"][1]["words"][1]["match"]
+            'same'
+        """
+        text_a, text_b = read_one_text(text_a, "text_a"), read_one_text(text_b, "text_b")
+        self._warn_of_unreadable([text_a, text_b])
+
+        from keras_mpcnn.report.explanation import explanation_page
+
+        return explanation_page(self._fitted.keras_model(), text_a, text_b)
+
+    # What the fitted model is.
+
+    @property
+    def task(self) -> str:
+        """What the model learnt: "similarity", "ranking" or "classification".
+
+        Example:
+            >>> matcher.task
+            'similarity'
+        """
+        return self._fitted.trained.task.name
+
+    @property
+    def labels(self) -> list[Label]:
+        """The classes, or the grades that anchor the scale. Of two, the positive one is last.
+
+        Example:
+            >>> Matcher.load("ranker").labels
+            [0, 1]
+        """
+        return list(self._fitted.trained.task.labels)
+
+    @property
+    def threshold(self) -> float | None:
+        """The score from which a pair counts as a match. None with more than two classes.
+
+        It is chosen on dev. In similarity, it is 80% of the way up the scale.
+
+        Example:
+            >>> matcher.threshold
+            4.2
+        """
+        task = self._fitted.trained.task
+        return None if task.score_weights is None else match_threshold(task)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """What training measured, as `mpcnn train --json` prints it.
+
+        Example:
+            >>> list(matcher.metrics["dev"])
+            ['pearson', 'spearman', 'mse']
+        """
+        return self._fitted.trained.metrics
+
+    @property
+    def model(self) -> "keras.Model":
+        """The Keras model, from `[ids_a, ids_b]` to probabilities.
+
+        Changes to its weights are scored and saved. For that, the matcher scores through Keras
+        from here on.
+
+        Example:
+            >>> Matcher.load("model").model.output_shape
+            (None, 5)
+        """
+        return self._fitted.editable_model()
+
+    def tokenize(self, texts: Iterable[str]) -> np.ndarray:
+        """Turn texts into the ids that `model` takes.
+
+        Args:
+            texts: A list of texts.
+
+        Returns:
+            An int32 array [texts, length], padded with 0.
+
+        Example:
+            >>> matcher.tokenize(["the dog sings", "a cat"]).shape
+            (2, 3)
+        """
+        texts = read_many_texts(texts, "texts").texts
+        encoded = EncodedTexts.of(texts, self._fitted.trained.tokenizer)
+        return encoded.padded(np.arange(len(texts)))
+
+    @classmethod
+    def _from_fitted(cls, fitted: FittedModel) -> Self:
+        settings = Settings.of(fitted.trained)
+        matcher = cls(settings.preset, settings.vectors, **settings.options)
+        matcher._settings, matcher._state = settings, fitted
+        return matcher
+
+    @property
+    def _fitted(self) -> FittedModel:
+        if self._state is None:
             raise InputError("This Matcher has no model yet.\nCall fit, or use Matcher.load.")
-        return self._scorer
+        return self._state
 
-    def _saved(self) -> TrainedModel:
-        """The trained model, without the cost of looking for changes to its Keras form."""
-        self._ready()
-        assert self._trained is not None
-        return self._trained
+    def _scorer(self, *texts: Sequence[str]) -> Scorer:
+        """The scorer for a job on these texts, after a warning about any that it can't read."""
+        self._warn_of_unreadable(*texts)
+        return self._fitted.scorer
 
-    def _current(self) -> TrainedModel:
-        """The trained model, with any changes that were made to its Keras form."""
-        trained = self._saved()
-        if isinstance(self._ready(), OnnxScorer):
-            return trained
-        weights = self._keras().weights()
-        if not all(np.array_equal(values, trained.weights[n]) for n, values in weights.items()):
-            self._trained = trained = replace(trained, weights=trained.weights | weights)
-        return trained
+    def _warn_of_unreadable(self, *texts: Sequence[str]) -> None:
+        unreadable = UnreadableTexts(self._fitted.trained.readability)
+        unreadable.count(*texts)
+        unreadable.warn()
 
-    def _keras(self) -> "KerasScorer":
-        from keras_mpcnn.modeling.keras_scorer import KerasScorer
+    def _read_pairs(self, pairs: Any, columns: PairColumns) -> Pairs:
+        return read_pairs_to_score(pairs, ReadOptions(**columns))
 
-        scorer = self._ready()
-        if not isinstance(scorer, KerasScorer):
-            self._scorer = scorer = KerasScorer.restore(self._current())
-        return scorer
+    def _read_labelled(self, data: Any, columns: PairColumns) -> Pairs:
+        task, pairs = self._fitted.trained.task, read_split(data, "test", ReadOptions(**columns))
+        task.check_labels(pairs)  # a wrong label fails before the scoring
+        return pairs
 
 
-def matcher_of(run: "Run") -> Matcher:
-    trained = run.trained
-    return Matcher(trained.preset, trained.vectors, **trained.chosen_options())._holding(run)
-
-
-def trained_model(init: StrPath | Matcher | None) -> StrPath | TrainedModel | None:
-    return init._current() if isinstance(init, Matcher) else init
-
-
-def _texts(pairs: Any) -> tuple[Sequence[str], Sequence[str]]:
-    if isinstance(pairs, Iterator | np.ndarray):
-        pairs = pairs.tolist() if isinstance(pairs, np.ndarray) else list(pairs)
-    if isinstance(pairs, list | tuple) and all(map(_is_two_texts, pairs)):
-        return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    if _is_two_texts(pairs):
-        raise InputError("This is one pair, not a list of pairs.\nPass [(text_a, text_b)].")
-    with stream_pairs(pairs) as rows:
-        return _texts([(a, b) for _, a, b in rows])
-
-
-def _is_two_texts(pair: Any) -> bool:
-    """Such a pair needs no reader. The reader takes all else, and says what is wrong with it."""
-    is_pair = isinstance(pair, list | tuple) and len(pair) == 2
-    return is_pair and all(isinstance(t, str) and len(t) <= MAX_TEXT_CHARACTERS for t in pair)
+def as_plain_model(model: Any) -> TrainedModel | Any:
+    """The stages know nothing of `Matcher`, so they get its data. Anything else passes through."""
+    return model._fitted.trained if isinstance(model, Matcher) else model

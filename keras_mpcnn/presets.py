@@ -14,7 +14,7 @@ FEW_LABELS = 2000
 
 @dataclass(frozen=True)
 class Preset:
-    """How a model differs from `Config()`, which is MP-CNN, always and for each `Task.kind`."""
+    """What differs from `Config()`: always, for each `Task.kind`, and with few labels."""
 
     options: Options
     by_task: Mapping[str, Options] = field(default_factory=dict)
@@ -31,6 +31,8 @@ _PLUS = {"wide": True, "attention": "basic", "dropout": 0.5, "sparse_features": 
 _SMCNN = _LITE | {"widths": (3,), "infinite_width": "none", "activation": "relu"}
 _NO_COMPARISON = {"horizontal": (), "vertical": (), "hidden_activation": "relu"}
 
+# With 46,000 features, Adam's first full-size steps saturate the hidden layer.
+_WARM_UP: dict[str, Any] = {"warmup_steps": 140}
 _MPCNN_RATES = {"learning_rate": 5e-4}, {"learning_rate": 1.8e-4}
 _LITE_SIMILARITY = {"learning_rate": 8.6e-4, "l2": 2.7e-4}
 
@@ -59,11 +61,11 @@ PRESETS = {
             "binary": {"symmetric": True},
             "ranking": {"learning_rate": 3e-4, "groups_per_batch": 5, "random_negatives": 4},
         },
-        # Such an epoch has too few steps to judge by.
+        # One epoch of few pairs has too few steps to tell that training has peaked.
         with_few_labels={"batch_size": 32, "patience": 4},
     ),
-    "mpcnn": _published({}, *_MPCNN_RATES),
-    "mpcnn-shared": _published({"shared_filters": True}, *_MPCNN_RATES),
+    "mpcnn": _published(_WARM_UP, *_MPCNN_RATES),
+    "mpcnn-shared": _published(_WARM_UP | {"shared_filters": True}, *_MPCNN_RATES),
     "lite": _published(_LITE, _LITE_SIMILARITY, {"learning_rate": 3.7e-4, "l2": 1.7e-3}),
     "lite-plus": _published(
         _LITE | _PLUS, _LITE_SIMILARITY, {"learning_rate": 2.5e-4, "l2": 1.1e-4}

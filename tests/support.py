@@ -119,18 +119,18 @@ def stopped(arguments, after, how):
 
 
 def untrained(preset, options, tokenizer, task):
-    """A small scorer with random weights, traits too, for what needs no training."""
+    """A small Keras model with random weights, traits too, for what needs no training."""
     import keras
 
-    from keras_mpcnn.modeling.keras_scorer import KerasScorer
-    from keras_mpcnn.modeling.network import restore_model
+    from keras_mpcnn.modeling.keras_model import KerasModel
     from keras_mpcnn.presets import configure
+    from keras_mpcnn.store.trained import TrainedModel
     from keras_mpcnn.text.traits import token_traits
 
     keras.utils.set_random_seed(0)
     draw = np.random.default_rng(0)
-    config = configure(preset, {"filters": 8, "hidden_units": 16, **options}, task.kind).model
+    config = configure(preset, {"filters": 8, "hidden_units": 16, **options}, task.kind)
     tables = token_traits(tokenizer, draw.integers(0, 50, tokenizer.size), pairs=50)
     tables["vectors"] = draw.normal(size=(tokenizer.size, 8)).astype("float32")
     weights = {f"embedding/{name}": table for name, table in tables.items()}
-    return KerasScorer(restore_model(config, weights, len(task.labels)), task, tokenizer)
+    return KerasModel.start(TrainedModel(preset, "random", config, task, tokenizer, weights))

@@ -1,18 +1,26 @@
-"""Data flows one way, and scoring loads no training framework."""
+"""Data flows one way, scoring loads no training framework, and each rule has one home."""
 
 import ast
+import re
 from pathlib import Path
 
 import keras_mpcnn
 from tests.support import python
 
+ROOT = Path(keras_mpcnn.__file__).parent
+MODULES = {path: path.relative_to(ROOT).parts[0].removesuffix(".py") for path in ROOT.rglob("*.py")}
+
 WITHOUT_KERAS = """
-version errors messages atomic config presets metrics neighbours data demo tasks text positives
-checks trained evaluation model_card folder runtime teaching sources continuation prepared
-preparation shortlist
+version errors _utils config presets data tasks text store runtime search teaching prepare
 """.split()  # noqa: SIM905
-ORDER = [*WITHOUT_KERAS, "layers", "models", "keras_scorer", "training", "export", "report"]
-ORDER += ["matcher", "tuning", "cli"]
+ORDER = [*WITHOUT_KERAS, "layers", "modeling", "training", "export", "report", "fitted", "matcher"]
+ORDER += ["tuning", "serve", "cli"]
+
+# Besides the public API, a command may read and write tables, check outputs, and format results.
+FOR_COMMANDS = re.compile(
+    r"(cli|serve|data|_utils|errors|version|config|presets)\b|store\.destinations|tasks\.tables"
+    r"|export\.request\.FORMATS|tuning\.study_report\.study_text"
+)
 
 
 def imports_of(path):
@@ -23,17 +31,54 @@ def imports_of(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_a_module_imports_only_from_those_before_it():
-    root = Path(keras_mpcnn.__file__).parent
-    for path in set(root.rglob("*.py")) - set(root.glob("__*.py")):
-        own = path.relative_to(root).parts[0].removesuffix(".py")
-        for package, *inner in (name.split(".") for name in imports_of(path)):
-            if package == "keras_mpcnn":
-                assert ORDER.index(inner[0]) <= ORDER.index(own), f"{path} imports {inner[0]}"
-            assert not (own in WITHOUT_KERAS and package in ("keras", "tensorflow")), path
+def private_imports_of(path):
+    inner = (
+        n.removeprefix("keras_mpcnn.") for n in imports_of(path) if n.startswith("keras_mpcnn.")
+    )
+    return [name for name in inner if name not in keras_mpcnn.__all__]
+
+
+def test_a_package_imports_only_from_those_before_it():
+    for path, package in MODULES.items():
+        if not package.startswith("__"):
+            for name in private_imports_of(path):
+                assert ORDER.index(name.split(".")[0]) <= ORDER.index(package), f"{path}: {name}"
+        if package in WITHOUT_KERAS:
+            assert not {name.split(".")[0] for name in imports_of(path)} & {"keras", "tensorflow"}
+
+
+def test_the_top_level_is_small_and_its_docstring_lists_every_package():
+    assert len(list(ROOT.glob("*.py"))) <= 8
+    packages = [path.parent.name for path in ROOT.glob("[a-z]*/__init__.py")]
+    assert not [name for name in packages if f"\n    {name} " not in keras_mpcnn.__doc__]
+
+
+def test_commands_go_through_the_public_api():
+    for path in (ROOT / "cli").glob("*.py"):
+        assert not [name for name in private_imports_of(path) if not FOR_COMMANDS.match(name)], path
+
+
+def test_only_modeling_finds_a_layer_by_its_name():
+    assert {package for path, package in MODULES.items() if "get_layer(" in path.read_text()} == {
+        "modeling"
+    }
+
+
+def test_only_the_command_line_spells_flags_in_its_messages():
+    def messages(path):
+        tree = ast.parse(path.read_bytes())
+        for node in ast.walk(tree):
+            is_log = isinstance(node, ast.Call) and ast.unparse(node.func).startswith("log.")
+            if is_log or isinstance(node, ast.Raise):
+                yield ast.unparse(node)
+
+    for path, package in MODULES.items():
+        if package != "cli":
+            assert not [text for text in messages(path) if re.search(r"[ '\"]--[a-z]", text)], path
 
 
 def test_importing_the_package_and_its_commands_is_light():
-    result = python("-c", "import sys, keras_mpcnn.cli; print(*sys.modules)")
-    assert "keras_mpcnn.matcher" in result.stdout.split()
-    assert not {"tensorflow", "keras", "scipy", "nltk", "onnx"} & set(result.stdout.split())
+    script = "import sys, keras_mpcnn.cli as c; c.build_parser(); print(*sys.modules)"
+    loaded = set(python("-c", script).stdout.split())
+    assert "keras_mpcnn.matcher" in loaded
+    assert not {"tensorflow", "keras", "scipy", "nltk", "onnx"} & loaded

@@ -12,7 +12,7 @@ import pytest
 
 from keras_mpcnn.cli import build_parser
 from keras_mpcnn.config import DEFAULT_VECTORS
-from keras_mpcnn.training.progress import Progress
+from keras_mpcnn.training.state import TrainingState
 from tests.support import ROOT, graded_pairs, write_csv, write_teacher
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "export/README.md"]
@@ -33,7 +33,7 @@ def examples(page):
 def files(tmp_path, monkeypatch, vectors, similarity, ranking):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPCNN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(Progress, "is_finished", lambda progress, _: progress.epochs > 0)
+    monkeypatch.setattr(TrainingState, "is_finished", lambda progress, _: progress.epochs > 0)
     for source, name in (
         (vectors, DEFAULT_VECTORS),
         (similarity.folder, "model"),

@@ -1,5 +1,9 @@
 import json
+import logging
+import pickle
+import re
 import shutil
+import sys
 
 import keras
 import numpy as np
@@ -9,9 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_mpcnn import InputError, Matcher
-from keras_mpcnn.store.folder import FILES, ModelFolder
+from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.store.files import FILES
+from keras_mpcnn.store.folder import read_folder
 from keras_mpcnn.text.encoded import EncodedTexts
-from tests.support import WORDS, python, write_csv
+from tests.support import WORDS, class_pairs, python, write_csv
 
 texts = st.lists(st.sampled_from([*WORDS, "Xyzzy", "😀", "\ud83d"]), max_size=30).map(" ".join)
 batches = st.lists(st.tuples(texts, texts), min_size=1, max_size=8)
@@ -33,14 +39,14 @@ def test_a_pair_scores_the_same_alone_in_a_batch_swapped_and_in_onnx(similarity,
 
 @given(batches)
 def test_the_baseline_is_the_cosine_of_weighted_sums(similarity, pairs):
-    trained = ModelFolder(similarity.folder).trained()
+    trained = read_folder(similarity.folder)[0]
     weighted = trained.weights["embedding/vectors"] * trained.weights["embedding/rarity"][:, None]
     sums = [
         [weighted[trained.tokenizer.encode(text)].sum(axis=0) for text in pair] for pair in pairs
     ]
     expected = [a @ b / max(np.linalg.norm(a) * np.linalg.norm(b), 1e-9) for a, b in sums]
     a, b = (EncodedTexts.of(side, trained.tokenizer) for side in zip(*pairs, strict=True))
-    np.testing.assert_allclose(trained.baseline_embedder.cosines(a, b), expected, atol=1e-5)
+    np.testing.assert_allclose(trained.static_baseline.cosines(a, b), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["similarity", "ranking", "multiclass"])
@@ -81,7 +87,7 @@ def test_rank(ranking):
     assert len(hits) == 2
     assert hits[0] == {
         "corpus_id": 1,
-        "score": pytest.approx(hits[0]["score"]),
+        "score": pytest.approx(ranking.matcher.predict([("the dog eats bread", candidates[1])])[0]),
         "text": candidates[1],
     }
     assert hits[0]["score"] > hits[1]["score"]
@@ -105,7 +111,7 @@ def test_misuse(loaded, multiclass):
     for mistake, message in [
         (lambda: Matcher().predict([("a", "b")]), "no model yet"),
         (lambda: loaded.predict(("a", "b")), "one pair"),
-        (lambda: loaded.predict([("a text", None)]), "row 1"),
+        (lambda: loaded.predict([("a text", ["a", "list"])]), "row 1"),
         (lambda: loaded.predict([("a", "b " * 50_000_000)]), "longer than the limit"),
         (lambda: loaded.predict_labels([("a", "b")]), "no classes"),
         (lambda: loaded.rank("a", "b"), "one string"),
@@ -133,3 +139,95 @@ def test_changes_to_the_keras_model_are_scored_and_saved(similarity, tmp_path):
     matcher.model.get_layer("output").bias.assign([50, 0, 0, 0, 0])
     matcher.save(tmp_path / "changed")
     np.testing.assert_allclose(Matcher.load(tmp_path / "changed").predict(pairs), [1], atol=1e-3)
+
+
+def test_explain_and_export_leave_a_loaded_matcher_on_onnx(similarity, tmp_path, monkeypatch):
+    matcher, pairs = Matcher.load(similarity.folder), [("a dog", "a cat")]
+    before = matcher.predict(pairs)
+    matcher.explain("a dog", "a cat")
+    matcher.export(tmp_path / "encoder.onnx", encoder=True)
+    monkeypatch.delattr(KerasModel, "scorer")
+    np.testing.assert_array_equal(matcher.predict(pairs), before)
+
+
+def test_a_matcher_can_be_pickled_after_it_has_scored(similarity, loaded):
+    pairs = [("a dog", "a cät")]
+    for matcher in (similarity.matcher, loaded):
+        expected = matcher.predict(pairs)
+        matcher.search("a dog", ["a cat"])
+        np.testing.assert_allclose(pickle.loads(pickle.dumps(matcher)).predict(pairs), expected)
+
+
+def test_a_loaded_matcher_fits_again_without_the_file_of_its_vectors(similarity):
+    matcher = Matcher.load(similarity.folder).fit(class_pairs(100, ["no", "yes"]))
+    assert matcher.labels == ["no", "yes"]
+    np.testing.assert_array_equal(matcher.tokenize(WORDS), similarity.matcher.tokenize(WORDS))
+
+
+def test_the_repr_says_what_was_learnt(loaded):
+    assert "filters=8" in repr(loaded)
+    pearson = loaded.metrics["dev"]["pearson"]
+    assert repr(loaded).endswith(f"on a scale from 1 to 5; dev pearson {pearson:.3f}")
+
+
+def test_advice_is_spelled_for_its_reader(mpcnn, loaded, similarity, tmp_path):
+    data = write_csv(tmp_path / "pairs.csv", [("a dog sings", "a cat sings")], ["a", "b"])
+    with pytest.raises(InputError, match="name it with label="):
+        loaded.evaluate(data)
+    assert "name it with --label" in mpcnn("evaluate", similarity.folder, data).err
+
+
+def test_messages_reach_an_applications_handlers_and_the_screen_once(loaded, capsys, caplog):
+    handler = logging.StreamHandler(sys.stderr)
+    logging.root.addHandler(handler)
+    try:
+        loaded.predict([("dog " * 200, "a")])
+    finally:
+        logging.root.removeHandler(handler)
+    assert capsys.readouterr().err.count("cut at 128") == caplog.text.count("cut at 128") == 1
+
+
+def test_every_way_of_scoring_warns_once_of_texts_that_the_model_cannot_read(loaded, capsys):
+    texts = ["dog " * 200, "مرحبا بالعالم", "こんにちは世界", "the café opens 😀"]
+    pairs = [(text, "a dog") for text in texts]
+    for job in (
+        lambda: loaded.predict(pairs),
+        lambda: list(loaded.predict_stream(pairs)),
+        lambda: loaded.rank("a dog", texts),
+        lambda: loaded.search("a dog", texts),
+        lambda: loaded.dedupe(texts),
+        lambda: loaded.evaluate([(a, b, 1 + row) for row, (a, b) in enumerate(pairs)]),
+    ):
+        job()
+        messages = capsys.readouterr().err
+        assert re.findall(r"(\d) of \d texts \w+ (cut|mostly)", messages) == [
+            ("1", "cut"),
+            ("2", "mostly"),
+        ]
+        assert "max_tokens=N" in messages
+        assert "multilingual" in messages
+    loaded.predict([("the dog sings", "Someone is MAKING música")])
+    assert not capsys.readouterr().err
+
+
+def test_labels_on_another_scale_are_warned_of(loaded, similarity, capsys):
+    loaded.evaluate([(a, b, 25 * (grade - 1)) for a, b, grade in similarity.dev])
+    assert "labels run from 0 to 100, and the model's scores from 1 to 5" in capsys.readouterr().err
+    loaded.evaluate(similarity.dev)
+    assert "labels run" not in capsys.readouterr().err
+
+
+def test_a_failed_export_does_not_cost_the_weights(similarity, ranking, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("the converter broke")
+
+    monkeypatch.setattr("keras_mpcnn.export.formats.verified_onnx", refuse)
+    earlier, pairs = shutil.copytree(ranking.folder, tmp_path / "earlier"), [("a dog", "a cat")]
+    for out, rescued in (("new", "new"), ("earlier", "earlier-without-onnx")):
+        with pytest.raises(InputError, match=rf"(?s)converter broke.*safe in \S*{rescued},"):
+            similarity.matcher.save(tmp_path / out)
+        assert not (tmp_path / rescued / "model.onnx").exists()
+    assert Matcher.load(earlier).task == "ranking"
+    np.testing.assert_allclose(
+        Matcher.load(tmp_path / "new").predict(pairs), similarity.matcher.predict(pairs)
+    )

@@ -1,4 +1,4 @@
-"""Writing an ONNX graph as a series of calls."""
+"""Writing an ONNX graph by hand, as a series of function calls."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,7 +17,10 @@ Declaration = tuple[str, int, Sequence[int | str | None] | None]  # name, elemen
 
 
 class GraphBuilder:
-    """`op("Add", x, 1)` adds a node and names its output. An input that is no name is constant."""
+    """Collects nodes: `op("Add", x, 1)` adds one, and returns the name of its output.
+
+    An input that is a string names another node's output. Any other input becomes a constant.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name

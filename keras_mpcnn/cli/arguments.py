@@ -2,16 +2,16 @@
 
 import argparse
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn.cli.columns import add_columns, read_options
+from keras_mpcnn.cli.columns import add_columns, pair_columns
 from keras_mpcnn.config import DEFAULT_VECTORS, Config
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.prepare.sources import Sources, gather
 from keras_mpcnn.presets import PRESETS
+from keras_mpcnn.store.destinations import check_file_destination, check_not_an_input
 
 Commands = Any  # what add_subparsers gives, whose type is private
 DATA_HELP = "a file, a Castor folder, - for standard input, or a benchmark's name such as sick"
@@ -70,9 +70,10 @@ def add_aids(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--init", metavar="MODEL", type=user_path, help="a model to train further")
 
 
-def gathered(arguments: argparse.Namespace) -> Sources:
-    aids = {name: getattr(arguments, name, None) for name in ("teacher", "unlabelled", "init")}
-    return gather(arguments.data, arguments.dev, arguments.test, read_options(arguments), **aids)
+def training_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_training_data` and `add_aids` that name data, as keyword arguments."""
+    names = ("dev", "test", "teacher", "unlabelled", "init")
+    return {name: getattr(arguments, name) for name in names} | dict(pair_columns(arguments))
 
 
 def add_splits(parser: argparse.ArgumentParser) -> None:
@@ -126,11 +127,18 @@ def resumable(how: str) -> Iterator[None]:
         raise
 
 
+def check_output(path: Path | None, *inputs: object) -> None:
+    """Refuse, before any work, an output file that can't be written or that is also an input."""
+    if path:
+        check_not_an_input(path, inputs)
+        check_file_destination(path)
+
+
 def user_path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def hits_text(hits: list[dict[str, Any]]) -> str:
+def hits_text(hits: Sequence[Mapping[str, Any]]) -> str:
     lines = (f"{h['score']:.4f}\t{h['corpus_id']}\t{' '.join(h['text'].split())}" for h in hits)
     return "\n".join(lines)
 

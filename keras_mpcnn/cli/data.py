@@ -1,19 +1,16 @@
 import argparse
 import json
 
+from keras_mpcnn import Matcher, read_pairs
 from keras_mpcnn.cli.arguments import (
     DATA_HELP,
     Commands,
     add_command,
     add_training_data,
     chosen_options,
-    gathered,
     show,
 )
-from keras_mpcnn.cli.columns import add_columns, read_options
-from keras_mpcnn.data import read_split
-from keras_mpcnn.prepare.checks import check_data
-from keras_mpcnn.presets import configure
+from keras_mpcnn.cli.columns import add_columns, pair_columns
 
 
 def add_to(commands: Commands) -> None:
@@ -27,28 +24,21 @@ def add_to(commands: Commands) -> None:
 
 def check(arguments: argparse.Namespace) -> None:
     """Say what was found in the data, and what looks wrong."""
-    config = configure(arguments.preset, chosen_options(arguments))
-    sources = gathered(arguments)
-    data = sources.train
-    task, warnings = check_data(data, sources.dev, sources.test, arguments.vectors, config)
-    found = {
-        "rows": len(data),
-        "task": task and task.name,
-        "columns": dict(data.columns),
-        "warnings": warnings,
-    }
+    matcher = Matcher(arguments.preset, arguments.vectors, **chosen_options(arguments))
+    found = matcher.check(arguments.data, arguments.dev, arguments.test, **pair_columns(arguments))
+    columns = (f"{role} = {name}" for role, name in found["columns"].items() if name)
     lines = [
-        f"Rows: {len(data):,}",
-        f"Task: {task.describe() if task else 'none'}",
-        "Columns: " + ", ".join(f"{role} = {name}" for role, name in data.columns.items() if name),
-        *([f"Warning: {warning}" for warning in warnings] or ["Nothing looks wrong."]),
+        f"Rows: {found['rows']:,}",
+        f"Task: {found['description'] or 'none'}",
+        f"Columns: {', '.join(columns)}",
+        *([f"Warning: {warning}" for warning in found["warnings"]] or ["Nothing looks wrong."]),
     ]
     show(arguments, found, "\n".join(lines))
 
 
 def convert(arguments: argparse.Namespace) -> None:
     """Print the data as JSON Lines, with the keys text_a, text_b, label and group."""
-    pairs = read_split(arguments.data, "train", read_options(arguments))
+    pairs = read_pairs(arguments.data, **pair_columns(arguments))
     columns = {
         "text_a": pairs.text_a,
         "text_b": pairs.text_b,

@@ -2,11 +2,18 @@ import argparse
 import json
 from collections import Counter
 
+from keras_mpcnn import Matcher
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.cli.arguments import TEXTS_HELP, Commands, add_command, add_model, user_path
+from keras_mpcnn.cli.arguments import (
+    TEXTS_HELP,
+    Commands,
+    add_command,
+    add_model,
+    check_output,
+    user_path,
+)
 from keras_mpcnn.cli.columns import add_text_column, texts_of
 from keras_mpcnn.data.writing import check_table_path, unused_name, write_table
-from keras_mpcnn.matcher import Matcher
 
 
 def add_to(commands: Commands) -> None:
@@ -32,6 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     matcher = Matcher.load(arguments.model)
     if arguments.out:
         check_table_path(arguments.out)
+        check_output(arguments.out, arguments.file)
     table = texts_of(arguments.file, arguments, keep_cells=True)
     clusters = matcher.dedupe(table, arguments.threshold, precision=arguments.precision)
     sizes = [size for size in Counter(clusters).values() if size > 1]

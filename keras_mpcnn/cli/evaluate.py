@@ -1,10 +1,9 @@
 import argparse
 
+from keras_mpcnn import Matcher
 from keras_mpcnn.cli.arguments import DATA_HELP, Commands, add_command, add_model, show
-from keras_mpcnn.cli.columns import add_columns, read_options
-from keras_mpcnn.data import read_split
-from keras_mpcnn.matcher import Matcher
-from keras_mpcnn.tasks.evaluation import metrics_table
+from keras_mpcnn.cli.columns import add_columns, pair_columns
+from keras_mpcnn.tasks.tables import evaluation_table
 
 
 def add_to(commands: Commands) -> None:
@@ -20,9 +19,10 @@ def add_to(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Measure a model on labelled pairs, with intervals and beside the baseline."""
     matcher = Matcher.load(arguments.model)
-    pairs = read_split(arguments.data, "test", read_options(arguments))
-    evaluation = matcher.evaluate(pairs, pooled=arguments.pooled)
-    text = metrics_table({pairs.source: evaluation})
+    evaluation = matcher.evaluate(
+        arguments.data, pooled=arguments.pooled, **pair_columns(arguments)
+    )
+    text = evaluation_table({arguments.data: evaluation})
     if arguments.pooled:
         text += f"\n\n{evaluation['queries']:,} queries, among {evaluation['corpus']:,} candidates."
     show(arguments, evaluation, text)

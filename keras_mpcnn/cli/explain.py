@@ -1,8 +1,7 @@
 import argparse
 
-from keras_mpcnn.cli.arguments import Commands, add_command, add_model, add_page, show
-from keras_mpcnn.matcher import Matcher
-from keras_mpcnn.store import folder
+from keras_mpcnn import Matcher
+from keras_mpcnn.cli.arguments import Commands, add_command, add_model, add_page, check_output, show
 
 
 def add_to(commands: Commands) -> None:
@@ -16,7 +15,7 @@ def add_to(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Draw what the model saw in one pair."""
     matcher = Matcher.load(arguments.model)
-    folder.check_replaceable(arguments.out)
+    check_output(arguments.out)
     page = matcher.explain(arguments.first, arguments.second)
     page.save(arguments.out)
     show(arguments, page.data, f"The score is {page.data['score']:.4f}. Open {arguments.out}.")

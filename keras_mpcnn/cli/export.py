@@ -1,8 +1,8 @@
 import argparse
 
+from keras_mpcnn import Matcher
 from keras_mpcnn.cli.arguments import Commands, add_command, add_model, show, user_path
 from keras_mpcnn.export.request import FORMATS
-from keras_mpcnn.matcher import Matcher
 
 
 def add_to(commands: Commands) -> None:

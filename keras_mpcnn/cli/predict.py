@@ -1,17 +1,25 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, tee
+from typing import Any
 
-from keras_mpcnn.cli.arguments import DATA_HELP, Commands, add_command, add_model, user_path
+from keras_mpcnn import Matcher
+from keras_mpcnn.cli.arguments import (
+    DATA_HELP,
+    Commands,
+    add_command,
+    add_model,
+    check_output,
+    user_path,
+)
 from keras_mpcnn.cli.columns import add_columns, read_options
 from keras_mpcnn.data import stream_pairs
-from keras_mpcnn.data.writing import unused_name, write_table
+from keras_mpcnn.data.writing import check_table_path, unused_name, write_table
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.runtime import OnnxScorer
-from keras_mpcnn.runtime.streaming import Scored, scored_rows
-from keras_mpcnn.store.folder import ModelFolder
+
+Scored = tuple[list[Any], Mapping[str, Any]]  # a row's cells, and its prediction
 
 
 def add_to(commands: Commands) -> None:
@@ -35,12 +43,22 @@ def run(arguments: argparse.Namespace) -> None:
     texts = [text for text in (arguments.first, arguments.second) if text is not None]
     if len(texts) != (2 if arguments.input is None else 0):
         raise InputError("predict takes two texts, or --input FILE.\nPut each text in quotes.")
-    scorer = OnnxScorer.open(ModelFolder(arguments.model))
+    matcher = Matcher.load(arguments.model)
+    if arguments.out:
+        check_table_path(arguments.out)
+        check_output(arguments.out, arguments.input)
     if texts:
-        _write(arguments, ["text_a", "text_b"], scored_rows(scorer, [(texts, texts[0], texts[1])]))
+        _write(arguments, ["text_a", "text_b"], _scored(matcher, [(texts, texts[0], texts[1])]))
     else:
         with stream_pairs(arguments.input, read_options(arguments)) as rows:
-            _write(arguments, rows.header, scored_rows(scorer, rows))
+            _write(arguments, rows.header, _scored(matcher, rows))
+
+
+def _scored(matcher: Matcher, rows: Iterable[tuple[list[Any], str, str]]) -> Iterator[Scored]:
+    rows, ahead = tee(rows)
+    predictions = matcher.predict_stream((a, b) for _, a, b in ahead)
+    for prediction, (cells, _, _) in zip(predictions, rows, strict=True):
+        yield cells, prediction
 
 
 def _write(arguments: argparse.Namespace, header: list[str], rows: Iterator[Scored]) -> None:

@@ -1,9 +1,8 @@
 import argparse
 
+from keras_mpcnn import Matcher
 from keras_mpcnn.cli.arguments import TEXTS_HELP, Commands, add_command, add_model, hits_text, show
 from keras_mpcnn.cli.columns import add_text_column, texts_of
-from keras_mpcnn.runtime import OnnxScorer
-from keras_mpcnn.store.folder import ModelFolder
 
 
 def add_to(commands: Commands) -> None:
@@ -17,7 +16,7 @@ def add_to(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Order candidates by how well they match a query."""
-    scorer = OnnxScorer.open(ModelFolder(arguments.model))
-    candidates = texts_of(arguments.candidates, arguments).texts
-    hits = scorer.rank(arguments.query, candidates, arguments.top_k)
+    matcher = Matcher.load(arguments.model)
+    candidates = texts_of(arguments.candidates, arguments)
+    hits = matcher.rank(arguments.query, candidates, arguments.top_k)
     show(arguments, hits, hits_text(hits))

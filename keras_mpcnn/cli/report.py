@@ -1,11 +1,17 @@
 import argparse
 
-from keras_mpcnn.cli.arguments import DATA_HELP, Commands, add_command, add_model, add_page, show
-from keras_mpcnn.cli.columns import add_columns, read_options
-from keras_mpcnn.data import read_split
-from keras_mpcnn.matcher import Matcher
-from keras_mpcnn.store import folder
-from keras_mpcnn.tasks.evaluation import metrics_table
+from keras_mpcnn import Matcher
+from keras_mpcnn.cli.arguments import (
+    DATA_HELP,
+    Commands,
+    add_command,
+    add_model,
+    add_page,
+    check_output,
+    show,
+)
+from keras_mpcnn.cli.columns import add_columns, pair_columns
+from keras_mpcnn.tasks.tables import evaluation_table
 
 
 def add_to(commands: Commands) -> None:
@@ -19,10 +25,8 @@ def add_to(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Draw a model's metrics, learning curves and worst errors on labelled pairs."""
     matcher = Matcher.load(arguments.model)
-    folder.check_replaceable(arguments.out)
-    pairs = read_split(arguments.data, "test", read_options(arguments))
-    page = matcher.report(pairs)
+    check_output(arguments.out, arguments.data)
+    page = matcher.report(arguments.data, **pair_columns(arguments))
     page.save(arguments.out)
-    show(
-        arguments, page.data, f"{metrics_table({pairs.source: page.data})}\n\nOpen {arguments.out}."
-    )
+    table = evaluation_table({arguments.data: page.data})
+    show(arguments, page.data, f"{table}\n\nOpen {arguments.out}.")

@@ -1,5 +1,6 @@
 import argparse
 
+from keras_mpcnn import Matcher
 from keras_mpcnn.cli.arguments import (
     TEXTS_HELP,
     Commands,
@@ -12,7 +13,6 @@ from keras_mpcnn.cli.arguments import (
 from keras_mpcnn.cli.columns import add_text_column, texts_of
 from keras_mpcnn.data import read_texts
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.matcher import Matcher
 
 
 def add_to(commands: Commands) -> None:
@@ -42,5 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     results = matcher.search(queries, index, arguments.top_k, arguments.threshold)
     blocks = [hits_text(hits) or "No match." for hits in results]
     if arguments.queries:
-        blocks = [f"# {' '.join(q.split())}\n{own}" for q, own in zip(queries, blocks, strict=True)]
+        blocks = [
+            f"# {' '.join(q.split())}\n{hits}" for q, hits in zip(queries, blocks, strict=True)
+        ]
     show(arguments, results, "\n\n".join(blocks))

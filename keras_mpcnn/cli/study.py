@@ -1,5 +1,7 @@
 import argparse
+from typing import Any
 
+import keras_mpcnn
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.cli.arguments import (
     DATA_HELP,
@@ -13,10 +15,7 @@ from keras_mpcnn.cli.arguments import (
     show,
     user_path,
 )
-from keras_mpcnn.cli.columns import add_columns, read_options
-from keras_mpcnn.prepare.sources import gather
-from keras_mpcnn.tuning.study_file import read_study
-from keras_mpcnn.tuning.workspace import check_workspace
+from keras_mpcnn.cli.columns import add_columns, pair_columns
 
 
 def add_to(commands: Commands) -> None:
@@ -38,16 +37,14 @@ def add_to(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Compare variants of a model, each trained under the same configurations."""
-    given = {name: getattr(arguments, name) for name in ("data", "vectors", "trials")}
-    overrides = {name: value for name, value in given.items() if value is not None}
-    study = read_study(arguments.file, overrides, chosen_options(arguments))
-    check_workspace(arguments.out, "runs")
-    sources = gather(study.data, arguments.dev, arguments.test, read_options(arguments))
+    given = {
+        name: getattr(arguments, name) for name in ("data", "dev", "test", "vectors", "trials")
+    }
+    options: dict[str, Any] = chosen_options(arguments) | dict(pair_columns(arguments))
+    with resumable("To go on after the last finished run, run the same command again."):
+        results = keras_mpcnn.study(arguments.file, arguments.out, **given, **options)
 
-    from keras_mpcnn.tuning.study import run_study
     from keras_mpcnn.tuning.study_report import study_text
 
-    with resumable("To go on after the last finished run, run the same command again."):
-        results = run_study(study, sources, arguments.out)
     log.info(f"The report is {arguments.out / 'study.html'}, with Markdown and JSON beside it.")
     show(arguments, results, study_text(results))

@@ -2,8 +2,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from keras_mpcnn import Matcher
 from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.messages import log
+from keras_mpcnn._utils.workers import is_chief
 from keras_mpcnn.cli.arguments import (
     Commands,
     add_aids,
@@ -11,14 +13,13 @@ from keras_mpcnn.cli.arguments import (
     add_schedule,
     add_training_data,
     chosen_options,
-    gathered,
     resumable,
     show,
+    training_inputs,
     user_path,
 )
-from keras_mpcnn.matcher import Matcher
-from keras_mpcnn.store import folder
-from keras_mpcnn.tasks.evaluation import metrics_table, splits_of
+from keras_mpcnn.store.destinations import check_model_destination
+from keras_mpcnn.tasks.tables import training_table
 
 
 def add_to(commands: Commands) -> None:
@@ -39,21 +40,22 @@ def run(arguments: argparse.Namespace) -> None:
     """Train a model, and save it with a verified ONNX file."""
     out = arguments.out
     matcher = Matcher(arguments.preset, arguments.vectors, **chosen_options(arguments))
-    folder.check_destination(out)
+    check_model_destination(out)
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
-    sources = gathered(arguments)
     with resumable("To go on from the last finished epoch, run the same command with --resume."):
-        callbacks = _tensorboard(arguments.tensorboard)
-        matcher.fit(sources, checkpoint=checkpoint, resume=arguments.resume, callbacks=callbacks)
-
-        from keras_mpcnn.training.distribution import is_chief
-
+        matcher.fit(
+            arguments.data,
+            checkpoint=checkpoint,
+            resume=arguments.resume,
+            callbacks=_tensorboard(arguments.tensorboard),
+            **training_inputs(arguments),
+        )
         if not is_chief():
             return
         matcher.save(out)
     checkpoint.unlink(missing_ok=True)
     log.info(f"Saved the model from epoch {matcher.metrics['best_epoch']} in {out}.")
-    show(arguments, matcher.metrics, metrics_table(splits_of(matcher.metrics)))
+    show(arguments, matcher.metrics, training_table(matcher.metrics))
 
 
 def _tensorboard(logs: Path | None) -> list[Any]:

@@ -1,6 +1,8 @@
 import argparse
 from typing import Any
 
+import keras_mpcnn
+from keras_mpcnn._utils.markdown import markdown_table
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.cli.arguments import (
     Commands,
@@ -9,12 +11,12 @@ from keras_mpcnn.cli.arguments import (
     add_schedule,
     add_training_data,
     chosen_options,
-    gathered,
     resumable,
     show,
+    training_inputs,
     user_path,
 )
-from keras_mpcnn.tasks.evaluation import markdown_table, metrics_table, splits_of
+from keras_mpcnn.tasks.tables import training_table
 
 
 def add_to(commands: Commands) -> None:
@@ -37,20 +39,15 @@ def add_to(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Search for the options that are best on dev, and save that model."""
-    options = chosen_options(arguments)
-    sources = gathered(arguments)
-    settings = {
-        name: getattr(arguments, name)
-        for name in ("trials", "space", "algorithm", "preset", "vectors")
-    }
-
-    from keras_mpcnn.tuning.search import tune
-
+    names = ("trials", "space", "algorithm", "preset", "vectors")
+    options = {name: getattr(arguments, name) for name in names} | chosen_options(arguments)
     with resumable("To go on after the last finished trial, run the same command again."):
-        matcher = tune(sources, arguments.out, **settings, **options)
+        matcher = keras_mpcnn.tune(
+            arguments.data, arguments.out, **training_inputs(arguments), **options
+        )
     if matcher:
         log.info(f"Saved the winner in {arguments.out / 'best'}, and a plot beside it.")
-        tables = _trials_table(matcher.metrics), metrics_table(splits_of(matcher.metrics))
+        tables = _trials_table(matcher.metrics), training_table(matcher.metrics)
         show(arguments, matcher.metrics, "\n\n".join(tables))
 
 

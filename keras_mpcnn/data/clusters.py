@@ -11,7 +11,7 @@ import numpy as np
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Splits, Texts
 from keras_mpcnn.data.cells import folded
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 
 _PARTNERS = 2  # matches that each text of a cluster is paired with
 _NEAR_MISSES = 10  # a near miss is drawn from this many of the closest texts of other clusters
@@ -23,7 +23,7 @@ def taken_as_matches(data: Pairs | Texts) -> str:
     meaning = "the texts of a cluster" if isinstance(data, Texts) else "the two texts of each row"
     return (
         f"{data.source}: no labels were found, so {meaning} are taken to match, and negatives are "
-        "made from the others. If it has labels, name their column with --label."
+        f"made from the others. If it has labels, name their column with {argument('label')}."
     )
 
 
@@ -107,13 +107,13 @@ def _labelled(matches: Pairs, draw: random.Random) -> Iterator[tuple[str, str, i
     candidates = list(cluster_of)
     clusters = np.array(list(cluster_of.values())).astype(np.int64)
     overlaps = _overlaps(matches.text_a, candidates)
-    for a, b, own, overlap in zip(
+    for a, b, cluster, overlap in zip(
         matches.text_a, matches.text_b, matches.groups or (), overlaps, strict=True
     ):
         if a == b:
             continue
         yield a, b, 1
-        others = np.flatnonzero(clusters != int(own))
+        others = np.flatnonzero(clusters != int(cluster))
         if count := min(_NEAR_MISSES, len(others)):
             near = others[np.argpartition(overlap[others], -count)[-count:]]
             for choices in (near, others):

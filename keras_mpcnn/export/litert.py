@@ -10,10 +10,10 @@ import tensorflow as tf
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.export.saved_model import write_saved_model
 from keras_mpcnn.export.verification import Engine
-from keras_mpcnn.modeling.keras_scorer import KerasScorer
+from keras_mpcnn.modeling.keras_model import KerasModel
 
 
-def write_litert(scorer: KerasScorer, path: Path) -> Engine:
+def write_litert(source: KerasModel, path: Path) -> Engine:
     """Write the file, and give what it runs as."""
     try:
         from ai_edge_litert.interpreter import Interpreter
@@ -25,7 +25,7 @@ def write_litert(scorer: KerasScorer, path: Path) -> Engine:
 
     # By way of a SavedModel, which keeps the names. The converter talks on stdout.
     with tempfile.TemporaryDirectory() as saved, contextlib.redirect_stdout(io.StringIO()):
-        write_saved_model(scorer, Path(saved), takes_text=False)
+        write_saved_model(source, Path(saved), takes_text=False)
         path.write_bytes(tf.lite.TFLiteConverter.from_saved_model(saved).convert())
     runner = Interpreter(model_content=path.read_bytes()).get_signature_runner("serving_default")
     return lambda inputs: runner(**inputs)

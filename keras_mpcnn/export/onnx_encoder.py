@@ -3,13 +3,14 @@
 import onnx
 from onnx import TensorProto
 
+from keras_mpcnn._utils.arrays import smallest_exact
 from keras_mpcnn._utils.onnx_builder import GraphBuilder, as_model, insert
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
-from keras_mpcnn.store.folder import smallest_exact
-from keras_mpcnn.text.embedder import Embedder
+from keras_mpcnn.modeling.keras_model import KerasModel
 
 
-def build_encoder(embedder: Embedder, takes_text: bool) -> onnx.ModelProto:
+def build_encoder(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
+    embedder = source.trained.static_shortlist
     op = GraphBuilder("encoder")
     rows = op("Cast", op("Gather", smallest_exact(embedder.vectors), "ids"), to=TensorProto.FLOAT)
     weights = op("Unsqueeze", op("Gather", embedder.token_weights, "ids"), [1])

@@ -1,4 +1,4 @@
-"""Holding an export against the Keras model."""
+"""Verifying an export: it must give the outputs of the Keras model."""
 
 import random
 import unicodedata
@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from keras_mpcnn.data import Pairs
-from keras_mpcnn.errors import InputError
-from keras_mpcnn.modeling.keras_scorer import KerasScorer
+from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.modeling.keras_model import KerasModel, true_float32
 from keras_mpcnn.text.alphabet import encodable
-from keras_mpcnn.text.embedder import Embedder
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import CONTINUES
 
@@ -47,23 +46,23 @@ AWKWARD_TEXTS = (
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verification:
     difference: float  # the largest, over all probabilities
     texts: int
 
 
 def verify(
     engine: Engine,
-    scorer: KerasScorer,
+    source: KerasModel,
     takes_text: bool,
     real: Pairs | None = None,
     tolerance: float = TOLERANCE,
-) -> Verdict:
+) -> Verification:
     """Raise unless `engine` gives the Keras model's outputs, in batches and for pairs alone."""
-    text_a, text_b = _trial_pairs(scorer.tokenizer.pieces, real)
-    a, b = (EncodedTexts.of(texts, scorer.tokenizer) for texts in (text_a, text_b))
-    expected = scorer.probabilities_of_ids(a, b)
-    weights = scorer.task.score_weights
+    text_a, text_b = _trial_pairs(source.trained.tokenizer.pieces, real)
+    a, b = (EncodedTexts.of(texts, source.trained.tokenizer) for texts in (text_a, text_b))
+    expected = source.scorer.probabilities_of_ids(a, b)
+    weights = source.trained.task.score_weights
     scale = 1 if weights is None else np.abs(weights).sum()
 
     def differences(rows: np.ndarray) -> np.ndarray:
@@ -74,22 +73,23 @@ def verify(
         outputs = engine(inputs)
         off = np.abs(np.asarray(outputs["probabilities"]) - expected[rows])
         if "score" in outputs:
-            scores = scorer.task.scores(expected[rows])
+            scores = source.trained.task.scores(expected[rows])
             off = np.c_[off, np.abs(np.asarray(outputs["score"]) - scores) / scale]
         return off.max(axis=1)
 
     cases = [f"{one!r:.60} and {other!r:.60}" for one, other in zip(text_a, text_b, strict=True)]
-    return Verdict(_largest(differences, cases, tolerance), 2 * len(cases))
+    return Verification(_largest(differences, cases, tolerance), 2 * len(cases))
 
 
 def verify_encoder(
     engine: Engine,
-    embedder: Embedder,
+    source: KerasModel,
     takes_text: bool,
     real: Pairs | None = None,
     tolerance: float = TOLERANCE,
-) -> Verdict:
+) -> Verification:
     """Raise unless `engine` gives the vectors that `search` uses."""
+    embedder = source.scorer.shortlist_embedder
     texts = list(chain(*_trial_pairs(embedder.tokenizer.pieces, real)))
     encoded = EncodedTexts.of(texts, embedder.tokenizer)
     expected = embedder.embed_ids(encoded)
@@ -99,26 +99,27 @@ def verify_encoder(
         return np.abs(engine(inputs)["embedding"] - expected[rows]).max(axis=1)
 
     cases = [f"{text!r:.60}" for text in texts]
-    return Verdict(_largest(differences, cases, tolerance), len(cases))
+    return Verification(_largest(differences, cases, tolerance), len(cases))
 
 
 def _largest(
     differences: Callable[[np.ndarray], np.ndarray], cases: Sequence[str], tolerance: float
 ) -> float:
-    """Over all cases in batches, and over the awkward ones alone."""
+    """The largest difference: over all cases in batches, and over the awkward ones alone."""
     everything = np.arange(len(cases))
     batches = np.split(everything, everything[_BATCH::_BATCH])
     largest = 0.0
     for rows in [*batches, *everything[: len(AWKWARD_TEXTS), None]]:
-        off = differences(rows)
+        with true_float32():  # for the engines that are TensorFlow too
+            off = differences(rows)
         if not (off <= tolerance).all():
             way_out = (
-                "Leave out --quantize."
+                f"Leave out {argument('quantize')}."
                 if tolerance == QUANTIZED_TOLERANCE
                 else "Try the package versions in our requirements.lock, and please report this."
             )
             raise InputError(
-                f"The export was refused, and nothing was written: for {cases[rows[off.argmax()]]} "
+                f"The export was refused: for {cases[rows[off.argmax()]]} "
                 f"it is off by {off.max():.2g}, and {tolerance:g} is allowed.\n{way_out}"
             )
         largest = max(largest, float(off.max()))

@@ -1,1 +1,4 @@
-"""From a configuration and stored weights to a Keras model, and back."""
+"""From a configuration and stored weights to a Keras model, and back.
+
+Only this package knows the layers of a model by their names.
+"""

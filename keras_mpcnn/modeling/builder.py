@@ -1,6 +1,5 @@
 """A `ModelConfig` as one functional Keras model."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import keras
@@ -10,11 +9,9 @@ from keras.layers import Activation, Concatenate, Dense, Dropout
 
 from keras_mpcnn import layers
 from keras_mpcnn.config import ModelConfig
-from keras_mpcnn.errors import InputError
-from keras_mpcnn.text.embedder import SHORTLIST_IDS, SHORTLIST_VECTORS
+from keras_mpcnn.errors import InputError, setting
 
 Tokens = dict[str, KerasTensor]
-Weights = Mapping[str, np.ndarray]
 
 COVERAGE_UNITS = 64
 
@@ -22,12 +19,24 @@ COVERAGE_UNITS = 64
 def build_model(
     config: ModelConfig, vectors: np.ndarray, classes: int, *, dtype: str = "float32"
 ) -> keras.Model:
-    """An untrained model from `[ids_a, ids_b]`, int32 [n, length], to probabilities [n, classes].
+    """Build an untrained Keras model, to use in your own training code.
 
-    `vectors` has a row for each id, and id 0 pads the end of a text. `dtype` is the policy of the
-    large layers, such as "mixed_bfloat16"; the rest stay in float32.
+    Args:
+        config: The architecture.
+        vectors: The word vectors, with one row for each token id. Id 0 pads the end of a text.
+        classes: The number of outputs.
+        dtype: The Keras dtype policy of the large layers, such as "mixed_bfloat16". The other
+            layers stay in float32.
 
-    >>> model = build_model(ModelConfig(), np.random.normal(size=(1000, 300)), classes=5)
+    Returns:
+        A functional model from `[ids_a, ids_b]`, each int32 [n, length], to probabilities
+        [n, classes].
+
+    Example:
+        >>> lite = ModelConfig(poolings=("max",), per_dim_filters=0)
+        >>> model = build_model(lite, np.random.normal(size=(1000, 300)), classes=5)
+        >>> tuple(model([np.array([[5, 17, 2]]), np.array([[5, 40]])]).shape)
+        (1, 5)
     """
     ids_a, ids_b = (keras.Input((None,), dtype="int32", name=f"ids_{side}") for side in "ab")
     ids = layers.StackTexts(name="stack")(ids_a, ids_b)
@@ -94,7 +103,7 @@ def _compare(
         if pooled.shape[3] != config.filters:
             raise InputError(
                 f"infinite_width=per_dimension compares {pooled.shape[3]} dimensions with "
-                f"{config.filters} filters.\nPass --set filters={pooled.shape[3]}."
+                f"{config.filters} filters.\nPass {setting('filters', pooled.shape[3])}."
             )
         views = Concatenate(axis=2, name="views")([views, pooled])
 
@@ -124,29 +133,3 @@ def _compare(
 
 def _joined(parts: list[KerasTensor], name: str) -> KerasTensor | None:
     return Concatenate(name=name)(parts) if len(parts) > 1 else next(iter(parts), None)
-
-
-def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
-    """The weights under the names that a model folder stores. Those names must not change."""
-    return {f"{layer.name}/{w.name}": w for layer in model.layers for w in layer.weights}
-
-
-def learnt_weights(model: keras.Model) -> dict[str, keras.Variable]:
-    """All weights but the frozen tables, which are large and never change."""
-    weights = named_weights(model).items()
-    return {name: w for name, w in weights if w.trainable or not name.startswith("embedding/")}
-
-
-def restore_model(
-    config: ModelConfig, weights: Weights, classes: int, *, dtype: str = "float32"
-) -> keras.Model:
-    """A model with these weights. Any that are not given are drawn afresh."""
-    model = build_model(config, weights["embedding/vectors"], classes, dtype=dtype)
-    variables = named_weights(model)
-    for name in weights.keys() - {"embedding/vectors", SHORTLIST_IDS, SHORTLIST_VECTORS}:
-        variables[name].assign(weights[name])
-    return model
-
-
-def count_parameters(model: keras.Model) -> int:
-    return sum(int(np.prod(weight.shape)) for weight in model.trainable_weights)

@@ -1,53 +1,72 @@
-"""Training an existing model further: what it keeps, and what may change."""
+"""Training an earlier model further: what it keeps, and what may change."""
 
 from dataclasses import asdict, replace
 
-import numpy as np
-
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.config import DEFAULT_VECTORS, Config
+from keras_mpcnn.config import DEFAULT_VECTORS, Config, DataConfig
 from keras_mpcnn.data import Pairs
-from keras_mpcnn.errors import InputError
-from keras_mpcnn.presets import Options, configure
+from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.prepare.origins import Origin, Settings
+from keras_mpcnn.prepare.sources import Sources
+from keras_mpcnn.presets import configure
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Task
 
+# The options that decide the shapes of the weights, or the meaning of a token id.
 FIXED_OPTIONS = {
     *(asdict(Config().model).keys() - {"dropout", "feature_dropout", "train_vectors"}),
     *("tokenizer", "vocab_size", "unknown_rows", "unknown_std"),
 }
+_OUTPUT_LAYERS = ("output/", "coverage_output/")
+_LAYERS_AFTER_COMPARISON = (*_OUTPUT_LAYERS, "hidden/", "coverage_hidden/", "renorm/")
 
 
-def check_compatible(init: TrainedModel, preset: str, vectors: str, options: Options) -> None:
-    own, asked = init.config.options(), init.config.with_options(options).options()
-    changed = sorted(name for name in FIXED_OPTIONS if own[name] != asked[name])
-    changed += ["the preset"] * (preset not in ("default", init.preset))
-    changed += ["the vectors"] * (not vectors.rstrip("/").endswith((DEFAULT_VECTORS, init.vectors)))
-    if changed:
-        raise InputError(
-            f"--init keeps the model's layers, vocabulary and vectors, so it can't change "
-            f"{', '.join(changed)}.\nLeave that out, or train a new model."
+class ContinuedModel(Origin):
+    def __init__(self, sources: Sources, settings: Settings, init: TrainedModel) -> None:
+        super().__init__(sources, replace(settings, preset=init.preset))
+        self.init = init
+        before, asked = init.config.options(), init.config.with_options(settings.options).options()
+        changed = sorted(n for n in FIXED_OPTIONS - {"symmetric"} if before[n] != asked[n])
+        if settings.preset not in ("default", init.preset):
+            changed.append("the preset")
+        if not settings.vectors.rstrip("/").endswith((DEFAULT_VECTORS, init.vectors)):
+            changed.append("the vectors")
+        if changed:
+            raise InputError(
+                f"{argument('init')} keeps the model's layers, vocabulary and vectors, so it can't "
+                f"change {', '.join(changed)}.\nLeave that out, or train a new model."
+            )
+
+    def task(self, train: Pairs, options: DataConfig) -> Task:
+        """The model's own task, unless the user asked for one."""
+        if self.data_options.task or self.data_options.positive_label:
+            return super().task(train, options)
+        if not self.init.task.can_learn(train):
+            raise InputError(
+                f"{train.source}: its labels don't fit the model of {argument('init')}, whose task "
+                f"is {self.init.task.describe()}.\nUse its labels, or pass {argument('task')} to "
+                "give it a new last layer."
+            )
+        return self.init.task
+
+    def config(self, task: Task, pairs: int | None = None) -> Config:
+        """The model's own layers and tokens, with its preset's training options for the task."""
+        usual, model = configure(self.init.preset, {}, task.kind, pairs), self.init.config.model
+        if task.kind != self.init.task.kind:  # a query and its answer can't be swapped
+            model = replace(model, symmetric=model.symmetric and usual.model.symmetric)
+        data = replace(self.init.config.data, task=None, positive_label=None)
+        return Config(model, data, usual.training).with_options(self.settings.options)
+
+    def model(self, task: Task, config: Config, train: Pairs) -> TrainedModel:
+        init = self.init
+        new_layers: tuple[str, ...] = ()
+        if config.model.symmetric != init.config.model.symmetric:
+            log.info("The model's symmetry changes, so its layers after the filters start afresh.")
+            new_layers = _LAYERS_AFTER_COMPARISON
+        elif task.labels != init.task.labels:
+            log.info("The labels are new to the model, so its last layer starts afresh.")
+            new_layers = _OUTPUT_LAYERS
+        weights = {n: w for n, w in init.weights.items() if not n.startswith(new_layers)}
+        return TrainedModel(
+            init.preset, init.vectors, config, task, init.tokenizer, weights, init.baseline_weights
         )
-
-
-def check_labels(task: Task, pairs: Pairs) -> None:
-    if not task.can_learn(pairs):
-        raise InputError(
-            f"{pairs.source}: its labels don't fit the model of --init, whose task is "
-            f"{task.describe()}.\nUse its labels, or pass --task to give it a new last layer."
-        )
-
-
-def continued_config(init: TrainedModel, options: Options, task: Task, pairs: int | None) -> Config:
-    """The model's own layers and tokens, with its preset's recipe for the task."""
-    recipe = configure(init.preset, {}, task.kind, pairs).training
-    data = replace(init.config.data, task=None, positive_label=None)
-    return Config(init.config.model, data, recipe).with_options(options)
-
-
-def first_weights(init: TrainedModel, task: Task) -> dict[str, np.ndarray]:
-    afresh = ["shortlist/"]
-    if task.labels != init.task.labels:
-        log.info("The labels are new to the model, so its last layer starts afresh.")
-        afresh += ["output/", "coverage_output/"]
-    return {name: w for name, w in init.weights.items() if not name.startswith(tuple(afresh))}

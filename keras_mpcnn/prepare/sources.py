@@ -1,4 +1,4 @@
-"""All that a user gives a training to learn from, read and opened."""
+"""Reading the data that a training learns from, and opening its teacher and starting model."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,8 +7,8 @@ from typing import Any
 from keras_mpcnn.data import Pairs, ReadOptions, Texts, read_split
 from keras_mpcnn.data.options import DETECT
 from keras_mpcnn.data.reading import read_other_splits, read_pairs_or_texts, read_unlabelled
-from keras_mpcnn.errors import InputError
-from keras_mpcnn.store.folder import ModelFolder
+from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.store.folder import read_folder
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.teaching.teacher import Teacher, open_teacher
 
@@ -23,7 +23,7 @@ class Sources:
     init: TrainedModel | None = None
 
 
-def gather(
+def read_sources(
     data: Any,
     dev: Any = None,
     test: Any = None,
@@ -33,17 +33,17 @@ def gather(
     unlabelled: Any = None,
     init: Any = None,
 ) -> Sources:
-    """`data` brings its own splits, unless `dev` or `test` is given in their place."""
-    if isinstance(data, Sources):  # a command has read it, with the columns that were asked for
-        return data
+    """A benchmark brings its own dev and test sets, unless `dev` or `test` replaces them."""
     if unlabelled is not None and teacher is None:
-        raise InputError("Unlabelled texts are of use only to a teacher.\nPass --teacher minilm.")
+        raise InputError(
+            f"Unlabelled texts are of use only to a teacher.\nPass {argument('teacher', 'minilm')}."
+        )
     train = read_pairs_or_texts(data, options, needs_clusters=teacher is None)
     is_labelled = isinstance(train, Pairs) and train.labels is not None
     splits = read_other_splits(data, options, is_labelled)
     columns = DETECT if isinstance(train, Texts) else options
     if init is not None and not isinstance(init, TrainedModel):
-        init = ModelFolder(Path(init).expanduser()).trained()
+        init = read_folder(Path(init).expanduser())[0]
     return Sources(
         train,
         splits.get("dev") if dev is None else read_split(dev, "dev", columns),

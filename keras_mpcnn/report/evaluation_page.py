@@ -8,9 +8,9 @@ from keras_mpcnn.data import Pairs
 from keras_mpcnn.report import plots
 from keras_mpcnn.report.figures import as_image_source
 from keras_mpcnn.report.page import Page, render
-from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.tasks import Binary, Multiclass, Ranking, Similarity
-from keras_mpcnn.tasks.evaluation import baseline_probabilities, evaluate
+from keras_mpcnn.tasks.evaluation import evaluate
 from keras_mpcnn.tasks.ranking import rows_by_group
 
 _WORST = 20
@@ -18,19 +18,20 @@ _WORST = 20
 View = dict[str, Any]  # what the template shows for one kind of task
 
 
-def evaluation_page(trained: TrainedModel, pairs: Pairs, probabilities: np.ndarray) -> Page:
-    task, metrics = trained.task, trained.metrics
+def evaluation_page(scorer: Scorer, pairs: Pairs) -> Page:
+    trained, task, metrics = scorer.trained, scorer.task, scorer.trained.metrics
+    probabilities, baseline = scorer.model_and_baseline(pairs)
     if isinstance(task, Similarity):
         view = _similarity(task, pairs, probabilities)
     elif isinstance(task, Ranking):
-        view = _ranking(task, pairs, probabilities, baseline_probabilities(trained, pairs))
+        view = _ranking(task, pairs, probabilities, baseline)
     else:
         assert isinstance(task, Multiclass)
         view = _classes(task, pairs, probabilities)
     curves = plots.learning_curves(metrics["history"], metrics["best_epoch"])
     return render(
         "evaluation.html",
-        evaluate(trained, pairs, probabilities),
+        dict(evaluate(task, pairs, probabilities, baseline)),
         trained=trained,
         source=pairs.source.rpartition("/")[2],  # a page is passed around: no folders
         curves=as_image_source(curves),

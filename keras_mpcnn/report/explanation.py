@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-import keras
 import numpy as np
 
-from keras_mpcnn.layers._pairs import token_cosines
-from keras_mpcnn.modeling.keras_scorer import KerasScorer
+from keras_mpcnn.modeling.inspection import inspect_pair
+from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.report.page import Page, render
 from keras_mpcnn.text.tokenizer import Tokenizer, split_words
 from keras_mpcnn.text.traits import STOP_WORDS
@@ -28,25 +27,18 @@ class _Text:
         return self.membership / self.membership.sum(axis=1, keepdims=True)
 
 
-def explanation_page(scorer: KerasScorer, text_a: str, text_b: str) -> Page:
-    model, (a, b) = scorer.model, (_read(text, scorer.tokenizer) for text in (text_a, text_b))
-    inputs = [np.array([text.ids or [0]], np.int32) for text in (a, b)]
-    tokens = model.get_layer("embedding")(model.get_layer("stack")(*inputs))
-
-    def between_tokens(table: Any) -> np.ndarray:
-        return np.asarray(table)[0, : len(a.ids), : len(b.ids)]
-
-    cosines = between_tokens(token_cosines(tokens))
-    windows = _winning_windows(model, inputs, tokens, [len(a.ids), len(b.ids)])
-    attention = None
-    if any(layer.name == "attention" for layer in model.layers):
-        matrix = between_tokens(model.get_layer("attention").matrix(tokens))
-        attention = (a.averaging @ matrix @ b.averaging.T).tolist()
+def explanation_page(keras_model: KerasModel, text_a: str, text_b: str) -> Page:
+    scorer, tokenizer = keras_model.scorer, keras_model.trained.tokenizer
+    a, b = (_read(text, tokenizer) for text in (text_a, text_b))
+    internals = inspect_pair(keras_model.model, a.ids, b.ids)
+    cosines, windows, attention = internals.cosines, internals.windows, None
+    if internals.attention is not None:
+        attention = (a.averaging @ internals.attention @ b.averaging.T).tolist()
     texts = [
         {
             "text": text,
             "is_cut": own.is_cut,
-            "words": _matches(own, other, table, scorer.tokenizer),
+            "words": _matches(own, other, table, tokenizer),
             "activations": [
                 _activation(own, width, shares[side]) for width, shares in windows.items()
             ],
@@ -55,7 +47,7 @@ def explanation_page(scorer: KerasScorer, text_a: str, text_b: str) -> Page:
             [(text_a, a, b, cosines), (text_b, b, a, cosines.T)]
         )
     ]
-    data = scorer.predictions([text_a], [text_b])[0] | {"texts": texts, "attention": attention}
+    data = {**scorer.predictions([text_a], [text_b])[0], "texts": texts, "attention": attention}
     return render("explanation.html", data, task=scorer.task, close=CLOSE)
 
 
@@ -101,27 +93,6 @@ def _matches(
         closest, cosine = other.words[place], float(row[place])
         matches.append({"word": word, "match": kind, "closest": closest, "cosine": cosine})
     return matches
-
-
-def _winning_windows(
-    model: keras.Model, inputs: list[np.ndarray], tokens: Any, lengths: list[int]
-) -> dict[int, list[list[tuple[slice, float]]]]:
-    """For each width and each text: each window's tokens, and its share of the filters' maxima."""
-    layer = model.get_layer("holistic")
-    channels = keras.Model(model.inputs, layer.input[-1])(inputs) if layer.channel_kernels else None
-    responses = layer.responses(tokens, channels)
-    pooling = "max" if "max" in layer.poolings else layer.poolings[0]
-    windows: dict[int, list[list[tuple[slice, float]]]] = {width: [] for width in layer.widths}
-    for width, sides in windows.items():
-        bank, before = layer.bank(pooling, width), (width - 1) * layer.wide
-        values = np.asarray(responses[bank] + layer.biases[bank])
-        for side, length in enumerate(lengths):
-            own = values[side, : max(length + 2 * before - width + 1, 1)]
-            peaks = np.asarray(keras.activations.get(layer.activation)(own.max(axis=0))).clip(0)
-            shares = np.bincount(own.argmax(axis=0), peaks, len(own)) / max(peaks.sum(), 1e-12)
-            spans = (slice(max(t - before, 0), t - before + width) for t in range(len(own)))
-            sides.append(list(zip(spans, shares.tolist(), strict=True)))
-    return windows
 
 
 def _activation(text: _Text, width: int, windows: list[tuple[slice, float]]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from keras_mpcnn._utils import atomic
-from keras_mpcnn.store import folder
+from keras_mpcnn.store.destinations import check_file_destination
 from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.version import __version__
 
@@ -35,7 +35,7 @@ class Page:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         path = Path(path).expanduser()
-        folder.check_replaceable(path)
+        check_file_destination(path)
         atomic.write(path, self.html.encode())
 
     def _repr_html_(self) -> str:

@@ -1,10 +1,8 @@
-"""Batches of like length, so that little is padding and a long text slows only a few others."""
+"""Batches of similar length, so that little is padding and a long text slows only a few others."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
-
-from keras_mpcnn.text.encoded import EncodedTexts
 
 MAX_ROWS = 128
 TOKENS_PER_BATCH = 4096
@@ -13,26 +11,15 @@ TOKENS_PER_BATCH = 4096
 def in_batches(
     run: Callable[[np.ndarray], np.ndarray], lengths: np.ndarray, budget: int, classes: int
 ) -> np.ndarray:
-    """What `run` gives for each batch of row numbers, back in the rows' order."""
+    """Call `run` on batches of row numbers, and return its results in the rows' order."""
     results = np.empty((len(lengths), classes), np.float32)
-    for rows in _by_length(lengths, budget):
+    for rows in batches_by_length(lengths, budget):
         results[rows] = run(rows)
     return results
 
 
-def in_batches_of_ids(
-    run: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    a: EncodedTexts,
-    b: EncodedTexts,
-    classes: int,
-) -> np.ndarray:
-    lengths = np.maximum(a.lengths, b.lengths)
-    return in_batches(
-        lambda rows: run(a.padded(rows), b.padded(rows)), lengths, TOKENS_PER_BATCH, classes
-    )
-
-
-def _by_length(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
+def batches_by_length(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
+    """Row numbers, longest first. A batch's size times its longest length stays within `budget`."""
     longest_first = np.argsort(-lengths, kind="stable")
     start = 0
     while start < len(lengths):

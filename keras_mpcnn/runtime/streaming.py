@@ -1,31 +1,31 @@
-"""Scoring any number of rows in flat memory."""
+"""Scoring any number of pairs in flat memory."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from keras_mpcnn._utils.messages import progress
-from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.data.scoring_inputs import read_pairs_to_score
+from keras_mpcnn.runtime.scorer import Prediction, Scorer
+from keras_mpcnn.text.readability import UnreadableTexts
 
-Row = tuple[list[Any], str, str]  # the input's own cells, and its two texts
-Scored = tuple[list[Any], dict[str, Any]]  # those cells, and their prediction
-
-_CHUNK_ROWS = 8192  # enough to fill batches of like length
+_CHUNK_ROWS = 8192  # enough to fill batches of similar length
 _CHUNK_CHARACTERS = 8_000_000
 
 
-def scored_rows(scorer: Scorer, rows: Iterable[Row]) -> Iterator[Scored]:
+def stream_predictions(scorer: Scorer, pairs: Iterable[tuple[str, str]]) -> Iterator[Prediction]:
+    unreadable = UnreadableTexts(scorer.trained.readability)
     with progress(desc="Scoring", unit=" pairs") as bar:
-        for chunk in _chunks(rows):
-            cells, text_a, text_b = zip(*chunk, strict=True)
-            yield from zip(cells, scorer.predictions(text_a, text_b), strict=True)
+        for chunk in map(read_pairs_to_score, _chunks(pairs)):
+            unreadable.count(chunk.text_a, chunk.text_b)
+            yield from scorer.predictions(chunk.text_a, chunk.text_b)
             bar.update(len(chunk))
+    unreadable.warn()
 
 
-def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def _chunks(pairs: Iterable[tuple[str, str]]) -> Iterator[list[tuple[str, str]]]:
     chunk, characters = [], 0
-    for row in rows:
-        chunk.append(row)
-        characters += len(row[1]) + len(row[2])
+    for pair in pairs:
+        chunk.append(pair)
+        characters += sum(len(text) for text in pair if isinstance(text, str))
         if len(chunk) == _CHUNK_ROWS or characters > _CHUNK_CHARACTERS:
             yield chunk
             chunk, characters = [], 0

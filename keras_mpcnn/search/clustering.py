@@ -13,12 +13,12 @@ from keras_mpcnn._utils.messages import progress
 
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of pairs of row numbers
 
-_WITNESSES = 4  # members that speak for a larger cluster
+_REPRESENTATIVES = 4  # members that are scored in place of a larger cluster
 
 
 def cluster(count: int, candidates: np.ndarray, score: Score, threshold: float) -> np.ndarray:
     """Each row's cluster, as one of its members. `candidates` [m, 2] are the pairs to try."""
-    scores = _Remembered(score, count)
+    scores = _CachedScores(score, count)
     candidates = np.unique(np.sort(candidates[candidates[:, 0] != candidates[:, 1]]), axis=0)
     strengths = scores(candidates)
     order = np.argsort(-strengths, kind="stable")
@@ -29,7 +29,7 @@ def cluster(count: int, candidates: np.ndarray, score: Score, threshold: float) 
     while len(links):
         chosen = _disjoint(links)
         across = [
-            [*product(*(_witnesses(members[end]) for end in link))]
+            [*product(*(_representatives(members[end]) for end in link))]
             for link in links[chosen].tolist()
         ]
         matches = scores(np.concatenate(across)) >= threshold
@@ -52,11 +52,13 @@ def _disjoint(links: np.ndarray) -> list[int]:
     return chosen
 
 
-def _witnesses(members: list[int]) -> list[int]:
-    """Spread over the order of merging, so that each part of the cluster is heard."""
-    if len(members) <= _WITNESSES:
+def _representatives(members: list[int]) -> list[int]:
+    """Spread over the order of merging, so that each part of the cluster has one."""
+    if len(members) <= _REPRESENTATIVES:
         return members
-    return [members[i * (len(members) - 1) // (_WITNESSES - 1)] for i in range(_WITNESSES)]
+    return [
+        members[i * (len(members) - 1) // (_REPRESENTATIVES - 1)] for i in range(_REPRESENTATIVES)
+    ]
 
 
 def _distinct(links: np.ndarray, count: int) -> np.ndarray:
@@ -65,7 +67,7 @@ def _distinct(links: np.ndarray, count: int) -> np.ndarray:
     return links[np.sort(np.unique(links @ [count, 1], return_index=True)[1])]
 
 
-class _Remembered:
+class _CachedScores:
     """Scores each pair once, with the earlier row first."""
 
     def __init__(self, score: Score, count: int) -> None:

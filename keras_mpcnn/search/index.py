@@ -3,7 +3,6 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,61 +11,82 @@ from safetensors import SafetensorError, safe_open
 
 from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.search.rounded_vectors import RoundedVectors
-from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.text.embedder import Embedder
+from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.tasks import Ranking, Task
 
 FORMAT_VERSION = 1
 _VERSION = "keras_mpcnn_index"
-_TEXTS_IN_CACHE = 5000  # fewer are scanned as fast in float32
+_SPOT_CHECKS = 16  # texts that are embedded again, in a file that has no checksum of its vectors
 
 
 @dataclass(frozen=True, eq=False)
 class Index:
+    """A corpus that is ready for `Matcher.search`. Its fields are not public."""
+
     texts: list[str] = field(repr=False)
     vectors: np.ndarray = field(repr=False)
     encoder: str  # the digest of the embedder that made the vectors
 
-    def nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        if len(queries) == 1 and len(self.texts) > _TEXTS_IN_CACHE:
-            return self._rounded.nearest(queries, k)
-        return nearest(queries, self.vectors, k)
 
-    @cached_property
-    def _rounded(self) -> RoundedVectors:
-        return RoundedVectors(self.vectors)
+def cosine_weight(task: Task) -> float:
+    """How much the shortlist's cosine counts in a search score, on the scale of log-odds.
+
+    A ranking model has met mostly candidates on its query's topic, so the cosine judges the topic.
+    """
+    return 15.0 if isinstance(task, Ranking) else 0.0
 
 
-def build_index(embedder: Embedder, texts: list[str]) -> Index:
+def build_index(scorer: Scorer, texts: list[str]) -> Index:
+    embedder = scorer.shortlist_embedder
     return Index(texts, embedder.embed(texts), embedder.digest)
 
 
-def open_index(trained: TrainedModel, texts: list[str], path: Path) -> Index:
-    """The index at `path`, which is made anew unless it is of this model and these texts."""
-    embedder, corpus = trained.encoder, json.dumps(texts).encode()
+def open_index(scorer: Scorer, texts: list[str], path: Path) -> Index:
+    """The index at `path`, which is built again unless it is of this model and these texts."""
+    corpus = json.dumps(texts).encode()
     metadata = {
         _VERSION: str(FORMAT_VERSION),
-        "encoder": embedder.digest,
+        "encoder": scorer.shortlist_embedder.digest,
         "corpus": hashlib.sha256(corpus).hexdigest(),
-        "cosine_weight": str(trained.task.cosine_weight),
+        "cosine_weight": str(cosine_weight(scorer.task)),
     }
     if path.exists():
         saved, vectors = _read(path)
         names = {"encoder": "model", "cosine_weight": "model", "corpus": "corpus"}
-        if not (
-            others := {name: None for key, name in names.items() if saved.get(key) != metadata[key]}
-        ):
-            return Index(texts, vectors, embedder.digest)
-        log.warning(f"{path}: this index is of another {' and '.join(others)}. Building it anew.")
+        if others := {name: None for key, name in names.items() if saved.get(key) != metadata[key]}:
+            log.warning(
+                f"{path}: this index is of another {' and '.join(others)}. Building it anew."
+            )
+        elif _are_intact(vectors, saved.get("vectors"), scorer, texts):
+            return Index(texts, vectors, metadata["encoder"])
+        else:
+            log.warning(f"{path}: the vectors in this index are damaged. Building it anew.")
 
     atomic.check_writable(path)
-    index = build_index(embedder, texts)
+    index = build_index(scorer, texts)
     arrays = {"vectors": index.vectors, "texts": np.frombuffer(corpus, np.uint8)}
+    metadata["vectors"] = _checksum(index.vectors)
     atomic.write(path, safetensors.numpy.save(arrays, metadata))
     log.info(f"Saved the index in {path}.")
     return index
+
+
+def _checksum(vectors: np.ndarray) -> str:
+    return hashlib.sha256(vectors.tobytes()).hexdigest()
+
+
+def _are_intact(
+    vectors: np.ndarray, checksum: str | None, scorer: Scorer, texts: list[str]
+) -> bool:
+    if checksum:
+        return checksum == _checksum(vectors)
+    if len(vectors) != len(texts):
+        return False
+    not_unit = np.flatnonzero(~np.isclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-3))
+    rows = np.r_[not_unit, np.linspace(0, len(texts) - 1, _SPOT_CHECKS, dtype=np.int64)]
+    expected = scorer.shortlist_embedder.embed([texts[row] for row in rows])
+    return expected.shape == vectors[rows].shape and np.allclose(expected, vectors[rows], atol=1e-3)
 
 
 def _read(path: Path) -> tuple[dict[str, str], np.ndarray]:

@@ -4,7 +4,7 @@ import json
 import re
 
 from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.tasks.evaluation import metrics_table, splits_of
+from keras_mpcnn.tasks.tables import training_table
 from keras_mpcnn.version import __version__
 
 _CARD = """\
@@ -68,7 +68,7 @@ def model_card(trained: TrainedModel) -> str:
         version=__version__,
         task=_code(trained.task.describe()),
         usage=_FROM_TEXT if trained.tokenizer.runs_in_graphs else _FROM_IDS,
-        table=metrics_table(splits_of(metrics)),
+        table=training_table(metrics),
         data=_code(metrics["data"]),
         rows=metrics["rows"]["train"],
         teacher=_code(metrics["teacher"]) if metrics.get("teacher") else "none",

@@ -1,4 +1,4 @@
-"""A trained model as plain data, with no framework in it."""
+"""A model as plain data, with no framework in it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,29 +9,61 @@ import numpy as np
 from keras_mpcnn.config import Config
 from keras_mpcnn.presets import configure
 from keras_mpcnn.tasks import Task
-from keras_mpcnn.text.embedder import Embedder
+from keras_mpcnn.text.embedder import StaticEmbedder
+from keras_mpcnn.text.readability import Readability
 from keras_mpcnn.text.tokenizer import Tokenizer
+
+Weights = dict[str, np.ndarray]
+
+VECTORS, RARITY = "embedding/vectors", "embedding/rarity"
 
 
 @dataclass(frozen=True)
 class TrainedModel:
+    """Everything that a model folder holds, except the ONNX file.
+
+    Training starts from one of these too, in which only some of the weights are there yet.
+    """
+
     preset: str
-    vectors: str  # where they came from, for the record
+    vectors: str  # where the word vectors came from, for the record
     config: Config
     task: Task
     tokenizer: Tokenizer
-    weights: dict[str, np.ndarray]
-    baseline: list[float]  # from Task.fit_baseline, on dev
+    weights: Weights  # the network's, each named "layer/weight"
+    # If training changed pretrained weights, their first values: the baseline is untrained.
+    baseline_weights: Weights = field(default_factory=dict)
+    # If search has word vectors of its own, the "ids" and "vectors" of the rows that differ.
+    shortlist_weights: Weights = field(default_factory=dict)
+    baseline_fit: list[float] = field(default_factory=list)  # from `fit_baseline`, on dev
     metrics: dict[str, Any] = field(default_factory=dict)
 
-    @cached_property
-    def baseline_embedder(self) -> Embedder:
-        return Embedder(self.tokenizer, self.weights)
+    @property
+    def untrained_weights(self) -> Weights:
+        """The weights, with the pretrained ones as they were before training."""
+        return self.weights | self.baseline_weights
 
     @cached_property
-    def encoder(self) -> Embedder:
-        """What `search` shortlists by."""
-        return Embedder(self.tokenizer, self.weights, is_fitted=True)
+    def static_baseline(self) -> StaticEmbedder:
+        return StaticEmbedder(self.tokenizer, self.untrained_weights[VECTORS], self.weights[RARITY])
+
+    @cached_property
+    def static_shortlist(self) -> StaticEmbedder:
+        vectors = self.weights[VECTORS]
+        if self.shortlist_weights:
+            vectors = vectors.copy()
+            vectors[self.shortlist_weights["ids"]] = self.shortlist_weights["vectors"]
+        return StaticEmbedder(self.tokenizer, vectors, self.weights[RARITY])
+
+    @cached_property
+    def readability(self) -> Readability:
+        return Readability(self.tokenizer)
+
+    def describe(self) -> str:
+        """The task and the main result on dev, in one line."""
+        metric = self.task.main_metric
+        value = (self.metrics.get("dev") or {}).get(metric)
+        return self.task.describe() + ("" if value is None else f"; dev {metric} {value:.3f}")
 
     def chosen_options(self) -> dict[str, Any]:
         """The options that differ from the preset's."""

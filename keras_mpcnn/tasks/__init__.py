@@ -1,4 +1,8 @@
-"""Similarity, ranking and classification. Nothing outside this package branches on the task."""
+"""What the labels mean: similarity, ranking or classification.
+
+A `Task` turns labels into training targets, and probabilities into scores and metrics. The modules
+beside it fit baselines and thresholds, and evaluate.
+"""
 
 from keras_mpcnn.tasks.classification import Binary, Multiclass
 from keras_mpcnn.tasks.detection import detect_task, task_from_json

@@ -1,15 +1,15 @@
 """Labels that are classes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Label, Pairs
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.tasks.labels import label_key, truth_of
-from keras_mpcnn.tasks.metrics import Metrics, accuracy_and_f1, best_threshold, rising_precisions
+from keras_mpcnn.tasks.metrics import Metrics, accuracy_and_f1, best_threshold
 from keras_mpcnn.tasks.task import Task, labels_of
 
 
@@ -27,38 +27,42 @@ class Multiclass(Task):
         return f"classification into {', '.join(map(repr, self.labels))}"
 
     def classes(self, pairs: Pairs) -> np.ndarray:
-        """Each row's place in `labels`, however its file spells the label."""
-        labels = labels_of(pairs)
-        places = {label: self._place(label, pairs.source) for label in dict.fromkeys(labels)}
-        return np.array([places[label] for label in labels])
+        """Each row's class as an index into `labels`, however its file spells the label."""
+        class_of = self._classes_of_spellings(pairs)
+        return np.array([class_of[label] for label in labels_of(pairs)])
 
-    def _place(self, label: Label, source: str) -> int:
+    def _classes_of_spellings(self, pairs: Pairs) -> dict[Label, int]:
+        spellings = list(dict.fromkeys(labels_of(pairs)))
+        class_of = {label: self._class_named(label) for label in spellings}
+        are_yes_or_no = len(self.labels) == 2 and None not in map(truth_of, spellings)
+        if None in class_of.values() and are_yes_or_no:
+            return {label: int(bool(truth_of(label))) for label in spellings}
+        if unknown := [label for label, index in class_of.items() if index is None]:
+            raise InputError(
+                f"{pairs.source}: the label {unknown[0]!r} is not one of the model's, which are "
+                f"{', '.join(map(repr, self.labels))}.\nUse the labels of the training data, or "
+                f"choose another column with {argument('label')}."
+            )
+        return {label: index for label, index in class_of.items() if index is not None}
+
+    def _class_named(self, label: Label) -> int | None:
         for meaning in (label_key, truth_of):
-            known = [meaning(own) for own in self.labels]
+            known = list(map(meaning, self.labels))
             if None not in known and meaning(label) in known:
                 return known.index(meaning(label))
-        raise InputError(
-            f"{source}: the label {label!r} is not one of the model's, which are "
-            f"{', '.join(map(repr, self.labels))}.\n"
-            "Use the labels of the training data, or choose another column with --label."
-        )
+        return None
+
+    def check_labels(self, pairs: Pairs) -> None:
+        readings = [
+            f"{label_key(label)!r} as {self.labels[index]!r}"
+            for label, index in self._classes_of_spellings(pairs).items()
+            if label_key(label) != label_key(self.labels[index])
+        ]
+        if readings:
+            log.info(f"{pairs.source}: taking {' and '.join(dict.fromkeys(readings))}.")
 
     def targets(self, pairs: Pairs) -> np.ndarray:
         return np.eye(len(self.labels), dtype=np.float32)[self.classes(pairs)]
-
-    def targets_of_scores(
-        self, scores: np.ndarray, on_labelled: np.ndarray, labelled: Pairs
-    ) -> np.ndarray:
-        from sklearn.linear_model import LogisticRegression
-
-        def standard(values: np.ndarray) -> np.ndarray:
-            return (values[:, None] - on_labelled.mean()) / on_labelled.std()
-
-        # One more row for each class, so that the fit knows even one that these pairs lack.
-        everything = np.arange(len(self.labels))
-        inputs = np.vstack([standard(on_labelled), np.zeros((len(everything), 1))])
-        fitted = LogisticRegression().fit(inputs, np.r_[self.classes(labelled), everything])
-        return fitted.predict_proba(standard(scores))
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities.argmax(axis=1)
@@ -68,15 +72,6 @@ class Multiclass(Task):
 
     def summarize(self, outcomes: np.ndarray) -> Metrics:
         return accuracy_and_f1(outcomes[:, 0], outcomes[:, 1], len(self.labels))
-
-    def fit_baseline(self, cosines: np.ndarray, pairs: Pairs) -> list[float]:
-        """Each class's mean cosine. One that dev lacks gets 9, which no cosine is near."""
-        classes = self.classes(pairs)
-        members = [cosines[classes == place] for place in range(len(self.labels))]
-        return [float(own.mean()) if len(own) else 9.0 for own in members]
-
-    def baseline_probabilities(self, cosines: np.ndarray, fitted: Sequence[float]) -> np.ndarray:
-        return np.eye(len(self.labels))[np.abs(cosines[:, None] - fitted).argmin(axis=1)]
 
 
 @dataclass(frozen=True)
@@ -97,18 +92,11 @@ class Binary(Multiclass):
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return (self.scores(probabilities) >= self.threshold).astype(np.int64)
 
-    def calibrated(self, probabilities: np.ndarray, pairs: Pairs) -> Self:
-        return replace(
-            self, threshold=best_threshold(self.scores(probabilities), self.classes(pairs))
-        )
+    def has_both_classes(self, pairs: Pairs) -> bool:
+        return bool(np.ptp(self.classes(pairs)))
 
-    def precision_curve(self, probabilities: np.ndarray, pairs: Pairs) -> list[Metrics]:
-        return rising_precisions(self.scores(probabilities), self.classes(pairs))
-
-    def fit_baseline(self, cosines: np.ndarray, pairs: Pairs) -> list[float]:
-        return [best_threshold(cosines, self.classes(pairs))]
-
-    def baseline_probabilities(self, cosines: np.ndarray, fitted: Sequence[float]) -> np.ndarray:
-        # Shifted so that the cosine's own threshold falls on the model's.
-        scores = cosines - fitted[0] + self.threshold
-        return np.column_stack([1 - scores, scores])
+    def with_fitted_threshold(self, probabilities: np.ndarray, pairs: Pairs) -> Self:
+        if not self.has_both_classes(pairs):
+            return self
+        threshold = best_threshold(self.scores(probabilities), self.classes(pairs))
+        return replace(self, threshold=threshold)

@@ -7,7 +7,7 @@ from typing import Any
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DataConfig
 from keras_mpcnn.data import Label, Pairs
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument, setting
 from keras_mpcnn.tasks.classification import Binary, Multiclass
 from keras_mpcnn.tasks.labels import label_key, positive_of
 from keras_mpcnn.tasks.ranking import Ranking
@@ -23,7 +23,7 @@ def detect_task(pairs: Pairs, config: DataConfig) -> Task:
         raise InputError(
             f"{pairs.source}: the label is constant: every row has {next(iter(counts))!r}, and one "
             "class gives nothing to learn.\nAdd pairs with another label, or choose another "
-            "column with --label."
+            f"column with {argument('label')}."
         )
     name = config.task or _likeliest_task(pairs, counts)
     if name == "similarity":
@@ -34,12 +34,13 @@ def detect_task(pairs: Pairs, config: DataConfig) -> Task:
     if name == "ranking":
         raise InputError(
             f"{pairs.source}: ranking needs two labels, relevant and not, and there are "
-            f"{len(counts):,}.\nMerge them into two, or leave out --task."
+            f"{len(counts):,}.\nMerge them into two, or leave out {argument('task')}."
         )
     if len(counts) > MAX_CLASSES:
         raise InputError(
             f"{pairs.source}: there are {len(counts):,} different labels, and a model can have "
-            f"{MAX_CLASSES} classes.\nIf that is the wrong column, choose another with --label."
+            f"{MAX_CLASSES} classes.\nIf that is the wrong column, choose another with "
+            f"{argument('label')}."
         )
     return Multiclass(tuple(sorted(counts)))
 
@@ -71,7 +72,7 @@ def _negative_then_positive(
         if not is_sure:
             log.warning(
                 f"{source}: either of {first!r} and {second!r} could be the positive class. "
-                f"Taking {positive!r}; to change that, pass --set positive_label=LABEL."
+                f"Taking {positive!r}; to change that, pass {setting('positive_label', 'LABEL')}."
             )
     elif label_key(wanted) in map(label_key, counts):
         positive = first if label_key(wanted) == label_key(first) else second

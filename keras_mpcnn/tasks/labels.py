@@ -17,6 +17,8 @@ _NO = {
     *("negative", "neg", "-", "different", "distinct", "unique", "mismatch", "wrong", "bad"),
     *("none", "other", "contradiction", "reject", "rejected"),
 }
+_TRUTHS = dict.fromkeys(("1", "true", "t", "yes", "y"), True)
+_TRUTHS |= dict.fromkeys(("0", "false", "f", "no", "n"), False)
 _NEGATION = re.compile(r"(not|non|no|un|ir|in|im|dis|mis|nicht|kein)\s?(.+)")
 
 
@@ -28,9 +30,7 @@ def label_key(label: Label) -> str:
 
 def truth_of(label: Label) -> bool | None:
     """What a plain yes or no means, however it is written."""
-    return {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}.get(
-        label_key(label)
-    )
+    return _TRUTHS.get(label_key(label))
 
 
 def positive_of(counts: Counter[Label]) -> tuple[Label, bool]:

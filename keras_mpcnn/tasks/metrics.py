@@ -73,16 +73,6 @@ def precision_and_recall(scores: np.ndarray, positive: np.ndarray) -> tuple[np.n
     return values, hits / accepted, hits / max(positive.sum(), 1)
 
 
-def rising_precisions(scores: np.ndarray, positive: np.ndarray) -> list[Metrics]:
-    """The lowest threshold for each hundredth of precision from a half up, and for the best."""
-    values, precisions, recalls = precision_and_recall(scores, positive)
-    thresholds = (values + np.r_[values[0], values[:-1]]) / 2  # so that rounding can't cross one
-    levels = np.minimum(np.arange(50, 101) / 100, precisions.max())
-    places = np.unique(np.searchsorted(np.maximum.accumulate(precisions), levels))
-    columns = {"threshold": thresholds, "precision": precisions, "recall": recalls}
-    return [{name: float(column[place]) for name, column in columns.items()} for place in places]
-
-
 def bootstrap_intervals(
     outcomes: np.ndarray, summarize: Callable[[np.ndarray], Metrics]
 ) -> dict[str, list[float]]:

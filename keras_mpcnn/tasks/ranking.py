@@ -14,7 +14,6 @@ from keras_mpcnn.tasks.metrics import Metrics, precision_and_rank
 class Ranking(Binary):
     name = kind = "ranking"
     main_metric = "map"
-    cosine_weight = 15.0
 
     def describe(self) -> str:
         return f"ranking, with {self.labels[1]!r} relevant and {self.labels[0]!r} not"
@@ -27,7 +26,6 @@ class Ranking(Binary):
 
     def outcomes(self, probabilities: np.ndarray, pairs: Pairs) -> np.ndarray:
         """A row for each query that has a relevant candidate: trec_eval leaves out the others."""
-        self.check_measurable(pairs)
         scores, relevant = self.scores(probabilities), self.classes(pairs)
         answerable = (rows for rows in rows_by_group(pairs) if relevant[rows].any())
         return np.array([precision_and_rank(scores[rows], relevant[rows]) for rows in answerable])
@@ -35,12 +33,8 @@ class Ranking(Binary):
     def summarize(self, outcomes: np.ndarray) -> Metrics:
         return dict(zip(("map", "mrr"), outcomes.mean(axis=0).tolist(), strict=True))
 
-    def search_scores(self, scores: np.ndarray, cosines: np.ndarray) -> np.ndarray:
-        # The model has met mostly candidates on its query's topic, and the cosine judges the topic.
-        odds = scores * np.exp(self.cosine_weight * (cosines.clip(-1, 1) - 0.5))
-        return odds / (odds + 1 - scores)
-
-    def check_measurable(self, pairs: Pairs) -> None:
+    def check_labels(self, pairs: Pairs) -> None:
+        super().check_labels(pairs)
         if not self.classes(pairs).any():
             raise InputError(
                 f"{pairs.source}: no row has the label {self.labels[1]!r}, so there is nothing "
@@ -53,4 +47,4 @@ def rows_by_group(pairs: Pairs) -> list[np.ndarray]:
     rows: dict[str, list[int]] = {}
     for row, group in enumerate(pairs.groups or pairs.text_a):
         rows.setdefault(group, []).append(row)
-    return [np.array(own) for own in rows.values()]
+    return [np.array(members) for members in rows.values()]

@@ -1,4 +1,4 @@
-"""What every task provides."""
+"""The interface that every task has."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -7,113 +7,81 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Label, Pairs
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.tasks.metrics import Metrics
 
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """Turns labels into targets, and the probabilities of its `labels` into scores and metrics."""
+    """Turns labels into training targets, and a model's probabilities into scores and metrics.
+
+    Every model ends in a softmax with one output for each of `labels`. In similarity, those are a
+    few evenly spaced grades.
+    """
 
     name: ClassVar[str]
-    kind: ClassVar[str]  # the name, but it tells two classes from more: presets depend on it
-    main_metric: ClassVar[str]
-    cosine_weight: ClassVar[float] = 0.0  # in search, on the log of the odds
+    kind: ClassVar[str]  # as `name`, but "binary" or "multiclass" for classification
+    main_metric: ClassVar[str]  # the one that chooses the best epoch
 
     labels: tuple[Label, ...]
     threshold: float | None = None
 
-    @property
     @abstractmethod
-    def score_weights(self) -> np.ndarray | None:
-        """The score is the probabilities' sum under these weights, or else their maximum."""
+    def describe(self) -> str:
+        """The task in words, for messages."""
 
-    @abstractmethod
-    def describe(self) -> str: ...
+    def to_json(self) -> dict[str, Any]:
+        return {"task": self.name, "labels": list(self.labels), "threshold": self.threshold}
+
+    # From labels to targets.
 
     @abstractmethod
     def targets(self, pairs: Pairs) -> np.ndarray:
-        """The distribution over `labels` that each row should get."""
-
-    @abstractmethod
-    def targets_of_scores(
-        self, scores: np.ndarray, on_labelled: np.ndarray, labelled: Pairs
-    ) -> np.ndarray:
-        """Targets for a teacher's `scores`, from how its scores on some pairs meet their labels."""
-
-    @abstractmethod
-    def outcomes(self, probabilities: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """One row for each independent trial, for `summarize` and for the bootstrap."""
-
-    @abstractmethod
-    def summarize(self, outcomes: np.ndarray) -> Metrics: ...
-
-    @abstractmethod
-    def fit_baseline(self, cosines: np.ndarray, pairs: Pairs) -> list[float]:
-        """The few numbers that `baseline_probabilities` needs."""
-
-    @abstractmethod
-    def baseline_probabilities(self, cosines: np.ndarray, fitted: Sequence[float]) -> np.ndarray:
-        """Cosines in the form of a model's output, so that the same metrics apply."""
-
-    def scores(self, probabilities: np.ndarray) -> np.ndarray:
-        weights = self.score_weights
-        return probabilities.max(axis=1) if weights is None else probabilities @ weights
-
-    def decide(self, probabilities: np.ndarray) -> np.ndarray | None:
-        """Each row's place in `labels`, if the task has classes."""
-        return None
-
-    def metrics(self, probabilities: np.ndarray, pairs: Pairs) -> Metrics:
-        return self.summarize(self.outcomes(probabilities, pairs))
-
-    def calibrated(self, probabilities: np.ndarray, pairs: Pairs) -> Self:
-        """This task with the threshold that suits these dev pairs, if it has one."""
-        return self
-
-    def grouped(self, pairs: Pairs) -> Pairs:
-        """The pairs, with the groups that this task implies."""
-        return pairs
-
-    def training_groups(self, pairs: Pairs) -> list[np.ndarray] | None:
-        """The rows that compete with each other in training, if any do."""
-        return None
+        """The distribution over `labels` that each row should get: [rows, labels]."""
 
     def can_learn(self, pairs: Pairs) -> bool:
-        """Whether these labels are of this task's own kind and range."""
+        """Whether the labels of these pairs are of this task's kind and within its range."""
         try:
             self.targets(pairs)
         except InputError:
             return False
         return True
 
-    def check_measurable(self, pairs: Pairs) -> None:
-        """Raise, before any training, if the main metric could not be had on these pairs."""
-        self.targets(pairs)
+    def grouped(self, pairs: Pairs) -> Pairs:
+        """The pairs, with any groups that this task implies filled in."""
+        return pairs
+
+    def training_groups(self, pairs: Pairs) -> list[np.ndarray] | None:
+        """The sets of rows that are ranked against each other in training, if any are."""
+        return None
+
+    # From probabilities to scores and decisions.
+
+    @property
+    @abstractmethod
+    def score_weights(self) -> np.ndarray | None:
+        """The score is the probabilities' sum under these weights. With None it is the largest."""
 
     @property
     def score_range(self) -> tuple[float, float]:
         weights = self.score_weights
         return (0.0, 1.0) if weights is None else (float(weights[0]), float(weights[-1]))
 
-    @property
-    def match_threshold(self) -> float:
-        """The score from which two texts count as the same."""
-        low, high = self.score_range
-        # On the scale of STS, 4 of 5 means "mostly equivalent".
-        return low + 0.8 * (high - low) if self.threshold is None else self.threshold
+    def scores(self, probabilities: np.ndarray) -> np.ndarray:
+        weights = self.score_weights
+        return probabilities.max(axis=1) if weights is None else probabilities @ weights
 
-    def search_scores(self, scores: np.ndarray, cosines: np.ndarray) -> np.ndarray:
-        """The scores of shortlisted pairs, given their cosines there."""
-        return scores
+    def decide(self, probabilities: np.ndarray) -> np.ndarray | None:
+        """Each row's class, as an index into `labels`. None if the task has no classes."""
+        return None
 
-    def precision_curve(self, probabilities: np.ndarray, pairs: Pairs) -> list[Metrics]:
-        """Thresholds with their precision and recall, if there is a positive class."""
-        return []
+    def with_fitted_threshold(self, probabilities: np.ndarray, pairs: Pairs) -> Self:
+        """This task with the threshold that suits these dev pairs, if it uses one."""
+        return self
 
-    def check_scores_matches(self, purpose: str) -> None:
+    def require_match_scores(self, purpose: str) -> None:
+        """Raise unless a higher score means a better match, as ranking and search assume."""
         if self.score_weights is None:
             raise InputError(
                 f"This model has {len(self.labels)} classes, so its score says how sure it is, and "
@@ -121,23 +89,32 @@ class Task(ABC):
                 "of two classes."
             )
 
-    def check_threshold(self, threshold: float) -> None:
-        low, high = self.score_range
-        scale = f"this model's scores go from {low:g} to {high:g}"
-        if np.isnan(threshold):
-            raise InputError(f"The threshold is not a number, and {scale}.\nGive such a score.")
-        if not low <= threshold <= high:
-            passing = "every" if threshold < low else "no"
-            log.warning(f"The threshold is {threshold:g}, but {scale}, so {passing} pair passes.")
+    # From probabilities and labels to metrics.
 
-    def to_json(self) -> dict[str, Any]:
-        return {"task": self.name, "labels": list(self.labels), "threshold": self.threshold}
+    @abstractmethod
+    def outcomes(self, probabilities: np.ndarray, pairs: Pairs) -> np.ndarray:
+        """One row for each unit that the bootstrap resamples: a pair or, in ranking, a query."""
+
+    @abstractmethod
+    def summarize(self, outcomes: np.ndarray) -> Metrics:
+        """The metrics of some outcomes, the main one first."""
+
+    def metrics(self, probabilities: np.ndarray, pairs: Pairs) -> Metrics:
+        return self.summarize(self.outcomes(probabilities, pairs))
+
+    def check_labels(self, pairs: Pairs) -> None:
+        """Raise if these labels can't be evaluated on, and say if they are read in another way."""
+        self.targets(pairs)
+
+    def check_measurable(self, pairs: Pairs) -> None:
+        """As `check_labels`, but also raise if the main metric would be undefined."""
+        self.check_labels(pairs)
 
 
 def labels_of(pairs: Pairs) -> Sequence[Label]:
     if pairs.labels is None:
         raise InputError(
             f"{pairs.source}: no labels were found.\n"
-            "Add a column of labels, or name it with --label."
+            f"Add a column of labels, or name it with {argument('label')}."
         )
     return pairs.labels

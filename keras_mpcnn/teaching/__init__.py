@@ -1,1 +1,1 @@
-"""Pairs that a larger model scores, for ours to learn from before it sees the labels."""
+"""Distillation: a larger model scores mined pairs, and ours learns from those scores."""

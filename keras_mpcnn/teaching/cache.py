@@ -12,7 +12,7 @@ from keras_mpcnn.errors import InputError
 
 
 class EmbeddingCache:
-    """It holds each text's hash and never the text."""
+    """One SQLite file for each teacher. It stores a hash of each text, and never the text."""
 
     def __init__(self, teacher_digest: str) -> None:
         self._path = cache_folder() / "teachers" / f"{teacher_digest[:32]}.sqlite"

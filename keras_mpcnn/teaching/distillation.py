@@ -1,4 +1,4 @@
-"""What a teacher has our model learn: before the labels, or in their place."""
+"""Distillation: pairs that a teacher scores, to train on before the labels or in their place."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -10,8 +10,9 @@ import numpy as np
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Splits, Texts
 from keras_mpcnn.data.cells import folded
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument, setting
 from keras_mpcnn.tasks import Task
+from keras_mpcnn.tasks.calibration import targets_from_scores
 from keras_mpcnn.teaching.mining import mined_pairs
 from keras_mpcnn.teaching.teacher import Embed, Teacher
 
@@ -19,8 +20,8 @@ _ENOUGH_LABELS = 5000  # to fit a teacher's scores to
 _FEWEST_TEXTS, _MAX_DEV_TEXTS = 20, 1000
 
 
-class HeldOut:
-    """The pairs of dev and test, in either order and any case. They are never taught."""
+class ExcludedPairs:
+    """Pairs that must not be distilled, such as those of dev and test, in any order or case."""
 
     def __init__(self, *splits: Pairs | None) -> None:
         pairs = chain.from_iterable(zip(s.text_a, s.text_b, strict=True) for s in splits if s)
@@ -45,13 +46,13 @@ class HeldOut:
         return kept
 
 
-def lesson_before_labels(
+def pairs_with_soft_targets(
     teacher: Teacher,
     embed: Embed,
     task: Task,
     splits: Splits,
     unlabelled: Pairs | Texts | None,
-    most: int,
+    max_pairs: int,
 ) -> tuple[Pairs, np.ndarray]:
     """Mined pairs and their targets: the teacher's scores, fitted to the labels."""
     train = splits.train
@@ -59,19 +60,19 @@ def lesson_before_labels(
     if task.training_groups(train) is None:
         mined = mined_pairs(_distinct(firsts, seconds), teacher.embed or embed)
         # The teacher would only contradict the labels of its own pairs.
-        left_out = HeldOut(train, splits.dev, splits.test)
+        excluded = ExcludedPairs(train, splits.dev, splits.test)
     else:
         mined = mined_pairs(firsts, teacher.embed or embed, seconds)
-        left_out = HeldOut(splits.dev, splits.test)
-    pairs = _collected(chain(_given(unlabelled), mined), left_out, most)
+        excluded = ExcludedPairs(splits.dev, splits.test)
+    pairs = _collected(chain(_given(unlabelled), mined), excluded, max_pairs)
 
     sample = train.take(random.Random(0).sample(range(len(train)), min(len(train), _ENOUGH_LABELS)))
     on_labelled = teacher.scores(sample.text_a, sample.text_b)
     scores = teacher.scores(pairs.text_a, pairs.text_b)
-    return pairs, task.targets_of_scores(scores, on_labelled, sample).astype(np.float32)
+    return pairs, targets_from_scores(task, scores, sample, on_labelled).astype(np.float32)
 
 
-def divided(texts: Texts, share: float) -> tuple[list[str], list[str]]:
+def split_texts(texts: Texts, share: float) -> tuple[list[str], list[str]]:
     """The distinct texts for training, and about `share` of them for dev."""
     distinct = list({folded(text): text for text in texts.texts if text}.values())
     if len(distinct) < _FEWEST_TEXTS:
@@ -84,22 +85,26 @@ def divided(texts: Texts, share: float) -> tuple[list[str], list[str]]:
     return distinct[held:], distinct[:held]
 
 
-def labelled_by_teacher(
+def pairs_labelled_by_teacher(
     teacher: Teacher,
     embed: Embed,
-    own: list[str],
-    held: list[str],
+    train_texts: list[str],
+    dev_texts: list[str],
     unlabelled: Pairs | Texts | None,
-    left_out: HeldOut,
-    most: int,
+    excluded: ExcludedPairs,
+    max_pairs: int,
 ) -> tuple[Pairs, Pairs]:
-    """Pairs with labels from 0 to 1: of `own` and `unlabelled` texts, and of the `held` ones."""
-    embed, for_dev = teacher.embed or embed, set(map(folded, held))
-    pool = _distinct(own, *_sides(unlabelled))
+    """Training pairs and dev pairs, mined from separate texts and labelled from 0 to 1."""
+    embed, for_dev = teacher.embed or embed, set(map(folded, dev_texts))
+    pool = _distinct(train_texts, *_sides(unlabelled))
     pool = [text for text in pool if folded(text) not in for_dev]
     given = (pair for pair in _given(unlabelled) if for_dev.isdisjoint(map(folded, pair)))
-    train = _collected(chain(given, mined_pairs(pool, embed)), left_out, most)
-    dev = _collected(mined_pairs(held, embed), left_out, most) if held else Pairs([], [])
+    train = _collected(chain(given, mined_pairs(pool, embed)), excluded, max_pairs)
+    dev = (
+        _collected(mined_pairs(dev_texts, embed), excluded, max_pairs)
+        if dev_texts
+        else Pairs([], [])
+    )
     scores = teacher.scores([*train.text_a, *dev.text_a], [*train.text_b, *dev.text_b])
     labels = teacher.from_0_to_1(scores).tolist()
     return (
@@ -123,11 +128,16 @@ def _distinct(*texts: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(chain(*texts)))
 
 
-def _collected(pairs: Iterable[tuple[str, str]], left_out: HeldOut, most: int) -> Pairs:
-    kept = list(islice((pair for pair in pairs if pair not in left_out), most))
+def _collected(pairs: Iterable[tuple[str, str]], excluded: ExcludedPairs, max_pairs: int) -> Pairs:
+    kept = list(islice((pair for pair in pairs if pair not in excluded), max_pairs))
     if not kept:
-        raise InputError("The texts make no new pairs for the teacher.\nAdd some as --unlabelled.")
-    if len(kept) == most:
-        log.info(f"Mining stopped at {most:,} pairs. For more, pass --set teacher_pairs=N.")
+        raise InputError(
+            f"The texts make no new pairs for the teacher.\nAdd some as {argument('unlabelled')}."
+        )
+    if len(kept) == max_pairs:
+        log.info(
+            f"Mining stopped at {max_pairs:,} pairs. "
+            f"For more, pass {setting('teacher_pairs', 'N')}."
+        )
     text_a, text_b = zip(*kept, strict=True)
     return Pairs(text_a, text_b)

@@ -16,7 +16,7 @@ from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.text.hub import fetch
 
 _SHORT_NAMES = {"minilm": "Xenova/all-MiniLM-L6-v2"}
-_WAY_OUT = "Give --teacher minilm, or a sentence encoder with onnx/model.onnx and tokenizer.json."
+_WAY_OUT = "Choose minilm, or a sentence encoder with onnx/model.onnx and tokenizer.json."
 _MAX_TOKENS = 256
 _BATCH, _SAVED_TOGETHER = 32, 1024
 

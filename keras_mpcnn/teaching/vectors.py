@@ -17,12 +17,13 @@ def blended_vectors(vectors: np.ndarray, tokenizer: Tokenizer, embed: Embed) -> 
     pieces = tokenizer.piece_ids.items()
     words = dict([(p, row) for p, row in pieces if not p.startswith(CONTINUES)][:_MAX_WORDS])
     rows = list(words.values())
-    own, taught = vectors[rows], embed(list(words))
+    static, taught = vectors[rows], embed(list(words))
     taught = _unit(taught - taught.mean(axis=0))
     # The rotation that brings the teacher's space nearest to ours.
-    left, _, right = np.linalg.svd(taught.T @ own, full_matrices=False)
+    left, _, right = np.linalg.svd(taught.T @ static, full_matrices=False)
     blended = vectors.copy()
-    blended[rows] = _unit(_unit(own) + taught @ left @ right) * np.linalg.norm(own, axis=1)[:, None]
+    lengths = np.linalg.norm(static, axis=1)[:, None]
+    blended[rows] = _unit(_unit(static) + taught @ left @ right) * lengths
     return rounded_to_half(blended)
 
 

@@ -1,11 +1,9 @@
-"""A text as one vector: the idf-weighted sum of its tokens' vectors, at length 1.
-
-The baseline is the cosine of two of these, and `search` shortlists by them.
-"""
+"""A text as one vector, for the baseline's cosine and for the shortlist of `search`."""
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,45 +11,53 @@ import numpy as np
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import PADDING, Tokenizer
 
-# Where a model keeps the rows of the vectors that were fitted for search, if any were.
-SHORTLIST_IDS, SHORTLIST_VECTORS = "shortlist/ids", "shortlist/vectors"
-
-_CHUNK = 8192
+_PAIRS_AT_A_TIME = 8192
 
 
-class Embedder:
-    def __init__(
-        self, tokenizer: Tokenizer, weights: Mapping[str, np.ndarray], is_fitted: bool = False
-    ) -> None:
-        self.tokenizer = tokenizer
-        self.vectors = weights["embedding/vectors"]
-        if is_fitted and SHORTLIST_IDS in weights:
-            self.vectors = self.vectors.copy()
-            self.vectors[weights[SHORTLIST_IDS]] = weights[SHORTLIST_VECTORS]
-        self.token_weights = weights["embedding/rarity"].copy()
-        self.token_weights[PADDING] = 0
+class Embedder(ABC):
+    tokenizer: Tokenizer
+
+    @abstractmethod
+    def embed_ids(self, texts: EncodedTexts) -> np.ndarray:
+        """[texts, dimensions], each row of length 1 or all zeros."""
+
+    @property
+    @abstractmethod
+    def digest(self) -> str:
+        """A fingerprint: two embedders with the same one give the same vectors."""
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         return self.embed_ids(EncodedTexts.of(texts, self.tokenizer))
 
-    def embed_ids(self, texts: EncodedTexts) -> np.ndarray:
-        """[texts, dimensions]. An empty text gives zeros."""
-        sums = texts.counts(len(self.vectors), self.token_weights) @ self.vectors
-        sums /= np.maximum(np.sqrt(np.einsum("ij,ij->i", sums, sums)), 1e-12)[:, None]
-        return sums
-
     def cosines(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
-        """Of each first text with its second."""
+        """The cosine of each first text with its second."""
         cosines = np.empty(len(a))
-        for rows in np.split(np.arange(len(a)), range(_CHUNK, len(a), _CHUNK)):
+        for rows in np.split(np.arange(len(a)), range(_PAIRS_AT_A_TIME, len(a), _PAIRS_AT_A_TIME)):
             sides = self.embed_ids(a.take(rows)), self.embed_ids(b.take(rows))
             cosines[rows] = np.einsum("ij,ij->i", *sides)
         return cosines
 
+
+class StaticEmbedder(Embedder):
+    """Sums a text's word vectors, weighted by the tokens' rarity. An empty text gives zeros."""
+
+    def __init__(self, tokenizer: Tokenizer, vectors: np.ndarray, rarity: np.ndarray) -> None:
+        self.tokenizer, self.vectors = tokenizer, vectors
+        self.token_weights = rarity.copy()
+        self.token_weights[PADDING] = 0
+
+    def embed_ids(self, texts: EncodedTexts) -> np.ndarray:
+        sums = texts.counts(len(self.vectors), self.token_weights) @ self.vectors
+        sums /= np.maximum(np.sqrt(np.einsum("ij,ij->i", sums, sums)), 1e-12)[:, None]
+        return sums
+
     @cached_property
     def digest(self) -> str:
-        """Two embedders with one digest give the same vectors."""
-        hasher = hashlib.sha256(json.dumps(self.tokenizer.to_json()).encode())
-        hasher.update(self.vectors.data)
-        hasher.update(self.token_weights.data)
-        return hasher.hexdigest()
+        return fingerprint(self.tokenizer, [self.vectors, self.token_weights])
+
+
+def fingerprint(tokenizer: Tokenizer, arrays: Sequence[np.ndarray]) -> str:
+    hasher = hashlib.sha256(json.dumps(tokenizer.to_json()).encode())
+    for array in arrays:
+        hasher.update(np.ascontiguousarray(array).data)
+    return hasher.hexdigest()

@@ -23,9 +23,9 @@ class EncodedTexts:
         limit = tokenizer.max_tokens
         ids, counts = array("i"), array("i")
         for text in progress(texts, desc="Tokenizing", unit=" texts"):
-            own = tokenizer.encode(text, limit + 1)
-            ids.extend(own[:limit])
-            counts.append(len(own))
+            tokens = tokenizer.encode(text, limit + 1)
+            ids.extend(tokens[:limit])
+            counts.append(len(tokens))
         ids.append(PADDING)  # where `padded` points for the places past a text's end
         lengths = np.minimum(counts, limit).astype(np.int64)
         cut = int(np.count_nonzero(np.asarray(counts) > limit))

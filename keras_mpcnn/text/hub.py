@@ -12,7 +12,7 @@ from keras_mpcnn.text.tokenizer import CONTINUES
 
 GLOVE_NORM = 6.5
 _WAY_OUT = (
-    "Offline, give --vectors a folder with tokenizer.json and model.safetensors, a file of "
+    "Offline, the vectors can be a folder with tokenizer.json and model.safetensors, a file of "
     "vectors, or random."
 )
 _WORD_START = "▁"  # SentencePiece marks the pieces that start a word, WordPiece the others

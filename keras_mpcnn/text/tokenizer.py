@@ -1,7 +1,7 @@
 """The tokenizer's definition, and its Python form. `export` builds the other two from it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -71,6 +71,10 @@ class Tokenizer:
                 end -= 1
         is_covered = start == len(word)
         return ids if is_covered else [self.first_unknown + word_key(word) % self.unknown_rows]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle, which can't store the cached functions."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def to_json(self) -> dict[str, Any]:
         return {

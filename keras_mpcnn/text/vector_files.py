@@ -15,7 +15,7 @@ from typing import IO, cast
 import numpy as np
 
 from keras_mpcnn._utils.messages import progress
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.text.alphabet import MAX_WORD, Alphabet
 from keras_mpcnn.text.tokenizer import CONTINUES
 
@@ -70,7 +70,7 @@ def _open(path: Path, stack: ExitStack) -> io.BufferedReader:
         if len(names) != 1:
             raise InputError(
                 f"{path}: it should hold one file of vectors, and holds {names or 'none'}.\n"
-                "Unzip it, and give --vectors the file that you want."
+                f"Unzip it, and give {argument('vectors')} the file that you want."
             )
         file = archive.open(names[0])
     else:

@@ -47,6 +47,11 @@ def build_vocabulary(source: str, texts: Iterable[str], config: Config) -> Vocab
     )
 
 
+def is_available(source: str) -> bool:
+    """False for the bare name that a model records of a local file, when that file is not here."""
+    return source in ("random", "glove") or "/" in source or Path(source).exists()
+
+
 def _read_source(
     source: str, alphabet: Alphabet, words: set[str], size: int, random: np.random.Generator
 ) -> tuple[list[str], np.ndarray]:

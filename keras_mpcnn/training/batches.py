@@ -25,11 +25,17 @@ class Unit:
     rows_b: np.ndarray
 
 
+def uses_xla(config: Config) -> bool:
+    """Parts of the per-dimension convolution are compiled, whatever the option `xla` says."""
+    return config.training.xla or config.model.per_dim_filters > 0
+
+
 class Batches:
+    """Plans each epoch's steps, and turns them into arrays."""
+
     def __init__(self, data: Examples, task: Task, config: Config) -> None:
         self._data, self._config = data, config.training
-        # Parts of the per-dimension convolution are always compiled.
-        self._is_compiled = config.training.xla or config.model.per_dim_filters > 0
+        self._is_compiled = uses_xla(config)
         self._targets = data.targets
         self._lengths = np.maximum(data.a.lengths, data.b.lengths)
         self._groups = task.training_groups(data.pairs) if self._config.groups_per_batch else None
@@ -38,17 +44,17 @@ class Batches:
         else:
             self.steps = math.ceil(len(self._groups) / self._config.groups_per_batch)
 
-    def dataset(self, first_epoch: int, replicas: int, own: Sequence[int]) -> tf.data.Dataset:
-        """Endless steps, each as one item for every replica in `own`."""
+    def dataset(self, first_epoch: int, replicas: int, local: Sequence[int]) -> tf.data.Dataset:
+        """Endless steps, each as one item for each of the `local` replicas."""
 
         def items() -> Iterator[tuple[object, ...]]:
             for epoch in count(first_epoch):
                 for shares in self.plan(epoch, replicas):
-                    yield from (self._arrays(shares, replica) for replica in own)
+                    yield from (self._arrays(shares, replica) for replica in local)
 
         ids = tf.TensorSpec((None, None), tf.int32)
-        wanted = tf.TensorSpec((None, self._targets.shape[1] + 2), tf.float32)
-        signature = ((ids, ids), wanted, tf.TensorSpec((None,), tf.float32))
+        loss_targets = tf.TensorSpec((None, self._targets.shape[1] + 2), tf.float32)
+        signature = ((ids, ids), loss_targets, tf.TensorSpec((None,), tf.float32))
         # repeat tells TensorFlow that there is no end, which spares a check on every step.
         return (
             tf.data.Dataset.from_generator(items, output_signature=signature).repeat().prefetch(8)
@@ -77,9 +83,9 @@ class Batches:
             first = relevant & (np.cumsum(relevant) <= max(size // 2, size - np.sum(~relevant)))
             rows = np.r_[rows[first], rows[~relevant]][:size]
         texts = self._data.pairs.text_b
-        own_texts = {texts[row] for row in group}
+        group_texts = {texts[row] for row in group}
         drawn = random.integers(len(texts), size=self._config.random_negatives)
-        others = np.array([row for row in drawn if texts[row] not in own_texts], np.int64)
+        others = np.array([row for row in drawn if texts[row] not in group_texts], np.int64)
         return Unit(np.r_[rows, np.full(len(others), rows[0])], np.r_[rows, others])
 
     def _arrays(self, shares: list[list[Unit]], replica: int) -> tuple[object, ...]:

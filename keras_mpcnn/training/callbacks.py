@@ -7,11 +7,13 @@ from typing import Any
 import keras
 
 from keras_mpcnn._utils.messages import log, progress
-from keras_mpcnn.modeling.keras_scorer import KerasScorer
-from keras_mpcnn.modeling.network import learnt_weights
-from keras_mpcnn.prepare.prepared import Prepared
+from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.modeling.weights import assign_weights, changing_weights
+from keras_mpcnn.prepare import Examples
+from keras_mpcnn.store.trained import Weights
+from keras_mpcnn.tasks.metrics import Metrics
 from keras_mpcnn.training.checkpoint import Checkpoint
-from keras_mpcnn.training.progress import Progress
+from keras_mpcnn.training.state import TrainingState
 
 
 class ProgressBar(keras.callbacks.Callback):
@@ -30,61 +32,58 @@ class ProgressBar(keras.callbacks.Callback):
         self._bar.close()
 
 
-class Judge(keras.callbacks.Callback):
-    """Scores each epoch on dev, keeps the best, slows the rate on a plateau, and stops in time.
+class Validation(keras.callbacks.Callback):
+    """Evaluates each epoch on dev, keeps the best, lowers the rate on a plateau, and stops early.
 
     It adds the dev metrics to the logs as `val_NAME`, for the callbacks after it.
     """
 
     def __init__(
-        self,
-        prepared: Prepared,
-        scorer: KerasScorer,
-        progress: Progress,
-        checkpoint: Checkpoint | None,
+        self, kept: KerasModel, dev: Examples, state: TrainingState, checkpoint: Checkpoint | None
     ) -> None:
         super().__init__()
-        self._prepared, self._scorer = prepared, scorer
-        self._progress, self._checkpoint = progress, checkpoint
+        self._kept, self._dev, self._state, self._checkpoint = kept, dev, state, checkpoint
         self.failure = "the dev correlation was NaN in every epoch, as all scores were the same"
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._started = time.perf_counter()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        task, dev, config = self._prepared.task, self._prepared.dev, self._prepared.config.training
-        progress, optimizer = self._progress, self.model.optimizer
+        task, options = self._kept.trained.task, self._kept.trained.config.training
+        state, optimizer = self._state, self.model.optimizer
         seconds = time.perf_counter() - self._started
         if not math.isfinite(logs["loss"]):
             self.failure = f"the loss became NaN in epoch {epoch + 1}"
-            if progress.best_epoch:
+            if state.best_weights:
                 log.warning(f"Training stopped: {self.failure}. Try a lower learning_rate.")
             self.model.stop_training = True
             return
 
-        weights = {
-            n: optimizer.average_of(w).numpy() for n, w in learnt_weights(self.model).items()
-        }
-        for name, variable in learnt_weights(self._scorer.model).items():
-            variable.assign(weights[name])
-        probabilities = self._scorer.probabilities_of_ids(dev.a, dev.b)
-        metrics = task.calibrated(probabilities, dev.pairs).metrics(probabilities, dev.pairs)
+        variables = changing_weights(self.model).items()
+        weights = {name: optimizer.average_of(variable).numpy() for name, variable in variables}
+        metrics = self._dev_metrics(weights)
         logs.update({f"val_{name}": value for name, value in metrics.items()})
 
         rate = float(optimizer.learning_rate.numpy())
         record = {"loss": float(logs["loss"]), "learning_rate": rate, "seconds": seconds}
-        progress.history.append({"epoch": epoch + 1, **record, "dev": metrics})
+        state.history.append({"epoch": epoch + 1, **record, "dev": metrics})
         score = metrics[task.main_metric]
-        if score > progress.best_score:
-            progress.best_epoch, progress.best_score = epoch + 1, score
-            progress.best_weights = weights
-        elif progress.epochs_without_gain % config.plateau_patience == 0:
-            optimizer.learning_rate = rate * config.plateau_factor
+        if score > state.best_score:
+            state.best_epoch, state.best_score, state.best_weights = epoch + 1, score, weights
+        elif state.epochs_without_gain % options.plateau_patience == 0:
+            optimizer.learning_rate = rate * options.plateau_factor
         if self._checkpoint:
-            self._checkpoint.save(progress)
+            self._checkpoint.save(state)
         log.info(
             f"Epoch {epoch + 1}: loss {logs['loss']:.4f}, dev {task.main_metric} {score:.4f}, "
-            f"{seconds:.1f} s{'' if progress.epochs_without_gain else ' (best)'}"
+            f"{seconds:.1f} s{'' if state.epochs_without_gain else ' (best)'}"
         )
-        if progress.is_finished(config):
+        if state.is_finished(options):
             self.model.stop_training = True
+
+    def _dev_metrics(self, weights: Weights) -> Metrics:
+        assign_weights(self._kept.model, weights, allow_missing=True)
+        scorer, dev = self._kept.scorer, self._dev
+        probabilities = scorer.probabilities_of_ids(dev.a, dev.b)
+        task = scorer.task.with_fitted_threshold(probabilities, dev.pairs)
+        return task.metrics(probabilities, dev.pairs)

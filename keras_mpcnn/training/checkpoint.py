@@ -11,33 +11,34 @@ from safetensors import SafetensorError, safe_open
 
 from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.errors import InputError
-from keras_mpcnn.prepare.prepared import Prepared, differences
-from keras_mpcnn.training.progress import Progress
+from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.prepare import Prepared
+from keras_mpcnn.prepare.fingerprint import differences, fingerprint
+from keras_mpcnn.training.state import TrainingState
 from keras_mpcnn.version import __version__
 
 
 class Checkpoint:
     def __init__(self, path: Path, prepared: Prepared, variables: Sequence[keras.Variable]) -> None:
         self._path, self._variables = path, variables
-        self._identity = prepared.identity() | {"the version of keras-mpcnn": __version__}
+        self._fingerprint = fingerprint(prepared) | {"the version of keras-mpcnn": __version__}
 
-    def save(self, progress: Progress) -> None:
+    def save(self, state: TrainingState) -> None:
         arrays = {f"state/{i}": variable.numpy() for i, variable in enumerate(self._variables)}
-        arrays |= {f"best/{name}": values for name, values in progress.best_weights.items()}
-        record = [self._identity, progress.history, progress.best_epoch, progress.best_score]
+        arrays |= {f"best/{name}": values for name, values in state.best_weights.items()}
+        record = [self._fingerprint, state.history, state.best_epoch, state.best_score]
         arrays = {name: np.asarray(values) for name, values in arrays.items()}
         atomic.write(self._path, safetensors.numpy.save(arrays, {"record": json.dumps(record)}))
 
-    def start(self, resume: bool) -> Progress:
-        """Where to start from. A file that is not a checkpoint is never written over."""
+    def start(self, resume: bool) -> TrainingState:
+        """Restore the saved state if resuming. Any other file at the path is never replaced."""
         if not self._path.exists():
             if resume:
                 log.info("No epoch had finished, so training starts from the beginning.")
-            return Progress()
+            return TrainingState()
         try:
             with safe_open(self._path, "numpy") as file:
-                identity, history, best_epoch, best_score = json.loads(file.metadata()["record"])
+                saved, history, best_epoch, best_score = json.loads(file.metadata()["record"])
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
             raise InputError(
@@ -47,17 +48,17 @@ class Checkpoint:
         if not resume:
             log.warning(
                 f"{self._path} holds an unfinished run, which this one will replace. To go on with "
-                "that one, stop now and pass --resume."
+                f"that one, stop now and pass {argument('resume', True)}."
             )
-            return Progress()
-        if changed := differences(identity, self._identity):
+            return TrainingState()
+        if changed := differences(saved, self._fingerprint):
             raise InputError(
                 f"{self._path}: can't resume, because this run differs from the interrupted one "
-                f"in: {', '.join(changed)}.\nGive the same data and options, or leave out --resume "
-                "to start again."
+                f"in: {', '.join(changed)}.\nGive the same data and options, or leave out "
+                f"{argument('resume', True)} to start again."
             )
         for i, variable in enumerate(self._variables):
             variable.assign(arrays[f"state/{i}"])
         best = {n.removeprefix("best/"): v for n, v in arrays.items() if n.startswith("best/")}
         log.info(f"Resuming after epoch {len(history)}.")
-        return Progress(history, best_epoch, best_score, best)
+        return TrainingState(history, best_epoch, best_score, best)

@@ -12,11 +12,11 @@ from keras_mpcnn.training.batches import Batches
 
 def choose_strategy() -> tf.distribute.Strategy:
     """The strategy in whose scope the caller is, or else the one that uses all that is there."""
-    return tf.distribute.get_strategy() if tf.distribute.has_strategy() else _own_strategy()
+    return tf.distribute.get_strategy() if tf.distribute.has_strategy() else _default_strategy()
 
 
 @cache  # a process can join a cluster only once
-def _own_strategy() -> tf.distribute.Strategy:
+def _default_strategy() -> tf.distribute.Strategy:
     if os.environ.get("TF_CONFIG"):
         try:
             strategy = tf.distribute.MultiWorkerMirroredStrategy()
@@ -33,11 +33,6 @@ def _own_strategy() -> tf.distribute.Strategy:
     return strategy
 
 
-def is_chief() -> bool:
-    """Whether this process is the one that writes."""
-    return not os.environ.get("TF_CONFIG") or bool(choose_strategy().extended.should_checkpoint)
-
-
 def distributed_steps(
     strategy: tf.distribute.Strategy, batches: Batches, first_epoch: int
 ) -> object:
@@ -46,9 +41,9 @@ def distributed_steps(
     if replicas == 1:
         return batches.dataset(first_epoch, 1, [0])
 
-    def own_shares(context: tf.distribute.InputContext) -> tf.data.Dataset:
+    def local_shares(context: tf.distribute.InputContext) -> tf.data.Dataset:
         local = replicas // context.num_input_pipelines
         first = context.input_pipeline_id * local
         return batches.dataset(first_epoch, replicas, range(first, first + local))
 
-    return strategy.distribute_datasets_from_function(own_shares)
+    return strategy.distribute_datasets_from_function(local_shares)

@@ -10,7 +10,7 @@ from keras import ops
 
 
 def loss_inputs(targets: np.ndarray, groups: np.ndarray, rows_per_group: float) -> np.ndarray:
-    """The `wanted` of `pair_loss`: each row's targets, its group and its weight in that group.
+    """What `pair_loss` takes: each row's targets, its group and its weight in that group.
 
     A group's relevant rows share a weight of `rows_per_group`, so that the mean over rows counts
     each group once. With 0, rows are not ranked.
@@ -20,8 +20,8 @@ def loss_inputs(targets: np.ndarray, groups: np.ndarray, rows_per_group: float) 
     return np.column_stack([targets, groups, share * rows_per_group]).astype(np.float32)
 
 
-def pair_loss(wanted: Any, logits: Any, squared_error: float = 0.0) -> Any:
-    targets, groups, weights = wanted[:, :-2], wanted[:, -2], wanted[:, -1]
+def pair_loss(loss_targets: Any, logits: Any, squared_error: float = 0.0) -> Any:
+    targets, groups, weights = loss_targets[:, :-2], loss_targets[:, -2], loss_targets[:, -1]
     log_targets = ops.log(ops.maximum(targets, 1e-12))
     divergence = ops.sum(targets * (log_targets - ops.log_softmax(logits)), axis=1)
     if squared_error:

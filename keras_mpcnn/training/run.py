@@ -1,70 +1,30 @@
-"""One training, from the first weights to the best ones."""
+"""One training, from the starting weights to those of the best epoch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import keras
-import tensorflow as tf
 
+from keras_mpcnn._utils.json_values import without_nan
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.errors import InputError
-from keras_mpcnn.modeling.keras_scorer import KerasScorer
-from keras_mpcnn.modeling.network import count_parameters, learnt_weights, restore_model
-from keras_mpcnn.prepare.prepared import Prepared
-from keras_mpcnn.search.shortlist_fitting import fit_shortlist
-from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.tasks.evaluation import evaluate, without_nan
-from keras_mpcnn.text.embedder import Embedder
+from keras_mpcnn._utils.workers import is_chief
+from keras_mpcnn.errors import InputError, setting
+from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.modeling.weights import assign_weights, count_parameters
+from keras_mpcnn.prepare import Examples, Prepared
 from keras_mpcnn.training.allocator import KeepFreedMemory
 from keras_mpcnn.training.batches import Batches
-from keras_mpcnn.training.callbacks import Judge, ProgressBar
+from keras_mpcnn.training.callbacks import ProgressBar, Validation
 from keras_mpcnn.training.checkpoint import Checkpoint
-from keras_mpcnn.training.distribution import choose_strategy, distributed_steps, is_chief
-from keras_mpcnn.training.progress import Progress
-from keras_mpcnn.training.trainer import Learner, build_learner
+from keras_mpcnn.training.devices import set_up_device
+from keras_mpcnn.training.distribution import choose_strategy, distributed_steps
+from keras_mpcnn.training.state import TrainingState
+from keras_mpcnn.training.trainer import Trainer, build_trainer
 
 
 class DivergedError(InputError):
     """No epoch gave a usable model."""
-
-
-@dataclass(frozen=True)
-class Run:
-    prepared: Prepared
-    trained: TrainedModel  # its metrics hold the history, and nothing of the test set
-    scorer: KerasScorer
-
-    def finished(self) -> TrainedModel:
-        """The model to keep, with its full metrics. This is the one look at the test set."""
-        train, dev, test = self.prepared.train.pairs, self.prepared.dev.pairs, self.prepared.test
-        results = {
-            name: evaluate(
-                self.trained, pairs, self.scorer.probabilities(pairs.text_a, pairs.text_b)
-            )
-            for name, pairs in (("dev", dev), ("test", test))
-            if pairs is not None
-        }
-
-        def by_split(part: str) -> dict[str, Any]:
-            return {name: result[part] for name, result in results.items()}
-
-        metrics = {
-            "data": Path(train.source).name,
-            "rows": {"train": len(train), **by_split("rows")},
-            **({"dev": None, "test": None} | by_split("metrics")),
-            "intervals": by_split("intervals"),
-            "baseline": by_split("baseline"),
-        }
-        probabilities = self.scorer.probabilities_of_ids(self.prepared.dev.a, self.prepared.dev.b)
-        if curve := self.trained.task.precision_curve(probabilities, dev):
-            metrics["precision_curve"] = curve
-        weights = self.trained.weights
-        if self.trained.task.cosine_weight:
-            embedder = self.trained.baseline_embedder
-            weights = weights | fit_shortlist(embedder, self.prepared.train, self.prepared.dev)
-        return replace(self.trained, weights=weights, metrics=metrics | self.trained.metrics)
 
 
 def train(
@@ -72,85 +32,75 @@ def train(
     checkpoint_path: Path | None = None,
     resume: bool = False,
     callbacks: Sequence[keras.callbacks.Callback] = (),
-) -> Run:
-    task, config, dev = prepared.task, prepared.config, prepared.dev
-    strategy = choose_strategy()
-    keras.utils.set_random_seed(config.training.seed)
-    # On a CPU our operations are deterministic anyway. Keras refuses XLA once this is on.
-    if tf.config.list_physical_devices("GPU") and not config.training.xla:
-        tf.config.experimental.enable_op_determinism()
+) -> KerasModel:
+    """Return the model of the best epoch on dev. The test set is not looked at."""
+    options, strategy = prepared.config.training, choose_strategy()
+    keras.utils.set_random_seed(options.seed)
+    set_up_device(prepared.config)
 
-    # The learner may be mirrored and in low precision. The model to keep is neither.
-    model = restore_model(config.model, prepared.first_weights, len(task.labels))
-    scorer = KerasScorer(model, task, prepared.tokenizer)
+    # The trainer may be mirrored and in low precision. The model to keep is neither.
+    kept = KerasModel.start(prepared.start)
     with strategy.scope():
-        learner = build_learner(prepared)
+        trainer = build_trainer(prepared)
 
-    progress, checkpoint = Progress(), None
+    state, checkpoint = TrainingState(), None
     if checkpoint_path:
-        checkpoint = Checkpoint(checkpoint_path, prepared, learner.changing_variables())
-        progress = checkpoint.start(resume)
-    resumed = {"resumed_from_epoch": progress.epochs} if progress.epochs else {}
+        checkpoint = Checkpoint(checkpoint_path, prepared, trainer.changing_variables())
+        state = checkpoint.start(resume)
+    resumed = {"resumed_from_epoch": state.epochs} if state.epochs else {}
 
-    judge = Judge(prepared, scorer, progress, checkpoint if is_chief() else None)
-    if prepared.lesson and not progress.epochs:
-        log.info(
-            f"Learning {len(prepared.lesson.pairs):,} pairs from the teacher, then the labels."
-        )
-        plenty = config.with_options({"batch_size": max(config.training.batch_size, 64)})
-        _study(learner, Batches(prepared.lesson, task, plenty))
-    if not progress.is_finished(config.training):
-        batches = Batches(prepared.train, task, config)
-        learner.fit(
-            distributed_steps(strategy, batches, progress.epochs),
+    validation = Validation(kept, prepared.dev, state, checkpoint if is_chief() else None)
+    if prepared.distillation and not state.epochs:
+        _distill(trainer, prepared.distillation, prepared)
+    if not state.is_finished(options):
+        batches = Batches(prepared.train, prepared.task, prepared.config)
+        trainer.fit(
+            distributed_steps(strategy, batches, state.epochs),
             steps_per_epoch=batches.steps,
-            initial_epoch=progress.epochs,
-            epochs=config.training.epochs or config.training.max_epochs,
-            callbacks=[KeepFreedMemory(), ProgressBar(), judge, *callbacks],
+            initial_epoch=state.epochs,
+            epochs=options.epochs or options.max_epochs,
+            callbacks=[KeepFreedMemory(), ProgressBar(), validation, *callbacks],
             shuffle=False,
             verbose=0,
         )
-    if not progress.best_epoch:
+    if not state.best_weights:
+        lower_rate = setting("learning_rate", float(f"{min(options.learning_rate / 10, 1e-3):g}"))
         raise DivergedError(
-            f"Training gave no model: {judge.failure}.\nLower the rate, as with --set "
-            f"learning_rate={min(config.training.learning_rate / 10, 1e-3):g}, and check that the "
-            "texts differ."
+            f"Training gave no model: {validation.failure}.\nLower the rate, as with {lower_rate}, "
+            "and check that the texts differ."
         )
 
-    for name, variable in learnt_weights(model).items():
-        variable.assign(progress.best_weights[name])
-    weights = prepared.first_weights | progress.best_weights
-    scorer.task = task = task.calibrated(scorer.probabilities_of_ids(dev.a, dev.b), dev.pairs)
-    cosines = Embedder(prepared.tokenizer, weights).cosines(dev.a, dev.b)
-    baseline = task.fit_baseline(cosines, dev.pairs)
-    metrics = {
-        "task": task.name,
-        "parameters": count_parameters(model),
-        "best_epoch": progress.best_epoch,
-        "teacher": prepared.teacher,
-        **resumed,
-        "history": without_nan(progress.history),
-    }
-    trained = TrainedModel(
-        prepared.preset,
-        prepared.vectors,
-        config,
-        task,
-        prepared.tokenizer,
-        weights,
-        baseline,
-        metrics,
+    assign_weights(kept.model, state.best_weights, allow_missing=True)
+    start, changed = prepared.start, state.best_weights.keys()
+    pretrained = {n: start.weights[n] for n in changed if n.startswith("embedding/")}
+    kept.trained = replace(
+        start,
+        weights=start.weights | state.best_weights,
+        baseline_weights=pretrained | start.baseline_weights,
+        metrics={
+            "task": prepared.task.name,
+            "parameters": count_parameters(kept.model),
+            "best_epoch": state.best_epoch,
+            "teacher": prepared.teacher,
+            **resumed,
+            "history": without_nan(state.history),
+        },
     )
-    return Run(prepared, trained, scorer)
+    return kept
 
 
-def _study(learner: Learner, lesson: Batches) -> None:
-    """One pass over a teacher's pairs."""
-    learner.fit(
-        distributed_steps(learner.distribute_strategy, lesson, 0),
-        steps_per_epoch=lesson.steps,
+def _distill(trainer: Trainer, examples: Examples, prepared: Prepared) -> None:
+    """Train for one epoch on the teacher's pairs."""
+    log.info(f"Learning {len(examples.pairs):,} pairs from the teacher, then the labels.")
+    batch_size = max(prepared.config.training.batch_size, 64)
+    batches = Batches(
+        examples, prepared.task, prepared.config.with_options({"batch_size": batch_size})
+    )
+    trainer.fit(
+        distributed_steps(trainer.distribute_strategy, batches, 0),
+        steps_per_epoch=batches.steps,
         callbacks=[KeepFreedMemory(), ProgressBar("The teacher's pairs")],
         shuffle=False,
         verbose=0,
     )
-    learner.optimizer.restart()
+    trainer.optimizer.restart(trainer.trainable_weights)

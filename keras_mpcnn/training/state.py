@@ -10,7 +10,7 @@ from keras_mpcnn.config import TrainingConfig
 
 
 @dataclass
-class Progress:
+class TrainingState:
     history: list[dict[str, Any]] = field(default_factory=list)
     best_epoch: int = 0
     best_score: float = -math.inf

@@ -1,4 +1,4 @@
-"""The form of a model that `fit` runs."""
+"""The Keras model that `Model.fit` runs: logits out, with our loss and optimizer."""
 
 from functools import partial
 from typing import Any
@@ -6,24 +6,25 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_mpcnn.modeling.network import learnt_weights, restore_model
+from keras_mpcnn.modeling.keras_model import starting_model
+from keras_mpcnn.modeling.parts import learning_rate_factors, logits_of
+from keras_mpcnn.modeling.weights import changing_weights
 from keras_mpcnn.prepare.prepared import Prepared
 from keras_mpcnn.training.loss import pair_loss
-from keras_mpcnn.training.optimizer import RecipeAdam
+from keras_mpcnn.training.optimizer import FusedAdam
 
 
-class Learner(keras.Model):
+class Trainer(keras.Model):
     """A model that gives logits, with a step that is traced once and runs under any strategy."""
 
     train_function: Any
+    uses_xla = False
 
     def make_train_function(self, force: bool = False) -> None:
         if self.train_function and not force:
             return
         # Keras's own traces again for each new shape, and fails across several machines.
-        step = (
-            tf.function(self.train_step, jit_compile=True) if self.jit_compile else self.train_step
-        )
+        step = tf.function(self.train_step, jit_compile=True) if self.uses_xla else self.train_step
 
         @tf.function(autograph=False)
         def train_function(steps: Any) -> dict[str, Any]:
@@ -33,7 +34,10 @@ class Learner(keras.Model):
         self.train_function = train_function
 
     def _maybe_symbolic_build(self, *_: Any, **__: Any) -> None:
-        """All is built already. Keras would use up a step, and average ids of unequal shapes."""
+        """Overrides a private method of Keras, which would use up a batch to build what is built.
+
+        tests/training/test_private_keras.py fails if Keras stops calling it.
+        """
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """For a user's ModelCheckpoint: a plain model, since Keras can't store our training."""
@@ -44,21 +48,20 @@ class Learner(keras.Model):
         """All that a resumed run needs: the weights, dropout's random state and the optimiser's."""
         weights = {id(weight) for weight in self.weights}
         seeds = [variable for variable in self.variables if id(variable) not in weights]
-        return [*learnt_weights(self).values(), *seeds, *self.optimizer.variables]
+        return [*changing_weights(self).values(), *seeds, *self.optimizer.variables]
 
 
-def build_learner(prepared: Prepared) -> Learner:
-    config, recipe = prepared.config.model, prepared.config.training
-    dtype = "mixed_bfloat16" if recipe.mixed_precision else "float32"
-    model = restore_model(config, prepared.first_weights, len(prepared.task.labels), dtype=dtype)
-    learner = Learner(model.inputs, model.get_layer("probabilities").input)
-    boosted = [
-        weight
-        for name, weight in learnt_weights(learner).items()
-        if name.startswith("coverage") or (config.match_channels and "channel_kernel" in name)
-    ]
-    optimizer = RecipeAdam(recipe, boosted)
-    optimizer.build(learner.trainable_weights)
-    loss = partial(pair_loss, squared_error=recipe.squared_error)
-    learner.compile(optimizer, loss, jit_compile=recipe.xla)
-    return learner
+def build_trainer(prepared: Prepared) -> Trainer:
+    options = prepared.config.training
+    model = starting_model(
+        prepared.start, "mixed_bfloat16" if options.mixed_precision else "float32"
+    )
+    trainer = Trainer(model.inputs, logits_of(model))
+    optimizer = FusedAdam(options, learning_rate_factors(trainer, prepared.config.model))
+    optimizer.build(trainer.trainable_weights)
+    trainer.compile(
+        optimizer, partial(pair_loss, squared_error=options.squared_error), jit_compile=False
+    )
+    # Not through `compile`, which drops it once an earlier run has turned on op determinism.
+    trainer.uses_xla = options.xla
+    return trainer

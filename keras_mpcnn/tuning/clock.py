@@ -14,7 +14,7 @@ _TIMED_STEPS = 10
 _FIXED_COST = 400_000
 
 
-class Clock(keras.callbacks.Callback):
+class TimeEstimate(keras.callbacks.Callback):
     """Estimates from the first steps of the first run, and later from whole runs."""
 
     def __init__(self, parameters_of_runs: list[int]) -> None:

@@ -8,28 +8,39 @@ import keras
 import keras_tuner
 
 from keras_mpcnn.config import DEFAULT_VECTORS
-from keras_mpcnn.matcher import Matcher, StrPath, matcher_of, trained_model
-from keras_mpcnn.modeling.network import restore_model
+from keras_mpcnn.matcher import Matcher, StrPath, as_plain_model
+from keras_mpcnn.modeling.keras_model import KerasModel, starting_model
+from keras_mpcnn.prepare import Prepared, Settings, Sources, prepare, read_sources
 from keras_mpcnn.prepare.continuation import FIXED_OPTIONS
-from keras_mpcnn.prepare.preparation import prepare
-from keras_mpcnn.prepare.prepared import Prepared
-from keras_mpcnn.prepare.sources import Sources, gather
 from keras_mpcnn.presets import Options
-from keras_mpcnn.training import Run, train
 from keras_mpcnn.tuning.space import DEFAULT_SPACE, Range, Space, read_space
-from keras_mpcnn.tuning.trial import dev_metrics, try_training, with_options
+from keras_mpcnn.tuning.trial import columns_and_options, dev_metrics, trained_matcher, try_training
 
 OBJECTIVE = keras_tuner.Objective("dev_sum", "max")
 _WORST = -2.0  # two correlations can't sum to less
 
 
 class HyperModel(keras_tuner.HyperModel):
-    """For any KerasTuner tuner. It takes the arguments of `tune`, and prepares the data once.
+    """Our models for any KerasTuner tuner. The data is prepared once, for all trials.
 
-    >>> hypermodel = HyperModel("pairs.csv")
-    >>> tuner = keras_tuner.GridSearch(hypermodel, hypermodel.objective, max_trials=10)
-    >>> tuner.search()
-    >>> matcher = hypermodel.matcher(tuner.get_best_hyperparameters()[0])
+    Args:
+        data: The training pairs, as for `Matcher.fit`.
+        dev: The pairs that trials are compared on. By default, some are held out.
+        test: Pairs that `matcher` scores once.
+        space: A TOML file of the options to search. By default, a small space of ours.
+        preset: As for `Matcher`.
+        vectors: As for `Matcher`.
+        teacher: As for `Matcher.fit`.
+        unlabelled: As for `Matcher.fit`.
+        init: As for `Matcher.fit`.
+        **options: Options to fix, which are then not searched, and the keywords of `read_pairs`.
+
+    Example:
+        >>> hypermodel = HyperModel("pairs.csv", epochs=1)
+        >>> tuner = keras_tuner.GridSearch(hypermodel, hypermodel.objective, max_trials=1)
+        >>> tuner.search(verbose=0)
+        >>> hypermodel.matcher(tuner.get_best_hyperparameters()[0]).task
+        'similarity'
     """
 
     objective = OBJECTIVE
@@ -49,44 +60,74 @@ class HyperModel(keras_tuner.HyperModel):
         **options: Any,
     ) -> None:
         super().__init__()
-        sources = gather(
-            data, dev, test, teacher=teacher, unlabelled=unlabelled, init=trained_model(init)
+        columns, options = columns_and_options(options)
+        sources = read_sources(
+            data,
+            dev,
+            test,
+            columns,
+            teacher=teacher,
+            unlabelled=unlabelled,
+            init=as_plain_model(init),
         )
         self._space = space_to_search(space, options, sources)
-        self._prepared = prepare(sources, preset, os.fspath(vectors), options)
+        self._prepared = prepare(sources, Settings(preset, os.fspath(vectors), options))
 
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
-        prepared = self._configured(hp)
-        return restore_model(
-            prepared.config.model, prepared.first_weights, len(prepared.task.labels)
-        )
+        """Build the untrained model for a trial. The tuner calls this.
+
+        Args:
+            hp: The trial's values.
+
+        Returns:
+            A Keras model from token ids to probabilities.
+        """
+        return starting_model(self._configured(hp).start)
 
     def fit(
         self, hp: keras_tuner.HyperParameters, model: keras.Model, **kwargs: Any
     ) -> dict[str, float]:
-        """Give `model` its best epoch's weights, and the tuner that epoch's dev metrics."""
+        """Train one trial. The tuner calls this.
+
+        Args:
+            hp: The trial's values.
+            model: What `build` returned. It gets the weights of the best epoch.
+            **kwargs: The `epochs` and `callbacks` that were passed to the tuner's `search`.
+
+        Returns:
+            That epoch's dev metrics, and the sum of the two main ones as `dev_sum`.
+        """
         callbacks = kwargs.get("callbacks", [])
-        tuners_own = [c for c in callbacks if type(c).__module__.startswith("keras_tuner.")]
+        tuner_callbacks = [c for c in callbacks if type(c).__module__.startswith("keras_tuner.")]
         prepared = self._configured(hp)
         if "epochs" in kwargs:
-            prepared = with_options(prepared, {"epochs": kwargs["epochs"]})
-        run = try_training(prepared, [c for c in callbacks if c not in tuners_own])
+            prepared = prepared.with_options({"epochs": kwargs["epochs"]})
+        run = try_training(prepared, [c for c in callbacks if c not in tuner_callbacks])
         if run:
-            model.set_weights(run.scorer.model.get_weights())
-        # They save the trial's weights, which must be the best epoch's and not the learner's.
-        keras.callbacks.CallbackList(tuners_own, model=model).on_epoch_end(0, trial_results(run))
+            model.set_weights(run.model.get_weights())
+        # They save the trial's weights, which must be the best epoch's and not the last one's.
+        keras.callbacks.CallbackList(tuner_callbacks, model=model).on_epoch_end(
+            0, trial_results(run)
+        )
         return trial_results(run)
 
     def matcher(self, hp: keras_tuner.HyperParameters) -> Matcher:
-        """Train with these values again, which gives the trial's model, and score the test set."""
-        return matcher_of(train(self._configured(hp)))
+        """Train a trial again from its seed, and score the test set.
+
+        Args:
+            hp: The trial's values, as from the tuner's `get_best_hyperparameters`.
+
+        Returns:
+            A fitted `Matcher`.
+        """
+        return trained_matcher(self._configured(hp))
 
     def _configured(self, hp: keras_tuner.HyperParameters) -> Prepared:
-        return with_options(self._prepared, chosen_values(self._space, hp))
+        return self._prepared.with_options(chosen_values(self._space, hp))
 
 
 def space_to_search(path: StrPath | None, options: Options, sources: Sources) -> Space:
-    """An option that the user has set is not searched, nor one that the model of `init` fixes."""
+    """The space without the options that the user has set, or that the model of `init` fixes."""
     fixed = {*options, *(FIXED_OPTIONS if sources.init else ())}
     space = read_space(DEFAULT_SPACE if path is None else Path(path).expanduser())
     return {name: values for name, values in space.items() if name not in fixed}
@@ -110,7 +151,7 @@ def chosen_values(space: Space, hp: keras_tuner.HyperParameters) -> dict[str, An
     return options | ({"epochs": hp.values["tuner/epochs"]} if "tuner/epochs" in hp.values else {})
 
 
-def trial_results(run: Run | None) -> dict[str, float]:
+def trial_results(run: KerasModel | None) -> dict[str, float]:
     """The objective is the thesis's: the sum of the task's two main metrics on dev."""
     if run is None:
         return {OBJECTIVE.name: _WORST}

@@ -1,7 +1,6 @@
 """`tune`: many trials, judged on dev, and the winner as an ordinary model."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +8,20 @@ from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.matcher import Matcher, StrPath, matcher_of, trained_model
-from keras_mpcnn.prepare.preparation import prepare
-from keras_mpcnn.prepare.prepared import Prepared, differences
-from keras_mpcnn.prepare.sources import gather
+from keras_mpcnn.matcher import Matcher, StrPath, as_plain_model
+from keras_mpcnn.prepare import Prepared, Settings, prepare, read_sources
+from keras_mpcnn.prepare.fingerprint import (
+    differences,
+    fingerprint,
+    options_added_since,
+)
 from keras_mpcnn.report.figures import as_png
-from keras_mpcnn.store import folder
-from keras_mpcnn.training import train
+from keras_mpcnn.store.destinations import check_model_destination
 from keras_mpcnn.tuning import workspace
 from keras_mpcnn.tuning.hypermodel import OBJECTIVE, space_to_search, trial_results
 from keras_mpcnn.tuning.plots import search_plot
 from keras_mpcnn.tuning.space import Space
-from keras_mpcnn.tuning.trial import try_training, with_options
+from keras_mpcnn.tuning.trial import columns_and_options, trained_matcher, try_training
 from keras_mpcnn.tuning.tuner import Tuner, announce_trial
 
 ALGORITHMS = ("random", "hyperband", "bayesian")
@@ -46,9 +47,29 @@ def tune(
     init: StrPath | Matcher | None = None,
     **options: Any,
 ) -> Matcher | None:
-    """Search `space`, a TOML file, and save the winner in `out`/best. Called again, it resumes.
+    """Search for the options that are best on dev, and save that model. Called again, it resumes.
 
-    It gives the winner, whose `metrics["trials"]` lists all trials. A KerasTuner worker gets None.
+    Args:
+        data: The training pairs, as for `Matcher.fit`.
+        out: The search's folder. The winner is saved in its `best`.
+        dev: The pairs that trials are compared on. By default, some are held out.
+        test: Pairs that only the winner is scored on.
+        trials: How many to run in all. The first has the untuned options.
+        space: A TOML file of the options to search. By default, a small space of ours.
+        algorithm: "random", "hyperband" or "bayesian".
+        preset: As for `Matcher`.
+        vectors: As for `Matcher`.
+        teacher: As for `Matcher.fit`.
+        unlabelled: As for `Matcher.fit`.
+        init: As for `Matcher.fit`.
+        **options: Options to fix, which are then not searched, and the keywords of `read_pairs`.
+
+    Returns:
+        The winner, whose `metrics["trials"]` lists all trials. A KerasTuner worker gets None.
+
+    Example:
+        >>> len(tune("pairs.csv", "search", trials=2, epochs=1).metrics["trials"])
+        2
     """
     out = Path(out).expanduser()
     if algorithm not in ALGORITHMS:
@@ -58,12 +79,16 @@ def tune(
     if trials < 1:
         raise InputError(f"trials is {trials}.\nIt must be at least 1.")
     workspace.check_workspace(out, RECORD)
-    folder.check_destination(out / "best")
-    sources = gather(
-        data, dev, test, teacher=teacher, unlabelled=unlabelled, init=trained_model(init)
+    check_model_destination(out / "best")
+    columns, options = columns_and_options(options)
+    sources = read_sources(
+        data, dev, test, columns, teacher=teacher, unlabelled=unlabelled, init=as_plain_model(init)
     )
     searched = space_to_search(space, options, sources)
-    prepared = prepare(sources, preset, os.fspath(vectors), options)
+    prepared = prepare(sources, Settings(preset, os.fspath(vectors), options))
+    if (out / RECORD).exists():  # an earlier release's search goes on as it began
+        added = options_added_since(workspace.read_record(out / RECORD)["identity"])
+        prepared = prepared.with_options({n: v for n, v in added.items() if n not in options})
     record = _claim(out / RECORD, prepared, searched, algorithm)
 
     if "KERASTUNER_ORACLE_IP" in os.environ and "chief" not in os.getenv("KERASTUNER_TUNER_ID", ""):
@@ -80,7 +105,7 @@ def tune(
         finished += tuner.finished_trials()
 
     untuned = {name: prepared.config.options()[name] for name in searched}
-    table = [_trial(n, untuned | own, results) for n, (own, results) in enumerate(finished, 1)]
+    table = [_trial(n, untuned | tried, results) for n, (tried, results) in enumerate(finished, 1)]
     return _save_winner(prepared, searched, table, out)
 
 
@@ -99,7 +124,7 @@ def _claim(path: Path, prepared: Prepared, space: Space, algorithm: str) -> dict
     spelled = {
         name: v if isinstance(v, list) else [v.low, v.high, v.log] for name, v in space.items()
     }
-    identity = prepared.identity() | {"the space": spelled, "the algorithm": algorithm}
+    identity = fingerprint(prepared) | {"the space": spelled, "the algorithm": algorithm}
     if not path.exists():
         workspace.write_record(path, {"identity": identity, "untuned": None})
     record = workspace.read_record(path)
@@ -123,9 +148,8 @@ def _save_winner(prepared: Prepared, space: Space, trials: list[Trial], out: Pat
     # Its seed gives the same model again, so no trial has to keep or send its weights.
     winner = winner_of(trials)
     log.info(f"Trial {winner['trial']} wins. Training it again, to save it.")
-    run = train(with_options(prepared, winner["options"]))
-    metrics = run.trained.metrics | {"best_trial": winner["trial"], "trials": trials}
-    matcher = matcher_of(replace(run, trained=replace(run.trained, metrics=metrics)))
+    matcher = trained_matcher(prepared.with_options(winner["options"]))
+    matcher.metrics.update(best_trial=winner["trial"], trials=trials)
     matcher.save(out / "best")
     if space:
         atomic.write(out / "search.png", as_png(search_plot(trials, winner, space)))

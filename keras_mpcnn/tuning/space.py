@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from keras_mpcnn.config import Config
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, setting
 
 DEFAULT_SPACE = Path(__file__).with_name("default_space.toml")
 
@@ -67,7 +67,8 @@ def _parse_values(name: str, values: Any) -> Range | list[Any]:
 
     if name in {*asdict(Config().data), "max_tokens"}:
         raise InputError(
-            f"{name} can't vary, because the data is prepared once.\nFix it with --set."
+            f"{name} can't vary, because the data is prepared once.\nGive it one value, as in "
+            f"{setting(name, 'VALUE')}."
         )
     if isinstance(values, list) and values:
         return list(dict.fromkeys(map(checked, values)))

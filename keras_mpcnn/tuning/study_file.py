@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_mpcnn.config import DEFAULT_VECTORS
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.presets import Options, configure
 from keras_mpcnn.tuning.space import Space, draw, located, parse_space, read_toml
 
@@ -74,7 +74,8 @@ def read_study(path: Path, overrides: Options, options: Options) -> Study:
         table = _DEFAULTS | table | dict(overrides)
         if not table["data"]:
             raise InputError(
-                'it names no data.\nAdd a line such as data = "pairs.csv", or pass --data.'
+                'it names no data.\nAdd a line such as data = "pairs.csv", or pass '
+                f"{argument('data')}."
             )
         if table["trials"] < 1:
             raise InputError(f"trials is {table['trials']}.\nIt must be at least 1.")
@@ -88,10 +89,10 @@ def read_study(path: Path, overrides: Options, options: Options) -> Study:
         configure(table["preset"], shared)
 
     variants = []
-    for name, own in table["variants"].items():
-        variants.append(Variant(name, str(own.pop("preset", table["preset"])), own))
+    for name, changes in table["variants"].items():
+        variants.append(Variant(name, str(changes.pop("preset", table["preset"])), changes))
         with located(f"{path}, variant {name!r}"):
-            configure(variants[-1].preset, shared | own)
+            configure(variants[-1].preset, shared | changes)
     return Study(
         path.stem, table["data"], table["vectors"], table["trials"], shared, vary, variants
     )

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from keras_mpcnn._utils import atomic
+from keras_mpcnn._utils.markdown import markdown_table
 from keras_mpcnn.report.figures import as_image_source, as_png
 from keras_mpcnn.report.page import render
-from keras_mpcnn.tasks.evaluation import markdown_table
 from keras_mpcnn.tuning import workspace
 from keras_mpcnn.tuning.plots import violin_plot
 

@@ -1,5 +1,6 @@
 """The statistics of a paired study."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,31 +10,39 @@ from scipy import stats
 Values = Sequence[float | None]  # one for each trial, and None where it diverged
 
 
+_RANGES = {"pearson": (-1, 1), "spearman": (-1, 1), "mse": (0, math.inf)}  # the rest are shares
+
+
 def summarize(runs: dict[str, list[dict[str, Any]]], split: str) -> list[dict[str, Any]]:
     """Each variant against the first: `metrics` on `split`, and `dev` to make choices by."""
-    names = next(run["dev"] for own in runs.values() for run in own if run["dev"])
+    names = next(run["dev"] for its_runs in runs.values() for run in its_runs if run["dev"])
 
     def values(variant: str, part: str, metric: str) -> Values:
         return [run[part] and run[part][metric] for run in runs[variant]]
 
     def on(part: str, variant: str) -> dict[str, Any]:
         baseline = next(iter(runs))
-        return {m: paired(values(variant, part, m), values(baseline, part, m)) for m in names}
+        return {
+            m: paired(values(variant, part, m), values(baseline, part, m), _RANGES.get(m, (0, 1)))
+            for m in names
+        }
 
     return [
         {
             "name": variant,
-            "parameters": own[0]["parameters"],
-            "diverged": sum(not run["dev"] for run in own),
+            "parameters": its_runs[0]["parameters"],
+            "diverged": sum(not run["dev"] for run in its_runs),
             "metrics": on(split, variant),
             "dev": on("dev", variant),
         }
-        for variant, own in runs.items()
+        for variant, its_runs in runs.items()
     ]
 
 
-def paired(values: Values, baseline: Values) -> dict[str, Any]:
-    """The mean with its 95% t-interval, and the median difference from the baseline."""
+def paired(
+    values: Values, baseline: Values, limits: tuple[float, float] = (-1, 1)
+) -> dict[str, Any]:
+    """The mean, its 95% t-interval within `limits`, and the median difference from the baseline."""
     sound = [value for value in values if value is not None]
     changes = [
         v - b for v, b in zip(values, baseline, strict=True) if v is not None and b is not None
@@ -41,6 +50,6 @@ def paired(values: Values, baseline: Values) -> dict[str, Any]:
     mean, interval = float(np.mean(sound)) if sound else None, None
     if len(sound) > 1:
         reach = stats.t.ppf(0.975, len(sound) - 1) * np.std(sound, ddof=1) / len(sound) ** 0.5
-        interval = [float(mean - reach), float(mean + reach)]
+        interval = np.clip([mean - reach, mean + reach], *limits).tolist()
     delta = float(np.median(changes)) if changes else None
     return {"values": list(values), "mean": mean, "interval": interval, "delta": delta}

@@ -1,24 +1,30 @@
-"""One of many trainings on the same prepared data."""
+"""What searches and studies share: their arguments, and one of many runs on the same data."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import Any
 
 import keras
 
 from keras_mpcnn._utils.messages import only_progress
-from keras_mpcnn.prepare.prepared import Prepared
-from keras_mpcnn.presets import Options
-from keras_mpcnn.training import DivergedError, Run, train
+from keras_mpcnn.data import ReadOptions
+from keras_mpcnn.data.options import PairColumns
+from keras_mpcnn.fitted import FittedModel
+from keras_mpcnn.matcher import Matcher
+from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.prepare import Prepared
+from keras_mpcnn.training import DivergedError, finish, train
 
 
-def with_options(prepared: Prepared, options: Options) -> Prepared:
-    return replace(prepared, config=prepared.config.with_options(options))
+def columns_and_options(keywords: dict[str, Any]) -> tuple[ReadOptions, dict[str, Any]]:
+    """Divide a function's keywords into those of `read_pairs` and the model's options."""
+    columns = {name: keywords[name] for name in keywords.keys() & PairColumns.__annotations__}
+    return ReadOptions(**columns), {n: v for n, v in keywords.items() if n not in columns}
 
 
 def try_training(
     prepared: Prepared, callbacks: Sequence[keras.callbacks.Callback] = ()
-) -> Run | None:
-    """The run, or None if it diverged."""
+) -> KerasModel | None:
+    """The trained model, or None if the run diverged."""
     keras.backend.clear_session()  # it also collects the last run's graphs, which hold each other
     try:
         with only_progress():
@@ -27,6 +33,13 @@ def try_training(
         return None
 
 
-def dev_metrics(run: Run) -> dict[str, float]:
-    metrics = run.trained.metrics
+def dev_metrics(model: KerasModel) -> dict[str, float]:
+    """The dev metrics of the epoch that was kept."""
+    metrics = model.trained.metrics
     return metrics["history"][metrics["best_epoch"] - 1]["dev"]
+
+
+def trained_matcher(prepared: Prepared) -> Matcher:
+    """Train to the end, as `Matcher.fit` does."""
+    model = finish(train(prepared), prepared)
+    return Matcher._from_fitted(FittedModel.from_training(model, prepared.dev.pairs))

@@ -11,10 +11,10 @@ from keras_tuner.engine.base_tuner import BaseTuner
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.prepare.prepared import Prepared
+from keras_mpcnn.prepare import Prepared
 from keras_mpcnn.tuning.hypermodel import OBJECTIVE, chosen_values, trial_results
 from keras_mpcnn.tuning.space import Space
-from keras_mpcnn.tuning.trial import try_training, with_options
+from keras_mpcnn.tuning.trial import try_training
 
 _HYPERBAND_EPOCHS = 9
 
@@ -45,7 +45,7 @@ class Tuner(BaseTuner):
     def run_trial(self, trial: Any, *_: Any, **__: Any) -> dict[str, float]:
         options = chosen_values(self._space, trial.hyperparameters)
         try:
-            results = trial_results(try_training(with_options(self._prepared, options)))
+            results = trial_results(try_training(self._prepared.with_options(options)))
         except Exception as error:  # KerasTuner would swallow it, and go on to the next trial
             raise keras_tuner.errors.FatalError from error
         announce_trial(int(trial.trial_id) + 2, results)
@@ -70,11 +70,11 @@ def announce_trial(number: int, results: dict[str, float]) -> None:
 
 
 def _oracle(prepared: Prepared, space: Space, algorithm: str) -> keras_tuner.Oracle:
-    recipe, hp = prepared.config.training, keras_tuner.HyperParameters()
+    options, hp = prepared.config.training, keras_tuner.HyperParameters()
     chosen_values(space, hp)
-    shared = {"objective": OBJECTIVE, "hyperparameters": hp, "seed": recipe.seed + 1}
+    shared = {"objective": OBJECTIVE, "hyperparameters": hp, "seed": options.seed + 1}
     if algorithm == "hyperband":
-        epochs = max(recipe.epochs or min(recipe.max_epochs, _HYPERBAND_EPOCHS), 2)
+        epochs = max(options.epochs or min(options.max_epochs, _HYPERBAND_EPOCHS), 2)
         return oracles.HyperbandOracle(max_epochs=epochs, hyperband_iterations=10**6, **shared)
     if algorithm == "bayesian":
         return oracles.BayesianOptimizationOracle(num_initial_points=max(len(space), 2), **shared)

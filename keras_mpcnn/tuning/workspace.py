@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from keras_mpcnn._utils import atomic
+from keras_mpcnn._utils.json_values import to_json
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.store.folder import to_json
 
 FORMAT_VERSION = 1
 

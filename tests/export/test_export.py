@@ -3,14 +3,15 @@ import json
 import numpy as np
 import onnx
 import pytest
+import tensorflow as tf
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.export import formats, onnx_file
 from keras_mpcnn.export.request import checked_request
-from keras_mpcnn.export.verification import AWKWARD_TEXTS
-from keras_mpcnn.runtime.onnx_scorer import open_session
+from keras_mpcnn.export.verification import AWKWARD_TEXTS, verify
+from keras_mpcnn.runtime.onnx_model import open_session
 from keras_mpcnn.tasks import Binary, Multiclass, Similarity
 from tests.support import ROOT, SMALL, graded_pairs, python, untrained
 
@@ -156,13 +157,13 @@ def test_an_export_replaces_nothing_else(similarity, tmp_path, format):
 
 
 def test_int8_is_smaller_and_nearly_the_same(tokenizer, tmp_path):
-    scorer = untrained("default", {"filters": 64, "hidden_units": 64}, tokenizer, GRADES)
+    model = untrained("default", {"filters": 64, "hidden_units": 64}, tokenizer, GRADES)
     full, small = (
-        formats.export(scorer, checked_request(tokenizer, tmp_path / f"{how}.onnx", quantize=how))
+        formats.export(model, checked_request(tokenizer, tmp_path / f"{how}.onnx", quantize=how))
         for how in (None, "int8")
     )
     assert full["difference"] < 1e-5 < small["difference"] < 0.02
-    assert full["bytes"] - small["bytes"] > 2.5 * scorer.model.get_layer("hidden").count_params()
+    assert full["bytes"] - small["bytes"] > 2.5 * model.model.get_layer("hidden").count_params()
     stored = onnx.load(tmp_path / "int8.onnx").graph.initializer
     assert [t.data_type for t in stored if t.dims == [tokenizer.size, 8]] == [onnx.TensorProto.INT8]
 
@@ -220,3 +221,15 @@ def test_the_encoder_gives_the_vectors_of_the_index(ranking, tmp_path):
 def test_an_impossible_export_says_why(mpcnn, similarity, tmp_path, arguments, message):
     result = mpcnn("export", similarity.folder, "--out", tmp_path / arguments[0], *arguments[1:])
     assert (result.code, message in result.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_verification_multiplies_in_true_float32(tokenizer):
+    """A GPU's TensorFloat-32 is simulated by an engine that is off while that is enabled."""
+    model = untrained("smcnn", {}, tokenizer, TWO)
+
+    def on_a_gpu(inputs):
+        error = 6e-4 * tf.config.experimental.tensor_float_32_execution_enabled()
+        return {"probabilities": model.model([inputs["ids_a"], inputs["ids_b"]]) + error}
+
+    assert verify(on_a_gpu, model, takes_text=False).difference < 1e-5
+    assert tf.config.experimental.tensor_float_32_execution_enabled()  # training keeps its speed

@@ -7,8 +7,9 @@ import keras
 import numpy as np
 import pytest
 
+from keras_mpcnn import build_model
 from keras_mpcnn.config import ModelConfig
-from keras_mpcnn.modeling.network import build_model, count_parameters, named_weights
+from keras_mpcnn.modeling.weights import count_parameters, named_weights
 from keras_mpcnn.presets import configure
 
 GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text())

@@ -5,7 +5,7 @@ import pytest
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.data.clusters import splits_of_matches
-from keras_mpcnn.prepare.sources import gather
+from keras_mpcnn.prepare import read_sources
 from tests.support import SMALL, WORDS, settings, write_csv
 
 
@@ -31,7 +31,7 @@ CHAINS = [(a, b) for a, b in zip(TEXTS, TEXTS[1:], strict=False) if CLUSTER_OF[a
     ids=["pairs", "clusters"],
 )
 def test_negatives_come_from_other_clusters_of_the_same_split(rows, header, tmp_path):
-    data = gather(write_csv(tmp_path / "matches.csv", rows, header)).train
+    data = read_sources(write_csv(tmp_path / "matches.csv", rows, header)).train
     splits = splits_of_matches(data, None, None, 0.2)
     clusters = []
     for pairs in (splits.train, splits.dev):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import InputError, Matcher
-from tests.support import class_pairs, graded_pairs, write_csv
+from tests.support import class_pairs, graded_pairs, ranked_pairs, write_csv
 
 
 def test_a_model_goes_on_from_its_weights_with_its_scale(mpcnn, similarity, tmp_path):
@@ -17,7 +17,7 @@ def test_a_model_goes_on_from_its_weights_with_its_scale(mpcnn, similarity, tmp_
 
 def test_other_labels_need_the_task_and_get_a_new_last_layer(similarity):
     rows = class_pairs(200, ["no", "yes"])
-    with pytest.raises(InputError, match="pass --task"):
+    with pytest.raises(InputError, match="pass task="):
         Matcher().fit(rows, init=similarity.matcher)
     matcher = Matcher(task="classification", epochs=3, learning_rate=0.01)
     matcher.fit(rows, init=similarity.matcher)
@@ -36,3 +36,11 @@ def test_other_labels_need_the_task_and_get_a_new_last_layer(similarity):
 def test_the_layers_and_the_vectors_stay(similarity, arguments, named):
     with pytest.raises(InputError, match=f"can't change .*{named}"):
         Matcher(**arguments).fit(graded_pairs(40), init=similarity.folder)
+
+
+def test_a_symmetric_model_loses_its_symmetry_for_ranking(similarity):
+    matcher = Matcher(task="ranking", epochs=1).fit(ranked_pairs(20), init=similarity.matcher)
+    one_way, other_way = matcher.predict(
+        [("a dog", "the red dog eats"), ("the red dog eats", "a dog")]
+    )
+    assert abs(one_way - other_way) > 1e-3

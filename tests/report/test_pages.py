@@ -50,13 +50,13 @@ def test_explain_shows_whole_words_and_which_matched(mpcnn, similarity, tmp_path
 
 @pytest.mark.parametrize("wide", [True, False])
 def test_the_strongest_window_is_where_the_filters_fire(tokenizer, wide):
-    scorer = untrained("lite", {"wide": wide, "widths": [2]}, tokenizer, Binary((0, 1)))
+    model = untrained("lite", {"wide": wide, "widths": [2]}, tokenizer, Binary((0, 1)))
     vectors = np.zeros((tokenizer.size, 8), "float32")
     vectors[tokenizer.encode("red dog")] = np.eye(8)[:2]
-    scorer.model.get_layer("embedding").vectors.assign(vectors)
+    model.model.get_layer("embedding").vectors.assign(vectors)
     kernel = np.eye(8, dtype="float32")[:2, :, None].repeat(8, axis=2)  # "red", then "dog"
-    scorer.model.get_layer("holistic").kernels["max_2"].assign(kernel)
-    (row,) = explanation_page(scorer, "a dog the red dog eats", "a").data["texts"][0]["activations"]
+    model.model.get_layer("holistic").kernels["max_2"].assign(kernel)
+    (row,) = explanation_page(model, "a dog the red dog eats", "a").data["texts"][0]["activations"]
     assert row["strongest"] == {"words": ["red", "dog"], "share": pytest.approx(1)}
     assert row["shares"] == pytest.approx([0, 0, 0, 0.5, 0.5, 0])
 
@@ -66,13 +66,13 @@ def test_the_strongest_window_is_where_the_filters_fire(tokenizer, wide):
     [("lite-plus", {}), ("mpcnn", {"attention": "abcnn", "per_dim_filters": 1})],
 )
 def test_attention_and_awkward_texts(tokenizer, preset, options):
-    scorer = untrained(preset, options, tokenizer, Multiclass((AWKWARD, "b", "c")))
-    page = explanation_page(scorer, "a singing dog", "the dog")
+    model = untrained(preset, options, tokenizer, Multiclass((AWKWARD, "b", "c")))
+    page = explanation_page(model, "a singing dog", "the dog")
     assert np.shape(page.data["attention"]) == (3, 2)
     assert np.argmax(page.data["attention"]) == 5
     assert AWKWARD in inert(page.html)
-    assert "no words" in inert(explanation_page(scorer, "", "\ud83d").html)
-    assert "longer than the model reads" in explanation_page(scorer, "dog " * 99, "a").html
+    assert "no words" in inert(explanation_page(model, "", "\ud83d").html)
+    assert "longer than the model reads" in explanation_page(model, "dog " * 99, "a").html
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn._utils import neighbours
-from keras_mpcnn.data import Pairs
-from keras_mpcnn.prepare.prepared import Examples
-from keras_mpcnn.search.rounded_vectors import RoundedVectors
-from keras_mpcnn.search.shortlist_fitting import _Pool, fit_shortlist
 from keras_mpcnn.text.embedder import Embedder
-from tests.support import WORDS, graded_pairs, python, ranked_pairs, write_csv
+from tests.support import graded_pairs, python, write_csv
 
 CORPUS = [a for a, _, _ in graded_pairs(300, seed=3)]
 
@@ -105,71 +103,22 @@ def test_exact_and_approximate_neighbours(monkeypatch):
     assert np.mean(neighbours.nearest(corpus, corpus, 4)[0] == expected) > 0.98
 
 
-@pytest.mark.parametrize("dimensions", [7, 50, 384])
-def test_rounding_loses_no_neighbour_among_vectors_closer_than_its_step(dimensions):
-    draw = np.random.default_rng(0)
-    corpus = np.repeat(draw.normal(size=(20, dimensions)), 100, axis=0)
-    corpus += draw.normal(0, 0.05, corpus.shape)
-    corpus = (corpus / np.linalg.norm(corpus, axis=1, keepdims=True)).astype("float32")
-    corpus[0] = 0  # an empty text
-    rounded = RoundedVectors(corpus)
-    for query in corpus[::50, None]:
-        rows, products = rounded.nearest(query, 12)
-        np.testing.assert_allclose(products, np.sort(query @ corpus.T)[:, :-13:-1], atol=1e-6)
-        np.testing.assert_allclose(products, query @ corpus[rows[0]].T, atol=1e-6)
+def test_an_empty_query_matches_nothing_and_no_top_k_gives_all(similarity, capsys):
+    empty, everything = similarity.matcher.search([" ", "a dog"], CORPUS, top_k=None)
+    assert (empty, len(everything)) == ([], len(CORPUS))
+    assert "1 of 2 queries are empty" in capsys.readouterr().err
 
 
-def test_one_query_of_a_large_corpus_finds_what_it_finds_among_others(similarity):
-    texts = list({" ".join(sorted(a.split())): a for a, _, _ in graded_pairs(8000)}.values())
-    index = similarity.matcher.index(texts)
-    for query, hits in zip(CORPUS[:5], similarity.matcher.search(CORPUS[:5], index), strict=True):
-        alone = similarity.matcher.search(query, index)
-        assert [hit["corpus_id"] for hit in alone] == [hit["corpus_id"] for hit in hits]
-    assert "_rounded" in vars(index)
-
-
-def translated(questions, seed, tokenizer):
-    """Answers that share no word with their queries: each word stands for the next one."""
-    meaning = dict(zip(WORDS, [*WORDS[1:], WORDS[0]], strict=True))
-    a, b, labels = zip(*ranked_pairs(questions, seed), strict=True)
-    b = [" ".join(map(meaning.get, text.split())) for text in b]
-    return Examples.of(Pairs(a, b, labels), np.eye(2)[list(labels)], tokenizer)
-
-
-@pytest.fixture
-def weights(tokenizer):
-    vectors = np.random.default_rng(0).normal(size=(tokenizer.size, 16)).astype("float32")
-    return {"embedding/vectors": vectors, "embedding/rarity": np.full(tokenizer.size, 0.5, "f")}
-
-
-def test_the_shortlists_gradient_is_that_of_its_loss(tokenizer, weights):
-    pool = _Pool.of(translated(6, 0, tokenizer), Embedder(tokenizer, weights), np.arange(60))
-    table = weights["embedding/vectors"][:60].astype(float)
-
-    def loss(table):
-        a, b = (
-            x / np.linalg.norm(x, axis=1)[:, None]
-            for x in (pool.queries @ table, pool.candidates @ table)
-        )
-        odds = np.exp(20 * a @ b.T)
-        return -sum(
-            np.log(row[own].sum() / row.sum()) for row, own in zip(odds, pool.answers, strict=True)
-        )
-
-    step = np.random.default_rng(1).normal(0, 1e-6, table.shape)
-    change = (loss(table + step) - loss(table - step)) / 2
-    assert np.sum(pool.gradient(table) * step) == pytest.approx(change, rel=1e-4)
-
-
-def test_the_shortlist_learns_what_plain_vectors_miss(tokenizer, weights):
-    train, dev, test = (translated(n, seed, tokenizer) for seed, n in enumerate((300, 40, 40)))
-    weights |= fit_shortlist(Embedder(tokenizer, weights), train, dev)
-
-    def margin(is_fitted):
-        cosines = Embedder(tokenizer, weights, is_fitted).cosines(test.a, test.b).reshape(-1, 6)
-        return np.mean(cosines[:, 0] - cosines[:, 1:].mean(axis=1))
-
-    assert margin(True) > margin(False) + 0.1
+@pytest.mark.parametrize("has_checksum", [True, False])
+def test_an_index_with_zeroed_vectors_is_built_again(similarity, tmp_path, capsys, has_checksum):
+    path, matcher = tmp_path / "index", similarity.matcher
+    expected = matcher.index(CORPUS, path).vectors
+    with safe_open(path, "numpy") as file:
+        arrays, metadata = {n: file.get_tensor(n) for n in ("texts", "vectors")}, file.metadata()
+    arrays["vectors"][5] = 0
+    save_file(arrays, path, {k: v for k, v in metadata.items() if has_checksum or k != "vectors"})
+    np.testing.assert_array_equal(matcher.index(CORPUS, path).vectors, expected)
+    assert "damaged" in capsys.readouterr().err
 
 
 def test_a_saved_model_searches_as_it_did(ranking):

@@ -14,7 +14,9 @@ import pytest
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn._utils import atomic
-from keras_mpcnn.store.folder import CARD, FILES
+from keras_mpcnn.prepare.checkpoint_lock import exclusive_checkpoint
+from keras_mpcnn.store import folder
+from keras_mpcnn.store.files import CARD, FILES
 from tests.support import SMALL, graded_pairs, python, settings, stopped, write_csv
 
 pytestmark = pytest.mark.slow
@@ -22,8 +24,8 @@ pytestmark = pytest.mark.slow
 PAIRS = [row[:2] for row in graded_pairs(20, 2)]
 
 
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+def contents(model):
+    return {path.name: path.read_bytes() for path in model.iterdir()}
 
 
 @pytest.fixture
@@ -170,7 +172,7 @@ def test_one_flipped_bit_is_noticed(mpcnn, model):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer"),
+        ({"format_version": 99}, "newer"),
         ({"labels": [1, 2]}, "damaged"),
         ({"options": {"activation": "__import__('os').abort()"}}, "damaged"),
         ({"options": {"filters": 9}}, "damaged"),
@@ -181,6 +183,29 @@ def test_an_edited_configuration(mpcnn, model, tmp_path, change, message):
     (model / "config.json").write_text(json.dumps(config | change))
     result = mpcnn("export", model, "--out", tmp_path / "model.onnx")
     assert (result.code, message in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("option", [{"sparkle": True}, {"attention": "sparkling"}])
+def test_an_option_from_a_newer_release_asks_for_an_upgrade(model, option):
+    config = json.loads((model / "config.json").read_text())
+    config["options"] |= option
+    config["sha256"]["config.json"] = folder._settings_checksum(config)
+    (model / "config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match=r"(?s)newer release.*sparkl.*Upgrade"):
+        Matcher.load(model)
+
+
+def test_a_model_that_git_checked_out_with_crlf_opens(model, similarity):
+    for path in [*model.glob("*.json"), model / CARD]:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert Matcher.load(model).metrics == similarity.matcher.metrics
+
+
+def test_two_trainings_do_not_share_a_checkpoint(mpcnn, tmp_path):
+    with exclusive_checkpoint(tmp_path / "model.checkpoint", resume=False):
+        result = mpcnn("train", "nowhere.csv", "--out", tmp_path / "model")
+    assert (result.code, "another training" in result.err) == (2, True)
+    assert not list(tmp_path.iterdir())
 
 
 def test_loading_runs_no_code_from_the_folder(model):

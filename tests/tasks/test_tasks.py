@@ -4,6 +4,7 @@ import pytest
 from keras_mpcnn import InputError, Pairs, read_pairs
 from keras_mpcnn.config import DataConfig
 from keras_mpcnn.tasks import Binary, detect_task, task_from_json
+from keras_mpcnn.tasks.baseline import baseline_probabilities, fit_baseline
 
 
 def labelled(labels, groups=None, text_a=None):
@@ -91,6 +92,14 @@ def test_zero_and_one_stand_for_no_and_yes():
     assert Binary((0, 1)).classes(labelled(["TRUE", "false"])).tolist() == [1, 0]
 
 
+@pytest.mark.parametrize("labels", [["Yes", "no"], [1, 0], ["true", "FALSE"], ["Y", "N"]])
+def test_yes_and_no_stand_for_any_two_classes_and_that_is_announced(labels, capsys):
+    task = Binary(("different", "duplicate"))
+    assert task.classes(labelled(labels)).tolist() == [1, 0]
+    task.check_labels(labelled(labels))
+    assert "as 'duplicate' and" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("pairs", "options", "message"),
     [
@@ -113,6 +122,6 @@ def test_the_baseline_keeps_the_cosines_correlation_and_threshold():
     expectations = {"pearson": np.corrcoef(cosines, graded.labels)[0, 1], "accuracy": 1}
     for pairs in (graded, binary):
         task = detect(pairs)
-        outputs = task.baseline_probabilities(cosines, task.fit_baseline(cosines, pairs))
+        outputs = baseline_probabilities(task, cosines, fit_baseline(task, cosines, pairs))
         value = task.metrics(outputs, pairs)[task.main_metric]
         assert value == pytest.approx(expectations[task.main_metric])

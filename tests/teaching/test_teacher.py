@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import InputError, Matcher
-from keras_mpcnn.prepare.preparation import prepare
-from keras_mpcnn.prepare.sources import gather
+from keras_mpcnn.prepare import Settings, prepare, read_sources
 from keras_mpcnn.teaching import mining
 from keras_mpcnn.teaching.encoder import Encoder
 from keras_mpcnn.teaching.teacher import open_teacher
@@ -29,7 +28,7 @@ class Overlap:
 
 
 def prepared(vectors, *data, **aids):
-    return prepare(gather(*data, **aids), "default", str(vectors), QUICK)
+    return prepare(read_sources(*data, **aids), Settings("default", str(vectors), QUICK))
 
 
 def test_a_teacher_makes_up_for_few_labels(vectors, capsys):
@@ -49,22 +48,28 @@ def test_a_teacher_makes_up_for_few_labels(vectors, capsys):
 def test_every_task_gets_targets_that_follow_the_teacher_and_never_dev_or_test(make, vectors):
     train, dev, test = make(60, 0), make(20, 1), make(20, 2)
     teacher, unlabelled = Overlap(), [row[:2] for row in make(20, 3) + dev + test]
-    lesson = prepared(vectors, train, dev, test, teacher=teacher, unlabelled=unlabelled).lesson
+    distillation = prepared(
+        vectors, train, dev, test, teacher=teacher, unlabelled=unlabelled
+    ).distillation
 
     seen = {text for pair in teacher.asked for text in pair}
     assert not seen & {text for row in dev + test for text in row[:2]}
     assert set(unlabelled[:20]) <= set(teacher.asked)
-    np.testing.assert_allclose(lesson.targets.sum(axis=1), 1, atol=1e-5)
-    scores = Overlap()(list(zip(lesson.pairs.text_a, lesson.pairs.text_b, strict=True)))
-    expected_class = lesson.targets @ np.arange(lesson.targets.shape[1])
+    np.testing.assert_allclose(distillation.targets.sum(axis=1), 1, atol=1e-5)
+    scores = Overlap()(list(zip(distillation.pairs.text_a, distillation.pairs.text_b, strict=True)))
+    expected_class = distillation.targets @ np.arange(distillation.targets.shape[1])
     assert np.corrcoef(scores, expected_class)[0, 1] > 0.7
 
 
 def test_a_dev_pair_is_not_taught_even_when_training_has_both_of_its_texts(vectors, capsys):
     train = graded_pairs(12)
     dev = [(train[i][0].upper(), train[i + 1][1], 1 + i % 4) for i in range(11)]
-    lesson = prepared(vectors, train, dev, teacher=Overlap(), unlabelled=[train[1][1], "a"]).lesson
-    taught = set(map(frozenset, zip(lesson.pairs.text_a, lesson.pairs.text_b, strict=True)))
+    distillation = prepared(
+        vectors, train, dev, teacher=Overlap(), unlabelled=[train[1][1], "a"]
+    ).distillation
+    taught = set(
+        map(frozenset, zip(distillation.pairs.text_a, distillation.pairs.text_b, strict=True))
+    )
     assert len(taught) > 150
     assert not taught & {frozenset((a.lower(), b)) for a, b, _ in dev}
     assert "1 of its texts are also in dev or test" in capsys.readouterr().err
@@ -90,7 +95,7 @@ def test_unlabelled_files_hold_texts_or_pairs(tmp_path):
     write_csv(tmp_path / "texts.csv", [(i, a) for i, (a, _, _) in enumerate(rows)], ["id", "body"])
     write_csv(tmp_path / "pairs.csv", [(a, b, "?") for a, b, _ in rows])
     read = [
-        gather(rows, teacher=Overlap(), unlabelled=tmp_path / name).unlabelled
+        read_sources(rows, teacher=Overlap(), unlabelled=tmp_path / name).unlabelled
         for name in ("texts.txt", "texts.csv", "pairs.csv")
     ]
     assert read[0].texts == ["one text, with a comma", "another", "a third"]

@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from keras_mpcnn.config import TrainingConfig
-from keras_mpcnn.training.optimizer import RecipeAdam
+from keras_mpcnn.training.optimizer import FusedAdam
 
 
 @pytest.mark.parametrize("size", [5, 300_000], ids=["small", "compiled"])
@@ -16,7 +16,7 @@ def test_it_follows_keras_adamw_and_a_plain_average(size, boost):
     recipe = TrainingConfig(
         learning_rate=0.01, l2=0.5, epsilon=0.04, weight_decay=0.1, averaging=0.2, batch_size=4
     )
-    optimizer = RecipeAdam(recipe, [ours] if boost == 3 else [])
+    optimizer = FusedAdam(recipe, [(ours, 3)] if boost == 3 else [])
     twin = keras.optimizers.AdamW(0.01 * boost, weight_decay=0.1, epsilon=0.01)
     average = start
     for step in range(5):
@@ -27,3 +27,13 @@ def test_it_follows_keras_adamw_and_a_plain_average(size, boost):
         average = memory * average + (1 - memory) * theirs.numpy()
     np.testing.assert_allclose(ours.numpy(), theirs.numpy(), atol=1e-5)
     np.testing.assert_allclose(optimizer.average_of(ours).numpy(), average, atol=1e-5)
+
+
+def test_warm_up_raises_the_rate_linearly_and_then_holds_it():
+    weight, steps = keras.Variable(np.zeros(1, "float32")), []
+    optimizer = FusedAdam(TrainingConfig(learning_rate=0.1, l2=0, warmup_steps=4))
+    for _ in range(6):
+        before = weight.numpy()[0]
+        optimizer.apply([tf.ones(1)], [weight])  # with a constant gradient, Adam steps by its rate
+        steps.append(before - weight.numpy()[0])
+    assert steps == pytest.approx([0.025, 0.05, 0.075, 0.1, 0.1, 0.1], rel=1e-3)

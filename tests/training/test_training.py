@@ -136,3 +136,10 @@ def test_tensorboard_logs_hold_the_dev_metrics(mpcnn, vectors, tmp_path):
     assert mpcnn("train", data, "--out", tmp_path / "model", *options, *settings(SMALL)).code == 0
     events = EventAccumulator(str(tmp_path / "logs/validation")).Reload()
     assert [event.step for event in events.Tensors("epoch_pearson")] == [0, 1]
+
+
+def test_the_baseline_keeps_the_untrained_vectors(vectors, tmp_path):
+    fit(vectors, "smcnn", train_vectors=True, epochs=1, learning_rate=0.1).save(tmp_path / "tuned")
+    frozen = fit(vectors, "smcnn", epochs=1)
+    baseline = Matcher.load(tmp_path / "tuned").evaluate(DEV)["baseline"]
+    assert baseline == pytest.approx(frozen.metrics["baseline"]["dev"])

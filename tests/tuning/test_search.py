@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import HyperModel, InputError, Matcher, tune
-from keras_mpcnn.training import Run
+from keras_mpcnn.tuning import trial
 from keras_mpcnn.tuning.search import winner_of
 from keras_mpcnn.tuning.space import DEFAULT_SPACE, read_space
 from tests.support import SMALL, graded_pairs, settings, stopped, write_csv
@@ -54,14 +54,14 @@ def test_a_killed_search_resumes_and_another_is_refused(mpcnn, command, tmp_path
         True,
     )
 
-    looks, finished = [], Run.finished
-    monkeypatch.setattr(Run, "finished", lambda run: looks.append(run) or finished(run))
+    looks, finished = [], trial.finish
+    monkeypatch.setattr(trial, "finish", lambda *run: looks.append(run) or finished(*run))
     result = mpcnn(*command, "--json")
     assert "Trial 1:" not in result.err
     assert "Trial 2:" not in result.err
     assert len(looks) == 1
     trials = result.json["trials"]
-    assert [trial["trial"] for trial in trials] == [1, 2, 3, 4]
+    assert [each["trial"] for each in trials] == [1, 2, 3, 4]
     assert trials[0]["options"] == {"learning_rate": 5e-4, "widths": [3]}
     assert result.json["dev"] == pytest.approx(winner_of(trials)["dev"], abs=1e-5)
     assert Matcher.load(out / "best").evaluate(TEST)["metrics"] == pytest.approx(
@@ -85,7 +85,7 @@ def test_other_algorithms(vectors, space, tmp_path, algorithm, trials, monkeypat
     winner = tune(
         TRAIN, tmp_path / "search", DEV, trials=trials, space=space, algorithm=algorithm, **options
     )
-    tried = [trial["options"] for trial in winner.metrics["trials"]]
+    tried = [each["options"] for each in winner.metrics["trials"]]
     assert len({options["learning_rate"] for options in tried}) == trials
     assert ("epochs" in tried[-1]) == (algorithm == "hyperband")
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from keras_mpcnn.tuning import study
-from keras_mpcnn.tuning.summary import paired
+from keras_mpcnn.tuning import studies
+from keras_mpcnn.tuning.summary import paired, summarize
 from tests.support import SMALL, graded_pairs, settings, write_csv
 
 pytestmark = pytest.mark.slow
@@ -80,7 +80,7 @@ def test_a_users_study_is_paired_resumes_and_reports(mpcnn, vectors, tmp_path, m
         2,
         *settings(SMALL),
     ]
-    recipes, try_training = [], study.try_training
+    recipes, try_training = [], studies.try_training
 
     def interrupted_once(prepared, callbacks):
         recipes.append(prepared.config.training)
@@ -88,7 +88,7 @@ def test_a_users_study_is_paired_resumes_and_reports(mpcnn, vectors, tmp_path, m
             raise KeyboardInterrupt
         return try_training(prepared, callbacks)
 
-    monkeypatch.setattr(study, "try_training", interrupted_once)
+    monkeypatch.setattr(studies, "try_training", interrupted_once)
     first = mpcnn(*command)
     assert first.code == 130
     assert first.err.index("Estimated time") < first.err.index("Trial 1, plain")
@@ -110,6 +110,13 @@ def test_the_statistics_leave_out_diverged_runs():
     interval = stats.ttest_1samp([0.8, 0.7, 0.9, 0.6], 0).confidence_interval(0.95)
     assert summary["interval"] == pytest.approx(interval)
     assert summary["delta"] == pytest.approx(0.1)
+
+
+def test_the_interval_of_a_correlation_does_not_pass_1():
+    runs = [{"dev": {"pearson": r, "mse": r}, "parameters": 1} for r in (0.8, 0.95)]
+    (variant,) = summarize({"only": runs}, "dev")
+    assert variant["dev"]["pearson"]["interval"][1] == 1
+    assert variant["dev"]["mse"]["interval"] == [0, pytest.approx(1.828, abs=1e-3)]
 
 
 @pytest.mark.parametrize(

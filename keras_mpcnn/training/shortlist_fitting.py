@@ -10,34 +10,36 @@ from typing import Any, Self
 import numpy as np
 
 from keras_mpcnn._utils.messages import progress
-from keras_mpcnn.prepare.prepared import Examples
-from keras_mpcnn.text.embedder import SHORTLIST_IDS, SHORTLIST_VECTORS, Embedder
+from keras_mpcnn.prepare import Examples
+from keras_mpcnn.text.embedder import StaticEmbedder
 
 _STEPS, _STEP_LENGTH = 20, 3.0
 _SHARPNESS = 20.0
 _MAX_QUERIES, _MAX_OTHERS = 1000, 8000  # in one step
 
 
-def fit_shortlist(embedder: Embedder, train: Examples, dev: Examples) -> dict[str, np.ndarray]:
+def fit_shortlist(
+    embedder: StaticEmbedder, train: Examples, dev: Examples
+) -> dict[str, np.ndarray]:
     """The changed rows of the vectors, from the step that is best on dev. It may be none."""
     ids = np.unique(np.r_[train.a.ids, train.b.ids, dev.a.ids, dev.b.ids])
-    learn, judge = (_Pool.of(examples, embedder, ids) for examples in (train, dev))
-    if not learn.answers:
+    training, validation = (_Pool.of(examples, embedder, ids) for examples in (train, dev))
+    if not training.answers:
         return {}
     random = np.random.default_rng(0)
-    judge = judge.sample(random)
+    validation = validation.sample(random)
     weights = np.maximum(embedder.token_weights[ids, None], 1e-6)
     table = best = first = embedder.vectors[ids] * weights
-    best_rank = judge.reciprocal_rank(table)
+    best_rank = validation.reciprocal_rank(table)
     for _ in progress(range(_STEPS), desc="Fitting the shortlist", unit=" steps"):
-        gradient = learn.sample(random).gradient(table)
+        gradient = training.sample(random).gradient(table)
         table = table - _STEP_LENGTH * gradient / np.maximum(np.linalg.norm(gradient), 1e-12)
-        if (rank := judge.reciprocal_rank(table)) > best_rank:
+        if (rank := validation.reciprocal_rank(table)) > best_rank:
             best, best_rank = table, rank
     if not (changed := (best != first).any(axis=1)).any():
         return {}
     vectors = (best / weights)[changed].astype(np.float16).astype(np.float32)
-    return {SHORTLIST_IDS: ids[changed], SHORTLIST_VECTORS: vectors}
+    return {"ids": ids[changed], "vectors": vectors}
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class _Pool:
     answers: list[np.ndarray]
 
     @classmethod
-    def of(cls, examples: Examples, embedder: Embedder, ids: np.ndarray) -> Self:
+    def of(cls, examples: Examples, embedder: StaticEmbedder, ids: np.ndarray) -> Self:
         pairs, relevant = examples.pairs, np.flatnonzero(examples.targets[:, -1]).tolist()
         candidates = {text: row for row, text in enumerate(pairs.text_b)}
         places = {text: place for place, text in enumerate(candidates)}
@@ -61,30 +63,31 @@ class _Pool:
             texts.take(np.array([*rows.values()], np.int64)).counts(len(embedder.vectors))[:, ids]
             for texts, rows in ((examples.a, queries), (examples.b, candidates))
         )
-        return cls(a, b, [np.array(own) for own in answers.values()])
+        return cls(a, b, [np.array(right) for right in answers.values()])
 
     def sample(self, random: np.random.Generator) -> Self:
         queries = random.permutation(len(self.answers))[:_MAX_QUERIES]
         answers = [self.answers[query] for query in queries]
         others = random.permutation(self.candidates.shape[0])[:_MAX_OTHERS]
         kept = np.unique(np.concatenate([*answers, others]))
-        places = [np.searchsorted(kept, own) for own in answers]
+        places = [np.searchsorted(kept, right) for right in answers]
         return type(self)(self.queries[queries], self.candidates[kept], places)
 
     def reciprocal_rank(self, table: np.ndarray) -> float:
         cosines = _unit(self.queries @ table)[0] @ _unit(self.candidates @ table)[0].T
         ranks = [
-            np.sum(row >= row[own].max()) for row, own in zip(cosines, self.answers, strict=True)
+            np.sum(row >= row[right].max())
+            for row, right in zip(cosines, self.answers, strict=True)
         ]
         return float(np.mean(np.reciprocal(ranks, dtype=float)))
 
     def gradient(self, table: np.ndarray) -> np.ndarray:
-        """Of minus the log of the share that a softmax over cosines gives each query's answers."""
+        """The gradient of the contrastive loss: a softmax over each query's cosines."""
         (a, length_a), (b, length_b) = _unit(self.queries @ table), _unit(self.candidates @ table)
         odds = np.exp(_SHARPNESS * (a @ b.T))
         slopes = odds / odds.sum(axis=1, keepdims=True)
-        for row, own in enumerate(map(np.unique, self.answers)):
-            slopes[row, own] -= odds[row, own] / odds[row, own].sum()
+        for row, right in enumerate(map(np.unique, self.answers)):
+            slopes[row, right] -= odds[row, right] / odds[row, right].sum()
         sides = (
             (self.queries, a, length_a, slopes @ b),
             (self.candidates, b, length_b, slopes.T @ a),

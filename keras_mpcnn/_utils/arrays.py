@@ -1,0 +1,12 @@
+"""Storing arrays compactly."""
+
+import numpy as np
+
+
+def smallest_exact(values: np.ndarray) -> np.ndarray:
+    """These values in float16 if that changes none of them, as with frozen vectors."""
+    if values.dtype.kind != "f":
+        return values
+    with np.errstate(over="ignore"):
+        half = values.astype(np.float16)
+    return half if np.array_equal(half, values) else values

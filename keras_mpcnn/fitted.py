@@ -1,0 +1,116 @@
+"""The state of a `Matcher` once it has a model, and which engine scores with it.
+
+TensorFlow is imported inside the methods that need it, so that a loaded model scores without it.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from keras_mpcnn._utils.messages import log
+from keras_mpcnn.data import Pairs
+from keras_mpcnn.errors import InputError
+from keras_mpcnn.export.request import ExportReport, Request
+from keras_mpcnn.runtime.onnx_model import OnnxModel
+from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.store.destinations import check_model_destination
+from keras_mpcnn.store.files import holds_a_model
+from keras_mpcnn.store.folder import read_folder, write_folder
+from keras_mpcnn.store.trained import TrainedModel
+
+if TYPE_CHECKING:
+    import keras
+
+    from keras_mpcnn.modeling.keras_model import KerasModel
+
+
+class FittedModel:
+    """A trained model, with up to two engines that run it.
+
+    A loaded model has its ONNX file, and scores with that. A new one has only its Keras model. The
+    one change of engine is `editable_model`: from then on the Keras weights are the truth.
+    """
+
+    def __init__(
+        self, trained: TrainedModel, onnx: bytes | None = None, dev: Pairs | None = None
+    ) -> None:
+        self._trained = trained
+        self._onnx = OnnxModel(trained, onnx) if onnx else None
+        self._keras: KerasModel | None = None
+        self._is_editable = False
+        self._dev = dev  # real pairs to verify exports on
+
+    @classmethod
+    def from_training(cls, model: "KerasModel", dev: Pairs) -> Self:
+        fitted = cls(model.trained, dev=dev)
+        fitted._keras = model
+        return fitted
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls(*read_folder(path))
+
+    @property
+    def trained(self) -> TrainedModel:
+        """The model as plain data, with any changes that the user made to its Keras weights."""
+        if self._keras and self._is_editable:
+            weights, known = self._keras.weights(), self._trained.weights
+            if not all(
+                np.array_equal(values, known.get(name, ())) for name, values in weights.items()
+            ):
+                self._keras.trained = self._trained = replace(self._trained, weights=weights)
+        return self._trained
+
+    @property
+    def scorer(self) -> Scorer:
+        return (self._onnx or self.keras_model()).scorer
+
+    def keras_model(self) -> "KerasModel":
+        """For our own use, as in `explain` and `export`. It leaves the choice of engine alone."""
+        from keras_mpcnn.modeling.keras_model import KerasModel
+
+        trained = self.trained
+        self._keras = self._keras or KerasModel.restore(trained)
+        return self._keras
+
+    def editable_model(self) -> "keras.Model":
+        """For the user, who may change its weights. The ONNX file could then be out of date."""
+        model = self.keras_model().model
+        self._onnx, self._is_editable = None, True
+        return model
+
+    def export(self, request: Request) -> ExportReport:
+        from keras_mpcnn.export.formats import export
+
+        return export(self.keras_model(), request, self._dev)
+
+    def save(self, path: Path) -> None:
+        check_model_destination(path)
+        onnx = self._onnx.content if self._onnx else self._export_or_rescue(path)
+        write_folder(path, self.trained, onnx)
+
+    def _export_or_rescue(self, path: Path) -> bytes:
+        """The verified ONNX file. If it can't be made, the weights are saved before the error."""
+        from keras_mpcnn.export.formats import verified_onnx
+
+        model = self.keras_model()
+        try:
+            onnx, verification = verified_onnx(model, self._dev)
+        except Exception as error:  # the converters raise all kinds
+            if holds_a_model(path):  # an earlier model that works is not given up for this one
+                path = path.resolve().with_name(f"{path.resolve().name}-without-onnx")
+            write_folder(path, self.trained, None)
+            raise InputError(
+                f"{error}\nThe trained model is safe in {path}, without model.onnx. It loads and "
+                "scores through TensorFlow, and saving or exporting it tries again."
+            ) from error
+        log.info(
+            f"ONNX is within {verification.difference:.1g} of Keras on {verification.texts} texts."
+        )
+        return onnx
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle keeps the plain data, and the engines are opened again from that."""
+        return type(self), (self.trained, self._onnx and self._onnx.content, self._dev)

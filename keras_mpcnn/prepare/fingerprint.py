@@ -1,0 +1,65 @@
+"""A fingerprint of a run's data and options, used to refuse resuming a different run.
+
+Checkpoints, searches and studies store it, so its keys must not change.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from keras_mpcnn.config import Config
+from keras_mpcnn.data import Pairs
+from keras_mpcnn.prepare.prepared import Prepared
+from keras_mpcnn.store.trained import VECTORS
+
+Fingerprint = dict[str, Any]
+
+
+def fingerprint(prepared: Prepared, with_test: bool = False) -> Fingerprint:
+    splits: dict[str, Pairs | None] = {"training": prepared.train.pairs, "dev": prepared.dev.pairs}
+    splits |= {"test": prepared.test} if with_test else {}
+    weights, taught = prepared.start.weights, prepared.distillation
+    arrays = {
+        "the vectors": [weights[VECTORS]],
+        "the model of --init": [
+            weights[n] for n in sorted(weights) if not n.startswith("embedding/")
+        ],
+        # Rounded, since a teacher's last digits may depend on its batches.
+        "the teacher": [taught.targets.mean(axis=0).round(3)] if taught else [],
+    }
+    return (
+        {f"the {name} data": pairs and _digest(pairs) for name, pairs in splits.items()}
+        | {name: _array_digest(values) if values else None for name, values in arrays.items()}
+        | {"the teacher's pairs": taught and _digest(taught.pairs)}
+        | prepared.config.options()
+    )
+
+
+def differences(saved: Fingerprint, current: Fingerprint) -> list[str]:
+    """The names of what differs, in words for a message."""
+    saved, current = json.loads(json.dumps([options_added_since(saved) | saved, current]))
+    names = (name for name, value in current.items() if saved.get(name) != value)
+    return [name.replace("the model of --init", "the starting weights") for name in names]
+
+
+def options_added_since(saved: Fingerprint) -> dict[str, Any]:
+    """The options that an earlier release didn't have, with the values that it ran at."""
+    return {name: value for name, value in Config().options().items() if name not in saved}
+
+
+def _digest(pairs: Pairs) -> str:
+    hasher = hashlib.sha256()
+    for value in chain(pairs.text_a, pairs.text_b, pairs.labels or (), pairs.groups or ()):
+        hasher.update(ascii(value).encode())
+    return hasher.hexdigest()
+
+
+def _array_digest(arrays: Iterable[np.ndarray]) -> str:
+    hasher = hashlib.sha256()
+    for array in arrays:
+        hasher.update(np.ascontiguousarray(array).data)
+    return hasher.hexdigest()

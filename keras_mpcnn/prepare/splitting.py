@@ -1,0 +1,49 @@
+"""Choosing the task, and the labelled pairs to train, validate and test on."""
+
+from dataclasses import replace
+
+from keras_mpcnn._utils.messages import log
+from keras_mpcnn.data import Pairs, Splits, hold_out
+from keras_mpcnn.data.clusters import splits_of_matches, taken_as_matches
+from keras_mpcnn.errors import argument
+from keras_mpcnn.prepare import checks
+from keras_mpcnn.prepare.origins import Origin
+from keras_mpcnn.tasks import Task
+
+MAX_HELD_OUT = 10_000
+
+
+def task_and_splits(origin: Origin) -> tuple[Task, Splits]:
+    """Detect the task. Pairs with no labels, and texts of one cluster, are taken to match."""
+    sources, options = origin.sources, origin.data_options
+    if isinstance(sources.train, Pairs) and sources.train.labels is not None:
+        splits = Splits(sources.train, sources.dev, sources.test)
+    else:
+        log.warning(taken_as_matches(sources.train))
+        share = min(options.dev_share, MAX_HELD_OUT / 3 / len(sources.train))
+        splits = splits_of_matches(sources.train, sources.dev, sources.test, share)
+        options = replace(options, task=options.task or "classification")
+    checks.warn_of_repeated_pairs(splits)
+    task = origin.task(splits.train, options)
+    log.info(f"The task is {task.describe()}.")
+    checks.warn_of_unlearnable_labels(splits.train, task)
+    checks.announce_symmetry(splits.train, task, origin.config(task))
+    return task, splits
+
+
+def with_dev(origin: Origin, task: Task, splits: Splits) -> Splits:
+    """Hold out a dev set if there is none, and check that dev and test can be measured."""
+    train, dev = task.grouped(splits.train), splits.dev
+    if dev is None:
+        # A fixed split, so that runs with different seeds are measured on the same pairs.
+        share = min(origin.data_options.dev_share, MAX_HELD_OUT / len(train))
+        train, dev = hold_out(train, share, seed=0)
+        dev = replace(dev, source=f"the part of {train.source} held out as dev")
+        log.info(
+            f"Holding out {len(dev):,} pairs as dev. To choose them yourself, pass "
+            f"{argument('dev')}."
+        )
+    for pairs in filter(None, (dev, splits.test)):
+        task.check_measurable(pairs)
+    checks.warn_of_one_class_dev(train, dev, task)
+    return Splits(train, dev, splits.test)

@@ -1,0 +1,94 @@
+"""Finding texts that a model can't really read, so that their scores come with a warning."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+from keras_mpcnn._utils.messages import log
+from keras_mpcnn.errors import argument, setting
+from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer
+
+MULTILINGUAL_VECTORS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# English vocabularies hold the letters of many scripts, and up to 250 Han characters, but no words.
+_PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_KNOWN_SCRIPT = 500, 0.05
+_ENOUGH_CHARACTERS = 500  # to judge a text by
+
+
+class Readability:
+    """Judges texts against one tokenizer."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokenizer = tokenizer
+
+    def is_cut(self, text: str) -> bool:
+        limit = self.tokenizer.max_tokens
+        is_short = len(text) <= limit and text.isascii()
+        return not is_short and len(self.tokenizer.encode(text, limit + 1)) > limit
+
+    def is_foreign(self, text: str) -> bool:
+        """Whether most of its letters are in unknown words, or in an unknown script."""
+        if text.isascii() and self._spells_any_ascii_word:
+            return False
+        words = [
+            w for w in self.tokenizer.alphabet.split(text[:_ENOUGH_CHARACTERS]) if w[0].isalpha()
+        ]
+        unknown = (word for word in words if not self._is_known(word))
+        return 2 * sum(map(len, unknown)) > sum(map(len, words))
+
+    def _is_known(self, word: str) -> bool:
+        ids, script = self.tokenizer.encode_word(word), _script(word[0])
+        is_hashed = any(token >= self.tokenizer.first_unknown for token in ids)
+        return not is_hashed and (script == "LATIN" or script in self._known_scripts)
+
+    @cached_property
+    def _spells_any_ascii_word(self) -> bool:
+        return self._is_known("qzjxkvw")
+
+    @cached_property
+    def _known_scripts(self) -> set[str]:
+        pieces = self.tokenizer.pieces
+        counts = Counter(_script(p[0]) for p in pieces if p and not p.startswith(CONTINUES))
+        enough = min(_PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_KNOWN_SCRIPT * len(pieces))
+        return {script for script, count in counts.items() if count >= enough}
+
+
+class UnreadableTexts:
+    """Counts such texts over one job, which may see them in parts, and then warns once."""
+
+    def __init__(self, readability: Readability) -> None:
+        self._readability = readability
+        self._texts = self._cut = self._foreign = 0
+
+    def count(self, *columns: Iterable[str]) -> None:
+        for texts in columns:
+            for text in texts:
+                self._texts += 1
+                self._cut += self._readability.is_cut(text)
+                self._foreign += self._readability.is_foreign(text)
+
+    def warn(self) -> None:
+        if self._cut:
+            log.warning(
+                f"{self._share(self._cut)} cut at {self._readability.tokenizer.max_tokens} tokens, "
+                "and the rest was not read. Shorten them, or train with "
+                f"{setting('max_tokens', 'N')}."
+            )
+        if self._foreign:
+            log.warning(
+                f"{self._share(self._foreign)} mostly in a script or in words that this model "
+                "doesn't know, so their scores can't be trusted. For other languages than English, "
+                f"train with the multilingual vectors: {argument('vectors', MULTILINGUAL_VECTORS)}"
+            )
+
+    def _share(self, count: int) -> str:
+        return f"{count:,} of {self._texts:,} texts {'was' if count == 1 else 'were'}"
+
+
+@lru_cache(2**14)
+def _script(character: str) -> str:
+    """The first word of a letter's Unicode name, such as CYRILLIC. Japanese counts as one."""
+    plain = unicodedata.normalize("NFKD", character)[0]
+    script = unicodedata.name(plain, "UNNAMED").replace("-", " ").split()[0]
+    return "CJK" if script in ("HIRAGANA", "KATAKANA") else script

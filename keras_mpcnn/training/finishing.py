@@ -1,0 +1,51 @@
+"""What follows the last epoch: the threshold, the baseline, the metrics and the shortlist."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.prepare import Prepared
+from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.search.index import cosine_weight
+from keras_mpcnn.tasks.baseline import fit_baseline
+from keras_mpcnn.tasks.thresholds import precision_curve
+from keras_mpcnn.training.shortlist_fitting import fit_shortlist
+
+
+def finish(model: KerasModel, prepared: Prepared) -> KerasModel:
+    """Complete a model that `train` returned. This is the one look at the test set."""
+    calibrate(model, prepared)
+    trained, shortlist = model.trained, {}
+    if cosine_weight(trained.task):
+        shortlist = fit_shortlist(trained.static_shortlist, prepared.train, prepared.dev)
+    metrics = _measure(model.scorer, prepared) | trained.metrics
+    model.trained = replace(trained, shortlist_weights=shortlist, metrics=metrics)
+    return model
+
+
+def calibrate(model: KerasModel, prepared: Prepared) -> None:
+    """Fit the model's threshold and its baseline to the dev set."""
+    scorer, dev = model.scorer, prepared.dev
+    task = scorer.task.with_fitted_threshold(scorer.probabilities_of_ids(dev.a, dev.b), dev.pairs)
+    fit = fit_baseline(task, scorer.baseline_embedder.cosines(dev.a, dev.b), dev.pairs)
+    model.trained = replace(model.trained, task=task, baseline_fit=fit)
+
+
+def _measure(scorer: Scorer, prepared: Prepared) -> dict[str, Any]:
+    train, dev = prepared.train.pairs, prepared.dev
+    splits = {"dev": dev.pairs, "test": prepared.test}
+    results = {name: dict(scorer.evaluate(pairs)) for name, pairs in splits.items() if pairs}
+
+    def by_split(part: str) -> dict[str, Any]:
+        return {name: result[part] for name, result in results.items()}
+
+    curve = precision_curve(scorer.task, scorer.probabilities_of_ids(dev.a, dev.b), dev.pairs)
+    return {
+        "data": Path(train.source).name,
+        "rows": {"train": len(train), **by_split("rows")},
+        **(dict.fromkeys(splits) | by_split("metrics")),
+        "intervals": by_split("intervals"),
+        "baseline": by_split("baseline"),
+        **({"precision_curve": curve} if curve else {}),
+    }
