@@ -24,7 +24,6 @@ from keras_mpcnn.search.dedupe import choose_threshold, dedupe
 from keras_mpcnn.search.hits import Hit
 from keras_mpcnn.search.index import Index, build_index, open_index
 from keras_mpcnn.search.pooled import evaluate_pooled
-from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks.evaluation import Evaluation
 from keras_mpcnn.tasks.thresholds import match_threshold
 from keras_mpcnn.text.encoded import EncodedTexts
@@ -42,7 +41,8 @@ class Matcher:
     """Learns to score pairs of texts, and then scores, ranks, searches and deduplicates them.
 
     Args:
-        preset: The model and its training options. docs/models.md lists the presets.
+        preset: "default" for the fast model, "accurate" for the one that reads a transformer, or
+            a published model of docs/models.md.
         vectors: The word vectors: a hub model's name or folder, a GloVe, word2vec or fastText
             file, "glove" or "random".
         **options: Any option of docs/options.md, which overrides the preset.
@@ -83,11 +83,12 @@ class Matcher:
         """Train a new model, and keep the epoch that is best on the dev set.
 
         Args:
-            data: The training pairs: anything that `read_pairs` takes.
+            data: The training pairs: anything that `read_pairs` takes. Texts with no labels will
+                do with a teacher, or with the `accurate` preset.
             dev: The pairs that choose the epoch and the threshold. By default, some are held out.
             test: Pairs to score once, at the end.
-            teacher: A model to distil first: "minilm", a hub model's name or folder, or a
-                function from a list of pairs to their scores.
+            teacher: A model to distil first: a model folder or `Matcher` of ours, "minilm", a hub
+                model's name or folder, or a function from a list of pairs to their scores.
             unlabelled: More texts or pairs for the teacher to score.
             init: A model folder or a `Matcher` to train further, in place of a new model.
             checkpoint: A file that is written after each epoch.
@@ -103,8 +104,15 @@ class Matcher:
             'similarity'
         """
         with exclusive_checkpoint(checkpoint, resume) as checkpoint_path:
-            aids = {"teacher": teacher, "unlabelled": unlabelled, "init": as_plain_model(init)}
-            sources = read_sources(data, dev, test, ReadOptions(**columns), **aids)
+            sources = read_sources(
+                data,
+                dev,
+                test,
+                ReadOptions(**columns),
+                teacher=as_plain_model(teacher),
+                unlabelled=unlabelled,
+                init=as_plain_model(init),
+            )
             prepared = prepare(sources, self._settings)
 
             from keras_mpcnn.training import finish, train
@@ -577,6 +585,6 @@ class Matcher:
         return pairs
 
 
-def as_plain_model(model: Any) -> TrainedModel | Any:
-    """The stages know nothing of `Matcher`, so they get its data. Anything else passes through."""
-    return model._fitted.trained if isinstance(model, Matcher) else model
+def as_plain_model(model: Any) -> Scorer | Any:
+    """The stages know nothing of `Matcher`, so they get its scorer. All else passes through."""
+    return model._fitted.scorer if isinstance(model, Matcher) else model

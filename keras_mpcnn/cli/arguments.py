@@ -64,7 +64,7 @@ def add_training_data(parser: argparse.ArgumentParser) -> None:
 def add_aids(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("with few labels, or none")
     group.add_argument(
-        "--teacher", metavar="NAME", help="minilm, or another hub model or folder with ONNX weights"
+        "--teacher", metavar="NAME", help="a model folder of ours, minilm, or a hub encoder"
     )
     group.add_argument("--unlabelled", metavar="FILE", help="more texts or pairs for the teacher")
     group.add_argument("--init", metavar="MODEL", type=user_path, help="a model to train further")

@@ -17,6 +17,7 @@ from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.export.serving import named_outputs
 from keras_mpcnn.modeling import parts
 from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.store.trained import TrainedModel
 
 # A file whose projections of all tokens fit in this has onnxruntime compute them as it loads. That
 # doubles the speed for single pairs, and adds nothing to the file.
@@ -39,8 +40,16 @@ def build_onnx(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
         value.type.tensor_type.shape.dim[0].dim_param = "n"
     graph.output.sort(key=lambda output: output.name != "score")
     graph.name, graph.doc_string = "mpcnn", ""
-    task = source.trained.task.to_json()
-    return as_model(graph, {k: v if k == "task" else json.dumps(v) for k, v in task.items()})
+    return as_model(graph, _metadata(source.trained))
+
+
+def _metadata(trained: TrainedModel) -> dict[str, str]:
+    """What a program needs to interpret the scores, and to warn of unreadable texts."""
+    entries = trained.task.to_json() | {
+        "max_tokens": trained.tokenizer.max_tokens,
+        "scripts": sorted(trained.readability.known_scripts),
+    }
+    return {name: value if name == "task" else json.dumps(value) for name, value in entries.items()}
 
 
 def _network(source: KerasModel, stacked: bool) -> onnx.GraphProto:

@@ -8,6 +8,7 @@ from keras_mpcnn.data import Pairs, ReadOptions, Texts, read_split
 from keras_mpcnn.data.options import DETECT
 from keras_mpcnn.data.reading import read_other_splits, read_pairs_or_texts, read_unlabelled
 from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.folder import read_folder
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.teaching.teacher import Teacher, open_teacher
@@ -42,7 +43,9 @@ def read_sources(
     is_labelled = isinstance(train, Pairs) and train.labels is not None
     splits = read_other_splits(data, options, is_labelled)
     columns = DETECT if isinstance(train, Texts) else options
-    if init is not None and not isinstance(init, TrainedModel):
+    if isinstance(init, Scorer):
+        init = init.trained
+    elif init is not None:
         init = read_folder(Path(init).expanduser())[0]
     return Sources(
         train,

@@ -41,6 +41,10 @@ class Scorer:
         """The untrained embedder, whose cosine every evaluation is compared with."""
         return self.trained.static_baseline
 
+    def for_one_job(self) -> "Scorer":
+        """A scorer for a job that meets the same texts in many calls, and may cache them."""
+        return self
+
     def tokenize(self, texts: Sequence[str]) -> EncodedTexts:
         return EncodedTexts.of(texts, self.trained.tokenizer)
 

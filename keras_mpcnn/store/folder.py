@@ -7,6 +7,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from keras_mpcnn.errors import InputError
 from keras_mpcnn.presets import configure
 from keras_mpcnn.store.destinations import check_model_destination
 from keras_mpcnn.store.files import CARD, CONFIG, METRICS, ONNX, VOCABULARY, WEIGHTS
+from keras_mpcnn.store.matching import Matching
 from keras_mpcnn.store.model_card import model_card
 from keras_mpcnn.store.trained import TrainedModel, Weights
 from keras_mpcnn.tasks import task_from_json
@@ -45,6 +47,7 @@ def read_folder(path: Path) -> tuple[TrainedModel, bytes | None]:
         tokenizer=Tokenizer.from_json(json.loads(files[VOCABULARY])),
         baseline_fit=settings["baseline"],
         metrics=json.loads(files[METRICS]),
+        matching=Matching(**settings.get("matching", {})),
         **_unpacked_weights(files[WEIGHTS]),
     )
     return trained, _read_checked(path, ONNX, settings) if ONNX in settings["sha256"] else None
@@ -67,6 +70,7 @@ def write_folder(path: Path, trained: TrainedModel, onnx: bytes | None) -> None:
         "vectors": trained.vectors,
         "options": trained.config.options(),
         "baseline": trained.baseline_fit,
+        "matching": asdict(trained.matching),
     }
     checksums = {name: _checksum(name, content) for name, content in files.items()}
     files[CONFIG] = to_json(

@@ -8,6 +8,8 @@ import numpy as np
 
 from keras_mpcnn.config import Config
 from keras_mpcnn.presets import configure
+from keras_mpcnn.store.matching import Matching
+from keras_mpcnn.store.transformer import Transformer
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.text.embedder import StaticEmbedder
 from keras_mpcnn.text.readability import Readability
@@ -37,6 +39,14 @@ class TrainedModel:
     shortlist_weights: Weights = field(default_factory=dict)
     baseline_fit: list[float] = field(default_factory=list)  # from `fit_baseline`, on dev
     metrics: dict[str, Any] = field(default_factory=dict)
+    matching: Matching = field(default_factory=Matching)
+    transformer: Transformer | None = None
+
+    @property
+    def baseline_description(self) -> str:
+        if self.transformer:
+            return "the cosine of the untrained transformer's embeddings"
+        return "the cosine of the texts' summed word vectors"
 
     @property
     def untrained_weights(self) -> Weights:

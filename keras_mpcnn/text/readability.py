@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import argument, setting
-from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer
+from keras_mpcnn.text.tokenizer import Tokenizer
 
 MULTILINGUAL_VECTORS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -40,18 +40,18 @@ class Readability:
     def _is_known(self, word: str) -> bool:
         ids, script = self.tokenizer.encode_word(word), _script(word[0])
         is_hashed = any(token >= self.tokenizer.first_unknown for token in ids)
-        return not is_hashed and (script == "LATIN" or script in self._known_scripts)
+        return not is_hashed and script in self.known_scripts
 
     @cached_property
     def _spells_any_ascii_word(self) -> bool:
         return self._is_known("qzjxkvw")
 
     @cached_property
-    def _known_scripts(self) -> set[str]:
+    def known_scripts(self) -> set[str]:
         pieces = self.tokenizer.pieces
-        counts = Counter(_script(p[0]) for p in pieces if p and not p.startswith(CONTINUES))
+        counts = Counter(_script(p[0]) for p in pieces if p[:1].isalpha())
         enough = min(_PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_KNOWN_SCRIPT * len(pieces))
-        return {script for script, count in counts.items() if count >= enough}
+        return {"LATIN"} | {script for script, count in counts.items() if count >= enough}
 
 
 class UnreadableTexts:

@@ -56,6 +56,19 @@ class Tokenizer:
                 break
         return ids[:limit]
 
+    def encode_with_spans(self, text: str, limit: int) -> list[tuple[int, int, int]]:
+        """The first `limit` tokens, each as its id and the start and end of its word in `text`."""
+        tokens: list[tuple[int, int, int]] = []
+        end = 0
+        for word in split_words(text, self.alphabet, self.kind):
+            # Treebank respells quotes, which then get no span.
+            start = end if word in ("``", "''") else max(text.find(word, end), end)
+            end = start + len(word) * text.startswith(word, start)
+            tokens += [(token, start, end) for token in self.encode_word(word)]
+            if len(tokens) >= limit:
+                break
+        return tokens[:limit]
+
     @cached_property
     def encode_word(self) -> Callable[[str], list[int]]:
         return lru_cache(2**17)(lambda word: self._cover(self.alphabet.fold(word)))

@@ -17,7 +17,7 @@ def finish(model: KerasModel, prepared: Prepared) -> KerasModel:
     """Complete a model that `train` returned. This is the one look at the test set."""
     calibrate(model, prepared)
     trained, shortlist = model.trained, {}
-    if cosine_weight(trained.task):
+    if cosine_weight(trained.task) and not trained.transformer:
         shortlist = fit_shortlist(trained.static_shortlist, prepared.train, prepared.dev)
     metrics = _measure(model.scorer, prepared) | trained.metrics
     model.trained = replace(trained, shortlist_weights=shortlist, metrics=metrics)
