@@ -114,7 +114,7 @@ def test_lines_of_prose_are_not_split(name, lines, saved):
     "lines",
     [
         ["title", "author", "year"],
-        [TEXTS[0], "Question", *TEXTS[1:]],
+        [*TEXTS[:3], "Question", *TEXTS[3:]],
         ['["urgent"] my order', "Where is it"],
         ["{} is empty"],
     ],
@@ -132,6 +132,7 @@ def test_lines_that_look_like_a_header_or_like_json(lines, saved, said):
         'id, body\n1, "Hi, there"\n2, Cancel it\n',
         'text\n"Hi, there"\nCancel it\n',
         '```csv\nid,body\n1,"Hi, there"\n2,Cancel it\n```\n',
+        'Report\n""\nCustomer question\n"Hi, there"\nCancel it\n',
         "1;Hi, there\n2;Cancel it\n",
         '{"id": 1, "body": "Hi, there"}\n{"id": 2, "body": "Cancel it"}\n',
         '["Hi, there", "Cancel it"]',

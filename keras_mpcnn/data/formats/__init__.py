@@ -6,7 +6,7 @@ from typing import Any
 
 from keras_mpcnn.data.files import TextFile, as_path, opened
 from keras_mpcnn.data.formats.castor import castor_table
-from keras_mpcnn.data.formats.delimited import delimited_table, has_columns
+from keras_mpcnn.data.formats.delimited import delimited_table, has_columns, is_fenced
 from keras_mpcnn.data.formats.json_records import is_json, json_table
 from keras_mpcnn.data.formats.lines import lines_table, plain_suffix
 from keras_mpcnn.data.formats.objects import object_table
@@ -46,6 +46,7 @@ def _text_table(
     may_be_lines = suffix is not None and expects != "pairs"
     if is_json(text, must_parse=may_be_lines):
         return json_table(text, options)
+    may_be_lines = may_be_lines and not is_fenced(text)
     if expects == "pairs" or has_columns(text, options, may_be_lines, expects):
         return delimited_table(text, options)
     if may_be_lines and (lines := lines_table(text, options, is_txt=suffix == ".txt")):

@@ -37,7 +37,7 @@ def delimited_table(text: TextFile, options: ReadOptions, is_one_column: bool = 
     if _has_bare_quotes(text, dialect):
         dialect["quoting"] = csv.QUOTE_NONE
     rows: Iterator[Row] = islice(_rows(text, dialect), bool(hint), None)
-    if lines and _CODE_FENCE.fullmatch(lines[0]):  # as around a table that was copied from a chat
+    if is_fenced(text):
         rows = (row for row in rows if not _CODE_FENCE.fullmatch("".join(row[1])))
     return grid_table(rows, text.source, options, tabbed=separator == "\t")
 
@@ -95,9 +95,14 @@ def _is_prose(cells: list[str]) -> bool:
     )
 
 
+def is_fenced(text: TextFile) -> bool:
+    """Whether the file is a Markdown code block, as a table that was copied from a chat is."""
+    return bool(_CODE_FENCE.fullmatch("".join(text.read(20).splitlines()[:1])))
+
+
 def _first_lines(text: TextFile) -> list[str]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    filled_lines = (line for line in text.lines() if not line.isspace())
+    filled_lines = (line for line in text.lines() if not (line.isspace() or line.startswith("```")))
     return [line[:_ENOUGH_CHARACTERS].rstrip("\r\n") for line in islice(filled_lines, 100)]
 
 

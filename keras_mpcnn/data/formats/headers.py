@@ -90,21 +90,21 @@ def _guess_start_of_column(texts: list[str], titles: int, odds: Odds) -> Start:
     def is_possible(at: int) -> bool:
         return _stands_out([texts[at]], [[text] for text in texts[at + 1 :]])
 
+    if titles > 1 and not is_likely(titles):  # likelier a missing text than a long title
+        titles = 0
+    is_set_off = bool(titles)
+    if not titles and not is_likely(0):  # titles with no blank line under them
+        rows = range(1, min(len(texts), 3))
+        likely = (at for at in rows if is_likely(at) and not _SENTENCE.fullmatch(texts[0]))
+        titles = next(likely, 0)
+    name = texts[titles]
     if odds == "usual":
-        is_title = len(texts) > 2 and not is_likely(0) and not _SENTENCE.fullmatch(texts[0])
-        if not titles and is_title and is_likely(1):
-            titles = 1
-        if titles > 1 and not is_likely(titles):  # likelier a missing text than a long title
-            titles = 0
-        if is_likely(titles) or is_possible(titles):
-            return Start(titles, True, _taken_as_header(texts[titles]))
-        return Start(titles, False, _taken_as_data(texts[titles]))
-    for at in (titles, 0):
-        if is_likely(at) and odds == "even":
-            return Start(at, True, _taken_as_header(texts[at]))
-        if is_likely(at) or (" " not in texts[at] and len(texts) > at + 3 and is_possible(at)):
-            return Start(0, False, _taken_as_data(texts[at]))
-    return Start(0, False)
+        has_header = is_likely(titles) or is_possible(titles)
+        return Start(titles, has_header, (_taken_as_header if has_header else _taken_as_data)(name))
+    if odds == "even" and is_likely(titles) and (is_set_off or not titles):
+        return Start(titles, True, _taken_as_header(name))
+    is_one_word = " " not in name and len(texts) > titles + 3 and is_possible(titles)
+    return Start(0, False, _taken_as_data(name) if is_likely(titles) or is_one_word else None)
 
 
 def _titles_above_column(texts: list[str], numbers: Sequence[int]) -> int:

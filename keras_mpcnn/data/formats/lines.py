@@ -7,6 +7,7 @@ from keras_mpcnn.data.formats.headers import find_start
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.table import SAMPLE_ROWS, Table
 
+_BLANK = ("", '""')  # a CSV writer quotes an empty cell that is alone in its row
 _PACKED = (".gz", ".bz2", ".xz", ".zip")
 
 
@@ -20,7 +21,7 @@ def plain_suffix(path: Path) -> str | None:
 def lines_table(text: TextFile, options: ReadOptions, *, is_txt: bool) -> Table | None:
     """The file's lines as texts. None if it has a header, which makes it a table of one column."""
     lines = [line.rstrip("\r\n") for line in text.lines()]
-    rows = [(number, [line]) for number, line in enumerate(lines, 1) if line.strip()]
+    rows = [(at, [line]) for at, line in enumerate(lines, 1) if line.strip() not in _BLANK]
     if not rows:
         raise text.source.no_rows()
     top = [[cells[0].strip()] for _, cells in rows[:SAMPLE_ROWS]]
