@@ -41,8 +41,9 @@ class _Section:
                     f"Give it {_describe(option.type)}."
                 ) from None
             low, below = option.metadata.get("range", (None, None))
-            items = value if isinstance(value, tuple) else () if value is None else (value,)
-            if low is not None and not all(low <= item < below for item in items):
+            items = value if isinstance(value, tuple) else (value,)
+            amounts = [item for item in items if isinstance(item, int | float)]
+            if low is not None and not all(low <= amount < below for amount in amounts):
                 upper = f" and below {below:g}" if below < math.inf else ""
                 raise InputError(
                     f"The option {option.name} can't be {given!r}.\n"
@@ -67,12 +68,13 @@ class ModelConfig(_Section):
 
     max_tokens: int = _number(128, 1, 2049)
     train_vectors: bool = False
+    context_layers: int | Literal["all"] = _number(0, 0)
     attention: Literal["none", "basic", "idf", "abcnn"] = "none"
     match_channels: bool = False
 
     widths: tuple[int, ...] = _number((1, 2, 3), 1, 33)
     wide: bool = False
-    filters: int = _number(300, 1)
+    filters: int = _number(300, 0)
     poolings: tuple[Pooling, ...] = ("max", "min", "mean")
     per_dim_filters: int = _number(20, 0)
     per_dim_poolings: tuple[Pooling, ...] = ("max", "min")
@@ -99,6 +101,10 @@ class ModelConfig(_Section):
         for name in ("widths", "poolings", "per_dim_poolings"):
             if not getattr(self, name):
                 raise InputError(f"The option {name} is empty.\nGive it at least one value.")
+        if not (self.filters or self.coverage or self.sparse_features):
+            raise InputError(
+                "With filters=0, nothing compares the two texts.\nAdd filters, or turn on coverage."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,6 +174,8 @@ class Config:
 def _convert(value: Any, kind: Any) -> Any:
     origin, choices = get_origin(kind), get_args(kind)
     word = str(value).strip().lower()
+    if origin in (Union, UnionType) and NoneType not in choices:  # a number, or a word
+        return word if word in get_args(choices[1]) else _convert(value, choices[0])
     if origin in (Union, UnionType):
         is_unset = value is None or (choices[0] is not str and word in ("none", "null", "auto"))
         return None if is_unset else _convert(value, choices[0])
@@ -194,5 +202,5 @@ def _describe(kind: Any) -> str:
     if origin is tuple:
         return f"a list with commas, each item {_describe(choices[0])}"
     if origin is Literal:
-        return f"one of {', '.join(choices)}"
+        return f"one of {', '.join(choices)}" if len(choices) > 1 else choices[0]
     return {bool: "true or false", int: "a whole number", NoneType: "auto"}.get(kind, "a number")

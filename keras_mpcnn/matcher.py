@@ -112,6 +112,7 @@ class Matcher:
                 teacher=as_plain_model(teacher),
                 unlabelled=unlabelled,
                 init=as_plain_model(init),
+                needs_labels=self._settings.needs_labels,
             )
             prepared = prepare(sources, self._settings)
 

@@ -35,6 +35,11 @@ class Settings:
         saved = Vocabulary(trained.tokenizer, trained.untrained_weights[VECTORS])
         return cls(trained.preset, trained.vectors, trained.chosen_options(), saved)
 
+    @property
+    def needs_labels(self) -> bool:
+        """A model with a transformer can do without: it then scores by the transformer's cosine."""
+        return not configure(self.preset, self.options).model.context_layers
+
     def describe(self) -> str:
         """As the arguments would be typed."""
         vectors = {} if self.vectors == DEFAULT_VECTORS else {"vectors": self.vectors}

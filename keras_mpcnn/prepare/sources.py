@@ -33,13 +33,14 @@ def read_sources(
     teacher: Any = None,
     unlabelled: Any = None,
     init: Any = None,
+    needs_labels: bool = True,
 ) -> Sources:
     """A benchmark brings its own dev and test sets, unless `dev` or `test` replaces them."""
     if unlabelled is not None and teacher is None:
         raise InputError(
             f"Unlabelled texts are of use only to a teacher.\nPass {argument('teacher', 'minilm')}."
         )
-    train = read_pairs_or_texts(data, options, needs_clusters=teacher is None)
+    train = read_pairs_or_texts(data, options, needs_clusters=needs_labels and teacher is None)
     is_labelled = isinstance(train, Pairs) and train.labels is not None
     splits = read_other_splits(data, options, is_labelled)
     columns = DETECT if isinstance(train, Texts) else options

@@ -9,11 +9,11 @@ import numpy as np
 from keras_mpcnn.config import Config
 from keras_mpcnn.presets import configure
 from keras_mpcnn.store.matching import Matching
-from keras_mpcnn.store.transformer import Transformer
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.text.embedder import StaticEmbedder
 from keras_mpcnn.text.readability import Readability
 from keras_mpcnn.text.tokenizer import Tokenizer
+from keras_mpcnn.text.transformer import Transformer
 
 Weights = dict[str, np.ndarray]
 
@@ -41,6 +41,7 @@ class TrainedModel:
     metrics: dict[str, Any] = field(default_factory=dict)
     matching: Matching = field(default_factory=Matching)
     transformer: Transformer | None = None
+    is_untrained: bool = False  # then it has no filters or head, and scores by the cosine
 
     @property
     def baseline_description(self) -> str:

@@ -6,10 +6,10 @@ from typing import Any
 
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.prepare import Prepared
-from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.search.index import cosine_weight
 from keras_mpcnn.tasks.baseline import fit_baseline
 from keras_mpcnn.tasks.thresholds import precision_curve
+from keras_mpcnn.training.cross_validation import held_out_predictions
 from keras_mpcnn.training.shortlist_fitting import fit_shortlist
 
 
@@ -19,28 +19,32 @@ def finish(model: KerasModel, prepared: Prepared) -> KerasModel:
     trained, shortlist = model.trained, {}
     if cosine_weight(trained.task) and not trained.transformer:
         shortlist = fit_shortlist(trained.static_shortlist, prepared.train, prepared.dev)
-    metrics = _measure(model.scorer, prepared) | trained.metrics
+    metrics = _measure(model, prepared) | trained.metrics
     model.trained = replace(trained, shortlist_weights=shortlist, metrics=metrics)
     return model
 
 
 def calibrate(model: KerasModel, prepared: Prepared) -> None:
-    """Fit the model's threshold and its baseline to the dev set."""
-    scorer, dev = model.scorer, prepared.dev
-    task = scorer.task.with_fitted_threshold(scorer.probabilities_of_ids(dev.a, dev.b), dev.pairs)
-    fit = fit_baseline(task, scorer.baseline_embedder.cosines(dev.a, dev.b), dev.pairs)
+    """Fit the model's threshold and its baseline to pairs that it did not train on."""
+    if model.trained.is_untrained:
+        return
+    held_out, probabilities = held_out_predictions(model, prepared)
+    task = model.trained.task.with_fitted_threshold(probabilities, held_out.pairs)
+    cosines = model.scorer.baseline_embedder.cosines(held_out.a, held_out.b)
+    fit = fit_baseline(task, cosines, held_out.pairs)
     model.trained = replace(model.trained, task=task, baseline_fit=fit)
 
 
-def _measure(scorer: Scorer, prepared: Prepared) -> dict[str, Any]:
-    train, dev = prepared.train.pairs, prepared.dev
+def _measure(model: KerasModel, prepared: Prepared) -> dict[str, Any]:
+    scorer, train, dev = model.scorer, prepared.train.pairs, prepared.dev
     splits = {"dev": dev.pairs, "test": prepared.test}
     results = {name: dict(scorer.evaluate(pairs)) for name, pairs in splits.items() if pairs}
 
     def by_split(part: str) -> dict[str, Any]:
         return {name: result[part] for name, result in results.items()}
 
-    curve = precision_curve(scorer.task, scorer.probabilities_of_ids(dev.a, dev.b), dev.pairs)
+    held_out, probabilities = held_out_predictions(model, prepared)
+    curve = precision_curve(scorer.task, probabilities, held_out.pairs)
     return {
         "data": Path(train.source).name,
         "rows": {"train": len(train), **by_split("rows")},
