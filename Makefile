@@ -10,7 +10,7 @@ COLAB = $(CURDIR)/.venv-colab
 PARALLEL = --numprocesses 2 --dist loadfile
 LOCK = $(UV) pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 
-.PHONY: demo test test-quick test-recipes test-colab test-platforms lint install lock
+.PHONY: demo test test-quick test-recipes test-colab test-platforms test-server lint install lock
 
 demo: install
 	$(BIN)/mpcnn demo
@@ -40,6 +40,9 @@ test-colab: $(UV)
 
 test-platforms: $(UV)
 	UV=$(UV) .ci/platforms
+
+test-server: install
+	PYTHON=$(BIN)/python .ci/server
 
 lint: install
 	$(BIN)/ruff check .

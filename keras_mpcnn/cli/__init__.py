@@ -24,6 +24,7 @@ _COMMANDS = (
     "search",
     "dedupe",
     "export",
+    "serve",
     "data",
     "tune",
     "study",

@@ -1,0 +1,109 @@
+"""The routes, and what they refuse."""
+
+import cohere
+import pytest
+
+from keras_mpcnn import Matcher
+from keras_mpcnn.serve.limits import MAX_BATCH, MAX_TEXT_CHARACTERS
+from tests.support import ROOT
+
+MODEL, CORPUS = ROOT / "tests/formats/model-1", ROOT / "tests/formats/inputs/corpus.txt"
+QUERY = "the dog eats bread"
+DOCUMENTS = ["a red boat", "the dog eats bread", "", "привет мир", "a dog sings"]
+
+
+def test_predict_search_and_info_agree_with_the_commands(serve, matcher, mpcnn):
+    client = serve(matcher, matcher.index(CORPUS))
+    predicted = client.post("/predict", json={"pairs": [[QUERY, "a dog"]]}).json()
+    assert predicted == mpcnn("predict", MODEL, QUERY, "a dog", "--json").json
+    found = client.post("/search", json={"query": QUERY, "top_k": 3}).json()
+    assert len(found) == 3
+    assert [found] == mpcnn("search", MODEL, QUERY, "--corpus", CORPUS, "--top-k", 3, "--json").json
+    body = {"query": QUERY, "threshold": found[1]["score"]}
+    assert client.post("/search", json=body).json() == found[:2]
+    assert client.get("/info").json() == {
+        "task": "classification",
+        "labels": ["no", "yes"],
+        "threshold": matcher.threshold,
+    }
+
+
+def test_coheres_own_clients_rerank_unchanged(serve, matcher):
+    client = serve(matcher, api_key="secret")
+    options = {"api_key": "secret", "base_url": str(client.base_url), "httpx_client": client}
+    expected = [(hit["corpus_id"], hit["score"]) for hit in matcher.rank(QUERY, DOCUMENTS)]
+
+    answer = cohere.ClientV2(**options).rerank(
+        model="rerank-v3.5", query=QUERY, documents=DOCUMENTS, top_n=2
+    )
+    assert [(own.index, own.relevance_score) for own in answer.results] == expected[:2]
+
+    objects = [{"text": text, "title": "unused"} for text in DOCUMENTS]
+    answer = cohere.Client(**options).rerank(query=QUERY, documents=objects, return_documents=True)
+    assert [(own.index, own.relevance_score) for own in answer.results] == expected
+    assert [own.document.text for own in answer.results] == [DOCUMENTS[i] for i, _ in expected]
+
+
+def test_empty_batches_and_those_at_the_limits(serve, matcher):
+    client = serve(matcher)
+    assert client.post("/predict", json={"pairs": []}).json() == []
+    assert client.post("/v1/rerank", json={"query": "a", "documents": []}).json() == {"results": []}
+    documents = ["dog " * (MAX_TEXT_CHARACTERS // 4), *["a cat"] * (MAX_BATCH - 1)]
+    body = {"query": QUERY, "documents": documents, "top_n": 5000}
+    assert len(client.post("/v1/rerank", json=body).json()["results"]) == MAX_BATCH
+
+
+def test_a_wrong_request_is_told_its_place_and_cause(serve, matcher):
+    client, long = serve(matcher), "private " * MAX_TEXT_CHARACTERS
+    for route, body, message in [
+        ("/predict", {"pairs": [["a", "b"], ["a"]]}, "body.pairs[1][1]: Field required"),
+        ("/predict", {"pairs": [["a", "b", "private"]]}, "at most 2 items"),
+        ("/predict", {"pairs": [["a", None]]}, "valid string"),
+        ("/predict", {"pairs": [["a", long]]}, "at most 20000 characters"),
+        ("/predict", {"pairs": [["a", "b"]] * (MAX_BATCH + 1)}, "at most 1000 items"),
+        ("/predict", [["a", "b"]], "body: Input should be a valid dictionary"),
+        ("/v1/rerank", {"query": "a", "documents": [{"text": long}]}, "at most 20000"),
+        ("/v1/rerank", {"query": "a", "documents": [{"body": "b"}]}, 'an object with a "text"'),
+        ("/v2/rerank", {"query": "a", "documents": "corpus.txt"}, "valid list"),
+        ("/v2/rerank", {"query": "a", "documents": ["b"], "top_n": 0}, "body.top_n"),
+        ("/search", {"query": "a", "topk": 3}, "body.topk"),
+    ]:
+        response = client.post(route, json=body)
+        assert (response.status_code, message in response.json()["detail"]) == (422, True), message
+        assert "private" not in response.text
+    response = client.post("/search", json={"query": "a"})
+    assert (response.status_code, "no corpus" in response.text) == (404, True)
+
+
+def test_a_body_that_is_not_json_is_told_why(serve, matcher):
+    client, as_json = serve(matcher), {"Content-Type": "application/json"}
+    for content, headers, status, message in [
+        (b'{"pairs": [["a" "b"]]}', as_json, 400, "Expecting ',' delimiter (character 16)"),
+        ('{"pairs": [["café", "b"]]}'.encode("latin-1"), as_json, 400, "can't decode byte 0xe9"),
+        (b"[" * 200_000, as_json, 400, "recursion"),
+        (b"", as_json, 422, "body: Field required"),
+        (rb'{"pairs": [["\ud800", "b"]]}', as_json, 422, "body.pairs[0][0]"),
+        (b'{"pairs": []}', {"Content-Type": "text/plain"}, 415, "Content-Type: application/json"),
+    ]:
+        response = client.post("/predict", content=content, headers=headers)
+        assert (response.status_code, message in response.text) == (status, True), response.text
+
+
+@pytest.mark.slow
+def test_a_model_of_several_classes_predicts_but_cannot_rerank(serve, multiclass):
+    client = serve(Matcher.load(multiclass.folder))
+    (prediction,) = client.post("/predict", json={"pairs": [["a", "b"]]}).json()
+    assert list(prediction["probabilities"]) == client.get("/info").json()["labels"]
+    response = client.post("/v2/rerank", json={"query": "a", "documents": ["b"]})
+    assert (response.status_code, "3 classes" in response.text) == (422, True)
+
+
+def test_openapi_describes_the_routes_the_limits_and_the_key(serve, matcher):
+    client = serve(matcher, api_key="secret")
+    document = client.get("/openapi.json", headers={"Authorization": "Bearer secret"}).json()
+    paths = document["paths"]
+    assert set(paths) == {"/predict", "/v1/rerank", "/v2/rerank", "/search", "/info", "/health"}
+    assert "security" in paths["/predict"]["post"]
+    assert "security" not in paths["/health"]["get"]
+    documents = document["components"]["schemas"]["RerankRequest"]["properties"]["documents"]
+    assert (documents["maxItems"], len(documents["items"]["anyOf"])) == (MAX_BATCH, 2)
