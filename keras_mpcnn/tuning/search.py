@@ -1,6 +1,7 @@
 """`tune`: many trials, judged on dev, and the winner as an ordinary model."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,12 @@ from keras_mpcnn.prepare.fingerprint import (
 from keras_mpcnn.report.figures import as_png
 from keras_mpcnn.store.destinations import check_model_destination
 from keras_mpcnn.tuning import workspace
+from keras_mpcnn.tuning.chief import oracle_address
 from keras_mpcnn.tuning.hypermodel import OBJECTIVE, space_to_search, trial_results
 from keras_mpcnn.tuning.plots import search_plot
 from keras_mpcnn.tuning.space import Space
 from keras_mpcnn.tuning.trial import columns_and_options, trained_matcher, try_training
-from keras_mpcnn.tuning.tuner import Tuner, announce_trial
+from keras_mpcnn.tuning.tuner import Tuner, announce_trial, role
 
 ALGORITHMS = ("random", "hyperband", "bayesian")
 RECORD = "search.json"
@@ -78,6 +80,7 @@ def tune(
         )
     if trials < 1:
         raise InputError(f"trials is {trials}.\nIt must be at least 1.")
+    is_worker = role() == "worker"
     workspace.check_workspace(out, RECORD)
     check_model_destination(out / "best")
     columns, options = columns_and_options(options)
@@ -91,22 +94,28 @@ def tune(
         prepared = prepared.with_options({n: v for n, v in added.items() if n not in options})
     record = _claim(out / RECORD, prepared, searched, algorithm)
 
-    if "KERASTUNER_ORACLE_IP" in os.environ and "chief" not in os.getenv("KERASTUNER_TUNER_ID", ""):
-        Tuner(prepared, searched, algorithm, trials, out).run()
+    tuner = Tuner(prepared, searched, algorithm, trials, out) if trials > 1 and searched else None
+    if is_worker:
+        if tuner:
+            log.info(f"Asking the chief at {oracle_address()} for trials.")
+            tuner.run()
         return None
-    if not record["untuned"]:
-        record["untuned"] = trial_results(try_training(prepared))
-        announce_trial(1, record["untuned"])
-        workspace.write_record(out / RECORD, record)
-    finished: list[tuple[dict[str, Any], dict[str, float]]] = [({}, record["untuned"])]
-    if trials > 1 and searched:
-        tuner = Tuner(prepared, searched, algorithm, trials, out)
-        tuner.run()
-        finished += tuner.finished_trials()
 
-    untuned = {name: prepared.config.options()[name] for name in searched}
-    table = [_trial(n, untuned | tried, results) for n, (tried, results) in enumerate(finished, 1)]
-    return _save_winner(prepared, searched, table, out)
+    # A chief serves from before its own trial, so that no worker idles, until the winner is saved,
+    # so that a late worker hears that the search is over.
+    with tuner.serving_workers() if tuner else nullcontext():
+        if not record["untuned"]:
+            record["untuned"] = trial_results(try_training(prepared))
+            announce_trial(1, record["untuned"])
+            workspace.write_record(out / RECORD, record)
+        finished: list[tuple[dict[str, Any], dict[str, float]]] = [({}, record["untuned"])]
+        if tuner:
+            tuner.run()
+            finished += tuner.finished_trials()
+
+        untuned = {name: prepared.config.options()[name] for name in searched}
+        table = [_trial(n, untuned | own, results) for n, (own, results) in enumerate(finished, 1)]
+        return _save_winner(prepared, searched, table, out)
 
 
 def winner_of(trials: list[Trial]) -> Trial:

@@ -1,10 +1,13 @@
 """KerasTuner's oracles, behind a tuner that stores no weights."""
 
-import contextlib
 import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import grpc
 import keras_tuner
 from keras_tuner import oracles
 from keras_tuner.engine.base_tuner import BaseTuner
@@ -12,6 +15,7 @@ from keras_tuner.engine.base_tuner import BaseTuner
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.prepare import Prepared
+from keras_mpcnn.tuning.chief import Chief, oracle_address, sending_heartbeats
 from keras_mpcnn.tuning.hypermodel import OBJECTIVE, chosen_values, trial_results
 from keras_mpcnn.tuning.space import Space
 from keras_mpcnn.tuning.trial import try_training
@@ -26,26 +30,51 @@ class Tuner(BaseTuner):
         self, prepared: Prepared, space: Space, algorithm: str, trials: int, folder: Path
     ) -> None:
         self._prepared, self._space = prepared, space
+        self._chief: Chief | None = None
         oracle = _oracle(prepared, space, algorithm)
         oracle.max_trials, oracle.verbose = trials - 1, 0
         try:
-            with contextlib.redirect_stdout(io.StringIO()):  # it prints that it reloads
+            with redirect_stdout(io.StringIO()):  # it prints that it reloads
                 super().__init__(oracle, directory=str(folder), project_name="trials")
         except (ValueError, KeyError) as error:
             raise InputError(
                 f"{folder / 'trials'}: these files are damaged ({error}).\nDelete that folder."
             ) from error
 
+    @contextmanager
+    def serving_workers(self) -> Iterator[None]:
+        """As a chief, hand out trials in the background for the length of this block."""
+        if role() != "chief":
+            yield
+            return
+        self.save()  # KerasTuner resumes only where it finds this file
+        self._chief = Chief(self.oracle)
+        with self._chief.serving():
+            yield
+
     def run(self) -> None:
+        """Run trials until the search ends. A chief runs only those that no worker will."""
         try:
-            self.search()
+            if self._chief is None:
+                self.search()
+            else:
+                for trial in self._chief.unattended_trials(self.tuner_id):
+                    self._try_run_and_update_trial(trial)
+                    self.on_trial_end(trial)
         except keras_tuner.errors.FatalError as error:
             raise (error.__cause__ or error) from None
+        except grpc.RpcError as error:
+            raise InputError(
+                f"The chief at {oracle_address()} does not answer.\n"
+                "If its search is not finished, start it again, and then this worker."
+            ) from error
 
     def run_trial(self, trial: Any, *_: Any, **__: Any) -> dict[str, float]:
         options = chosen_values(self._space, trial.hyperparameters)
+        is_worker = role() == "worker"
         try:
-            results = trial_results(try_training(self._prepared.with_options(options)))
+            with sending_heartbeats(self.oracle, trial.trial_id) if is_worker else nullcontext():
+                results = trial_results(try_training(self._prepared.with_options(options)))
         except Exception as error:  # KerasTuner would swallow it, and go on to the next trial
             raise keras_tuner.errors.FatalError from error
         announce_trial(int(trial.trial_id) + 2, results)
@@ -62,6 +91,18 @@ class Tuner(BaseTuner):
             for trial in trials
             if trial.status == "COMPLETED"
         ]
+
+
+def role() -> Literal["alone", "chief", "worker"]:
+    """This process's part in the search, by KerasTuner's environment variables."""
+    if "KERASTUNER_ORACLE_IP" not in os.environ:
+        return "alone"
+    for name in ("KERASTUNER_ORACLE_PORT", "KERASTUNER_TUNER_ID"):
+        if name not in os.environ:
+            raise InputError(
+                f"KERASTUNER_ORACLE_IP is set, but {name} is not.\nSet both, or neither."
+            )
+    return "chief" if "chief" in os.environ["KERASTUNER_TUNER_ID"] else "worker"
 
 
 def announce_trial(number: int, results: dict[str, float]) -> None:

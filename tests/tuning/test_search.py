@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import HyperModel, InputError, Matcher, tune
-from keras_mpcnn.tuning import trial
+from keras_mpcnn.tuning import chief, trial
 from keras_mpcnn.tuning.search import winner_of
 from keras_mpcnn.tuning.space import DEFAULT_SPACE, read_space
 from tests.support import SMALL, graded_pairs, settings, stopped, write_csv
@@ -90,22 +90,47 @@ def test_other_algorithms(vectors, space, tmp_path, algorithm, trials, monkeypat
     assert ("epochs" in tried[-1]) == (algorithm == "hyperband")
 
 
-def test_a_chief_and_two_workers(command, tmp_path, loopback_only):
+def in_a_team(name, command, folder):
     oracle = ["env", "KERASTUNER_ORACLE_IP=127.0.0.1", "KERASTUNER_ORACLE_PORT=23458"]
-    command = [sys.executable, "-m", "keras_mpcnn", *command, "--trials", 5]
-    names = ["chief", "tuner0", "tuner1"]
-    result = loopback_only(
-        [
-            [*oracle, f"KERASTUNER_TUNER_ID={name}", *command, "--out", tmp_path / name]
-            for name in names
-        ]
-    )
+    member = [sys.executable, Path(__file__).with_name("team_member.py")]
+    return [*oracle, f"KERASTUNER_TUNER_ID={name}", *member, *command, "--out", folder / name]
+
+
+@pytest.mark.slow
+def test_workers_start_before_the_first_trial_ends_and_a_dead_ones_trial_is_run(
+    command, tmp_path, loopback_only
+):
+    names = ["chief", "steady", "dying"]
+    result = loopback_only([in_a_team(name, [*command, "--trials", 5], tmp_path) for name in names])
     assert result.returncode == 0, result.stderr
     assert [result.stderr.count(f"Trial {number}: dev") for number in range(1, 6)] == [1] * 5
+    assert "The worker dying has gone silent" in result.stderr
+    assert "The worker steady" not in result.stderr
     assert [(tmp_path / name / "best").exists() for name in names] == [True, False, False]
     metrics = json.loads((tmp_path / "chief/best/metrics.json").read_text())
     assert len(metrics["trials"]) == 5
     assert metrics["dev"] == pytest.approx(winner_of(metrics["trials"])["dev"], abs=1e-4)
+
+
+def test_a_chief_with_no_workers_left_runs_every_trial(monkeypatch):
+    monkeypatch.setattr(chief, "SILENCE_SECONDS", -1)
+    hp = keras_tuner.HyperParameters()
+    hp.Float("x", 0, 1)
+    oracle = keras_tuner.oracles.RandomSearchOracle("loss", max_trials=3, hyperparameters=hp)
+    oracle.verbose, oracle.save, oracle._save_trial = 0, lambda: None, lambda _: None
+    abandoned, ran = oracle.create_trial("dead"), []
+    for own in chief.Chief(oracle).unattended_trials("chief"):
+        ran.append(own)
+        oracle.update_trial(own.trial_id, {"loss": 1.0})
+        own.status = "COMPLETED"
+        oracle.end_trial(own)
+    assert (ran[0], len(ran), len(oracle.end_order)) == (abandoned, 3, 3)
+
+
+def test_a_missing_variable_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("KERASTUNER_ORACLE_IP", "127.0.0.1")
+    with pytest.raises(InputError, match="KERASTUNER_ORACLE_PORT is not"):
+        tune(TRAIN, tmp_path / "search")
 
 
 def test_the_hypermodel_serves_any_tuner(vectors, space, tmp_path):
