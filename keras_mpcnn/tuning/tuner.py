@@ -1,6 +1,7 @@
 """KerasTuner's oracles, behind a tuner that stores no weights."""
 
 import io
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
@@ -11,7 +12,9 @@ import grpc
 import keras_tuner
 from keras_tuner import oracles
 from keras_tuner.engine.base_tuner import BaseTuner
+from keras_tuner.src import utils as keras_tuner_utils
 
+from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.prepare import Prepared
@@ -21,6 +24,22 @@ from keras_mpcnn.tuning.space import Space
 from keras_mpcnn.tuning.trial import try_training
 
 _HYPERBAND_EPOCHS = 9
+
+
+@contextmanager
+def _saving_atomically() -> Iterator[None]:
+    """KerasTuner rewrites its files in place, so a kill at that moment would lose the search."""
+
+    def save_json(path: str, value: Any) -> str:
+        text = json.dumps(value)
+        atomic.write(Path(path), text.encode())
+        return text
+
+    in_place, keras_tuner_utils.save_json = keras_tuner_utils.save_json, save_json
+    try:
+        yield
+    finally:
+        keras_tuner_utils.save_json = in_place
 
 
 class Tuner(BaseTuner):
@@ -41,17 +60,24 @@ class Tuner(BaseTuner):
                 f"{folder / 'trials'}: these files are damaged ({error}).\nDelete that folder."
             ) from error
 
+    def reload(self) -> None:
+        super().reload()
+        # A trial's own file is written before the list that has it, and a kill may come between.
+        self.oracle.trials = {name: self.oracle.trials[name] for name in self.oracle.start_order}
+
     @contextmanager
     def serving_workers(self) -> Iterator[None]:
         """As a chief, hand out trials in the background for the length of this block."""
         if role() != "chief":
             yield
             return
-        self.save()  # KerasTuner resumes only where it finds this file
         self._chief = Chief(self.oracle)
-        with self._chief.serving():
-            yield
+        with _saving_atomically():
+            self.save()  # KerasTuner resumes only where it finds this file
+            with self._chief.serving():
+                yield
 
+    @_saving_atomically()
     def run(self) -> None:
         """Run trials until the search ends. A chief runs only those that no worker will."""
         try:

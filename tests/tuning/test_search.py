@@ -2,13 +2,16 @@ import json
 import signal
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import keras_tuner
 import numpy as np
 import pytest
 
 from keras_mpcnn import HyperModel, InputError, Matcher, tune
-from keras_mpcnn.tuning import chief, trial
+from keras_mpcnn._utils import atomic
+from keras_mpcnn.config import Config
+from keras_mpcnn.tuning import chief, trial, tuner
 from keras_mpcnn.tuning.search import winner_of
 from keras_mpcnn.tuning.space import DEFAULT_SPACE, read_space
 from tests.support import SMALL, graded_pairs, settings, stopped, write_csv
@@ -57,6 +60,7 @@ def test_a_killed_search_resumes_and_another_is_refused(mpcnn, command, tmp_path
     looks, finished = [], trial.finish
     monkeypatch.setattr(trial, "finish", lambda *run: looks.append(run) or finished(*run))
     result = mpcnn(*command, "--json")
+    assert result.code == 0, result.err
     assert "Trial 1:" not in result.err
     assert "Trial 2:" not in result.err
     assert len(looks) == 1
@@ -69,6 +73,31 @@ def test_a_killed_search_resumes_and_another_is_refused(mpcnn, command, tmp_path
     )
     assert (out / "search.png").read_bytes().startswith(b"\x89PNG")
     assert sum(path.stat().st_size for path in (out / "trials").rglob("*.*")) < 50_000
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("writes", range(14))
+def test_a_search_resumes_whichever_of_its_writes_was_the_last(
+    writes, space, tmp_path, monkeypatch
+):
+    def new_tuner():
+        return tuner.Tuner(
+            SimpleNamespace(config=Config()), read_space(space), "random", 4, tmp_path
+        )
+
+    def write(*arguments):
+        if next(allowed, None) is None:
+            raise KeyboardInterrupt
+        write_whole(*arguments)
+
+    allowed, write_whole = iter(range(writes)), atomic.write
+    monkeypatch.setattr(tuner.Tuner, "run_trial", lambda *_: {tuner.OBJECTIVE.name: 1.0})
+    with monkeypatch.context() as stopping, pytest.raises(KeyboardInterrupt):
+        stopping.setattr(atomic, "write", write)
+        new_tuner().run()
+    resumed = new_tuner()
+    resumed.run()
+    assert len(resumed.finished_trials()) == 3
 
 
 def test_a_diverged_trial_is_recorded(mpcnn, command, space, tmp_path):
