@@ -76,7 +76,7 @@ def create_app(matcher: Matcher, corpus: Any = None, *, api_key: str | None = No
     app = FastAPI(
         title="keras-mpcnn",
         version=__version__,
-        exception_handlers=dict(HANDLERS.items()),
+        exception_handlers=HANDLERS,
         docs_url=None,  # these two pages load their scripts from other hosts
         redoc_url=None,
     )

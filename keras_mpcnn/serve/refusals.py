@@ -1,5 +1,7 @@
 """Errors as responses. Each is `{"detail": ...}`, with a message that a person can act on."""
 
+from typing import Any
+
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -32,7 +34,7 @@ async def _refused_by_the_model(_: Request, error: InputError) -> JSONResponse:
     return refusal(422, " ".join(str(error).splitlines()))
 
 
-HANDLERS = {
+HANDLERS: dict[Any, Any] = {
     RequestValidationError: _invalid_body,
     400: _unparsable_body,
     InputError: _refused_by_the_model,
