@@ -21,6 +21,7 @@ from keras_mpcnn import Matcher, read_pairs
 Request = tuple[str, list[str]]  # a query and its documents
 DISTINCT_REQUESTS = 200
 MEMORY_READINGS = 5
+MAX_SECONDS = 75  # after which no more requests are sent
 
 
 @dataclass
@@ -72,12 +73,13 @@ async def load(pid: int, port: int, requests: list[Request], clients: int, total
     async def client() -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         for number in numbers:
-            started = time.perf_counter()
+            if (sent := time.perf_counter()) - started > MAX_SECONDS:
+                break
             writer.write(messages[number % len(messages)])
             async with asyncio.timeout(120):
                 head = await reader.readuntil(b"\r\n\r\n")
                 body = await reader.readexactly(int(re.findall(rb"content-length: (\d+)", head)[0]))
-            result.latencies.append(time.perf_counter() - started)
+            result.latencies.append(time.perf_counter() - sent)
             result.errors += head[9:12] != b"200" or body.count(b"relevance_score") != documents
             if len(result.latencies) % max(total // MEMORY_READINGS, 1) == 0:
                 resident = subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])
@@ -113,14 +115,15 @@ def main() -> None:
     after = seconds_in_process(matcher, requests)
 
     in_process = [arguments.documents / seconds for seconds in (before, after)]
-    speed = total * arguments.documents / served.seconds
+    answered = len(served.latencies)
+    speed = answered * arguments.documents / served.seconds
     p50, p99 = np.percentile(served.latencies, [50, 99]) * 1000
-    print(f"{total:,} requests of {arguments.documents} documents, {arguments.clients} clients")
+    print(f"{answered:,} requests of {arguments.documents} documents, {arguments.clients} clients")
     print(f"in process  {in_process[0]:,.0f} pairs/s before, {in_process[1]:,.0f} after")
     print(f"served      {speed:,.0f} pairs/s, {speed / max(in_process):.0%} of the higher of those")
     print(f"latency     p50 {p50:,.0f} ms, p99 {p99:,.0f} ms")
     print(f"errors      {served.errors}")
-    print(f"memory      {', '.join(f'{own:,.0f}' for own in served.megabytes)} MB, at each fifth")
+    print(f"memory      {', '.join(f'{own:,.0f}' for own in served.megabytes)} MB, in order")
 
 
 if __name__ == "__main__":
