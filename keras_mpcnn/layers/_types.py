@@ -1,4 +1,8 @@
-"""Names for what passes between the layers."""
+"""The types of what passes between the layers.
+
+In the shapes given by comments and private helpers, n is the number of pairs, N = 2n the number of
+texts, L their padded length, T their number of windows, and d the vectors' dimensions.
+"""
 
 from typing import Any, TypedDict
 

@@ -10,9 +10,27 @@ _MAX_RATIO, _MAX_SHIFT = 3.0, 5.0  # the paper's final limits
 
 @serializable
 class BatchRenormalization(keras.layers.Layer):
-    """Batch normalization that is corrected toward its moving statistics (Ioffe 2017).
+    """Batch renormalization (Ioffe 2017).
 
-    Takes and gives [n, features]. Keras has this itself only in versions newer than Colab's.
+    This is batch normalization whose batch statistics are corrected toward their moving averages,
+    so that training and inference agree even on small batches. Keras has it built in only in
+    versions newer than Colab's.
+
+    Args:
+        momentum: The momentum of the moving mean and standard deviation.
+
+    Call arguments:
+        inputs: A tensor of shape `(batch, features)`.
+        training: Whether to use the batch's statistics, and update the moving ones.
+
+    Returns:
+        A tensor of the same shape as `inputs`.
+
+    Example:
+        >>> layer = layers.BatchRenormalization(momentum=0.5)
+        >>> outputs = layer(np.array([[1.0], [3.0]]), training=True)
+        >>> layer.moving_mean.numpy().tolist()  # halfway from 0 to the batch's mean
+        [1.0]
     """
 
     def __init__(self, momentum: float = 0.99, **kwargs: Any) -> None:

@@ -14,14 +14,31 @@ _SPREAD = 0.1
 
 @serializable
 class Coverage(keras.layers.Layer):
-    """Sums up how much of each text the other one covers.
+    """Summarize how much of each text is matched by the other, by kernel pooling.
 
-    A small network gives each token two positive weights, which start at its rarity. Each text
-    gives a soft histogram of its tokens' best cosines: its mean under the first weight, and the
-    log of its sum under the second. Its log length follows. Last come the cosines of the texts'
-    summed vectors: plain, and under each weight.
+    A small network gives each token two positive weights, which start at its rarity. Each text then
+    gives 17 features: a soft histogram of its tokens' best cosines with the other text (7 Gaussian
+    kernels, and the cosine itself), once as a mean under the first weight and once as a log sum
+    under the second, and its log length. The last 3 features are the cosines between the two texts'
+    summed vectors: under each weight, and unweighted.
 
-    Takes `tokens`, and `matches` [N, L, 4] from `MatchChannels`. Gives [n, 37].
+    Args:
+        units: The size of the weighting network's hidden layer.
+        symmetric: Whether to give the mean and the absolute difference of the two texts' features,
+            so that swapping the texts changes nothing.
+
+    Call arguments:
+        tokens: The output of `TokenEmbedding`, for `2 * pairs` texts.
+        matches: The output of `MatchChannels`, `(2 * pairs, length, 4)`.
+
+    Returns:
+        Features of shape `(pairs, 37)`.
+
+    Example:
+        >>> ids = np.array([[1, 2, 3], [1, 4, 0]])  # one pair: the first text, then the second
+        >>> tokens = layers.TokenEmbedding(vocabulary_size=10, dimensions=8)(ids)
+        >>> tuple(layers.Coverage()(tokens, layers.MatchChannels()(tokens)).shape)
+        (1, 37)
     """
 
     def __init__(self, units: int = 32, symmetric: bool = False, **kwargs: Any) -> None:

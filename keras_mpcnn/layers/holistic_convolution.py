@@ -12,14 +12,37 @@ _FEW_CHANNELS = 16
 
 @serializable
 class HolisticConvolution(Convolution):
-    """Filters over whole word vectors, then the activation and pooling over the windows.
+    """A 1D convolution over whole word vectors, pooled over the text: MP-CNN's holistic filters.
 
-    A convolution is a sum of shifted projections of single tokens, so each distinct token of the
-    batch is projected once for each place of a window, and the windows gather and add.
+    It computes what `Conv1D` and masked global pooling would, for several widths and poolings at
+    once. For speed, it projects each distinct token of the batch only once, and then adds up the
+    projections in each window.
 
-    Takes `tokens`, and optional `channels` [N, L, c] that join the vectors and are zero on
-    padding. Gives views [N, poolings, widths, filters]. Each bank, such as `max_3`, has a
-    `kernel` [width, d, filters], a `channel_kernel` [width, c, filters] and a `bias`.
+    Each pooling and width has a bank of filters with a name such as `max_3`. A bank's weights are
+    a `kernel` `(width, dimensions, filters)`, a `bias` and, with channels, a `channel_kernel`
+    `(width, channels, filters)`.
+
+    Args:
+        filters: The number of filters in each bank.
+        widths: The window sizes, in tokens.
+        poolings: Any of `"max"`, `"min"` and `"mean"`.
+        wide: Whether to pad both ends of a text, so that each token is in `width` windows.
+        shared_filters: Whether all poolings use the same filters. By default each has its own.
+        activation: `"tanh"` or `"relu"`.
+
+    Call arguments:
+        tokens: The output of `TokenEmbedding`, for `2 * pairs` texts.
+        channels: Optional extra features of each token, `(2 * pairs, length, channels)`, as from
+            `MatchChannels` or `PairAttention`. They must be zero on padding.
+
+    Returns:
+        Pooled responses, or "views", of shape `(2 * pairs, poolings, widths, filters)`.
+
+    Example:
+        >>> ids = np.array([[1, 2, 3], [1, 4, 0]])  # one pair: the first text, then the second
+        >>> tokens = layers.TokenEmbedding(vocabulary_size=10, dimensions=8)(ids)
+        >>> tuple(layers.HolisticConvolution(filters=16, widths=(1, 2, 3))(tokens).shape)
+        (2, 1, 3, 16)
     """
 
     def build(self, tokens_shape: Any, channels_shape: Any = None) -> None:

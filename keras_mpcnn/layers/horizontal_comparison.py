@@ -10,10 +10,27 @@ from keras_mpcnn.layers._types import Shape, Tensor, pairs_in, serializable
 
 @serializable
 class HorizontalComparison(keras.layers.Layer):
-    """Compares, for each filter, the vector of its pooled values across the widths.
+    """Compare two texts filter by filter: MP-CNN's horizontal comparison.
 
-    Takes views [N, poolings, widths, filters], and optional `scalars` [N, poolings, 1, 1] that
-    join each filter's vector. Gives [n, features].
+    For each pooling and filter, a text has a vector with one value for each width. This layer
+    measures the distance between the two texts' vectors.
+
+    Args:
+        units: The measures to take. `"cosine"` and `"euclidean"` give one feature for each vector,
+            and `"abs_diff"` gives one for each of its elements.
+
+    Call arguments:
+        views: The output of `HolisticConvolution`, `(2 * pairs, poolings, widths, filters)`.
+        scalars: Optional values of shape `(2 * pairs, poolings, 1, 1)`, as from `InfiniteWidth`,
+            which are appended to every filter's vector.
+
+    Returns:
+        Features of shape `(pairs, features)`: by default, `2 * poolings * filters` of them.
+
+    Example:
+        >>> views = np.ones((2, 1, 3, 16))  # one pair, 1 pooling, 3 widths, 16 filters
+        >>> tuple(layers.HorizontalComparison()(views).shape)
+        (1, 32)
     """
 
     def __init__(self, units: Sequence[str] = ("cosine", "euclidean"), **kwargs: Any) -> None:

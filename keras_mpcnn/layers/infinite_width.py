@@ -13,10 +13,29 @@ _REDUCTIONS = {"max": ops.max, "min": ops.min, "mean": ops.mean}
 
 @serializable
 class InfiniteWidth(keras.layers.Layer):
-    """Pools the word vectors themselves, with no filter.
+    """Global pooling of the word vectors themselves: MP-CNN's window of infinite width.
 
-    Takes `tokens`, and optional `channels` [N, L, c] that go before the vectors' dimensions.
-    Gives [N, poolings, 1, c + d] if `per_dimension`, and else [N, poolings, 1, 1].
+    It has no weights, and ignores padding.
+
+    Args:
+        poolings: Any of `"max"`, `"min"` and `"mean"`.
+        per_dimension: Whether to pool each dimension separately. By default all dimensions of all
+            tokens are pooled into one number.
+
+    Call arguments:
+        tokens: The output of `TokenEmbedding`, for `2 * pairs` texts.
+        channels: Optional extra features of each token, `(2 * pairs, length, channels)`, which go
+            before the vectors' dimensions.
+
+    Returns:
+        A tensor of shape `(2 * pairs, poolings, 1, 1)`. With `per_dimension`, its last axis has the
+        size `channels + dimensions`.
+
+    Example:
+        >>> ids = np.array([[1, 2, 3], [1, 4, 0]])  # one pair: the first text, then the second
+        >>> tokens = layers.TokenEmbedding(vocabulary_size=10, dimensions=8)(ids)
+        >>> tuple(layers.InfiniteWidth(("max", "mean"), per_dimension=True)(tokens).shape)
+        (2, 2, 1, 8)
     """
 
     def __init__(

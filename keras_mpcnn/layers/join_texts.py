@@ -9,11 +9,22 @@ from keras_mpcnn.layers._types import Shape, Tensor, pairs_in, serializable
 
 @serializable
 class JoinTexts(keras.layers.Layer):
-    """Puts the two texts' views side by side, uncompared, as SM-CNN does.
+    """Concatenate the two texts' features without comparing them, as SM-CNN's join layer does.
 
-    If `symmetric`, it gives their mean and absolute difference.
+    Args:
+        symmetric: Whether to concatenate their mean and their absolute difference instead, so that
+            swapping the texts changes nothing.
 
-    Takes [N, ...]. Gives [n, features].
+    Call arguments:
+        views: A tensor of shape `(2 * pairs, ...)`, which is flattened to `features` for each text.
+
+    Returns:
+        Features of shape `(pairs, 2 * features)`.
+
+    Example:
+        >>> views = np.array([[1.0, 2.0], [3.0, 4.0]])  # one pair: the first text, then the second
+        >>> keras.ops.convert_to_numpy(layers.JoinTexts()(views)).tolist()
+        [[1.0, 2.0, 3.0, 4.0]]
     """
 
     def __init__(self, symmetric: bool = False, **kwargs: Any) -> None:

@@ -7,11 +7,24 @@ from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
 @serializable
 class MatchChannels(keras.layers.Layer):
-    """Tells each token how well the other text matches it.
+    """Soft and exact match features: how well the other text matches each token.
 
-    Let c be its best cosine with a token there (at least 0), e be 1 if the same token is there,
-    and w be its rarity. Takes `tokens`. Gives [N, L, 4]: 2c - 1, e, ew and (1 - c)w, and zeros on
-    padding.
+    For one token, let `c` be its highest cosine with a token of the other text (at least 0), `e` be
+    1 if the other text has the same token, and `w` be its rarity. Its four channels are `2c - 1`,
+    `e`, `e * w` and `(1 - c) * w`. The layer has no weights.
+
+    Call arguments:
+        tokens: The output of `TokenEmbedding`, for `2 * pairs` texts.
+
+    Returns:
+        Channels of shape `(2 * pairs, length, 4)`, with zeros on padding.
+
+    Example:
+        >>> ids = np.array([[1, 2, 3], [1, 4, 0]])  # one pair: the first text, then the second
+        >>> tokens = layers.TokenEmbedding(vocabulary_size=10, dimensions=8)(ids)
+        >>> exact = layers.MatchChannels()(tokens)[:, :, 1]
+        >>> keras.ops.convert_to_numpy(exact).tolist()  # only token 1 is in both texts
+        [[1.0, 0.0, 0.0], [1.0, 0.0, 0.0]]
     """
 
     def call(self, tokens: Tokens) -> Tensor:

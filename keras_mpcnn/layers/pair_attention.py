@@ -16,14 +16,29 @@ from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
 @serializable
 class PairAttention(keras.layers.Layer):
-    """Gives each token a second vector, which depends on the other text.
+    """Attention between the two texts, which gives each token a second vector for the filters.
 
-    - `basic`: its own vector, weighted by a softmax over each token's summed cosines.
-    - `idf`: the same, with each cosine divided by both tokens' document counts.
-    - `abcnn` (Yin et al. 2016): its row of 1 / (1 + distance), times a learned matrix with a row
-      for each of `max_tokens` places.
+    Args:
+        kind: How that vector is made.
 
-    Takes `tokens`. Gives channels [N, L, d], with zeros on padding.
+            - `"basic"`: the token's own vector, weighted by a softmax over each token's summed
+              cosines with the other text.
+            - `"idf"`: the same, with each cosine divided by both tokens' document counts.
+            - `"abcnn"` (Yin et al. 2016): the token's `1 / (1 + distance)` to each token of the
+              other text, multiplied by a learned matrix.
+        max_tokens: For `"abcnn"`, the number of rows of that matrix: one for each position.
+
+    Call arguments:
+        tokens: The output of `TokenEmbedding`, for `2 * pairs` texts.
+
+    Returns:
+        Channels of shape `(2 * pairs, length, dimensions)`, with zeros on padding.
+
+    Example:
+        >>> ids = np.array([[1, 2, 3], [1, 4, 0]])  # one pair: the first text, then the second
+        >>> tokens = layers.TokenEmbedding(vocabulary_size=10, dimensions=8)(ids)
+        >>> tuple(layers.PairAttention("basic")(tokens).shape)
+        (2, 3, 8)
     """
 
     def __init__(self, kind: str = "basic", max_tokens: int = 128, **kwargs: Any) -> None:

@@ -14,11 +14,36 @@ _Bank = Tensor | tuple[list[Tensor], Tensor, Tensor]
 
 @serializable
 class PerDimensionConvolution(Convolution):
-    """Depthwise filters, `filters` for each dimension, then the activation and pooling.
+    """A depthwise 1D convolution, pooled over the text: MP-CNN's per-dimension filters.
 
-    Takes `tokens`, and optional `channels` [N, L, c] that go before the vectors' dimensions, so
-    that D = c + d. Gives views [N, poolings, widths * filters, D]. Each bank, such as `max_3`, has
-    a `kernel` [width, D, filters] and a `bias` [D, filters].
+    Each dimension of the word vectors has its own filters, which see only that dimension. Below,
+    `depth` is the number of `channels` plus the vectors' dimensions.
+
+    Each pooling and width has a bank of filters with a name such as `max_3`. A bank's weights are
+    a `kernel` `(width, depth, filters)` and a `bias` `(depth, filters)`.
+
+    Args:
+        filters: The number of filters for each dimension, in each bank.
+        widths: The window sizes, in tokens.
+        poolings: Any of `"max"`, `"min"` and `"mean"`.
+        wide: Whether to pad both ends of a text, so that each token is in `width` windows.
+        shared_filters: Whether all poolings use the same filters. By default each has its own.
+        activation: `"tanh"` or `"relu"`.
+
+    Call arguments:
+        tokens: The output of `TokenEmbedding`, for `2 * pairs` texts.
+        channels: Optional extra features of each token, `(2 * pairs, length, channels)`, which go
+            before the vectors' dimensions.
+        training: Whether to take the path with faster gradients. The result is the same.
+
+    Returns:
+        Pooled responses, or "views", of shape `(2 * pairs, poolings, widths * filters, depth)`.
+
+    Example:
+        >>> ids = np.array([[1, 2, 3], [1, 4, 0]])  # one pair: the first text, then the second
+        >>> tokens = layers.TokenEmbedding(vocabulary_size=10, dimensions=8)(ids)
+        >>> tuple(layers.PerDimensionConvolution(filters=2, widths=(1, 2, 3))(tokens).shape)
+        (2, 1, 6, 8)
     """
 
     def build(self, tokens_shape: Any, channels_shape: Any = None) -> None:

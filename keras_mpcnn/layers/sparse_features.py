@@ -7,10 +7,22 @@ from keras_mpcnn.layers._types import Shape, Tensor, Tokens, pairs_in, serializa
 
 @serializable
 class SparseFeatures(keras.layers.Layer):
-    """The word overlap of two sets of tokens, A and B.
+    """The four word-overlap features that SM-CNN adds to its learned ones.
 
-    Takes `tokens`. Gives [n, 4]: |A ∩ B| / (|A| + |B|), the same with each shared token counting
-    its idf, and both again without stop words.
+    For the two texts' sets of tokens A and B, they are `|A ∩ B| / (|A| + |B|)`, the same with each
+    shared token weighted by its idf, and both again without stop words. The layer has no weights.
+
+    Call arguments:
+        tokens: The output of `TokenEmbedding`, for `2 * pairs` texts.
+
+    Returns:
+        Features of shape `(pairs, 4)`.
+
+    Example:
+        >>> ids = np.array([[1, 2, 3], [1, 4, 0]])  # one pair: the first text, then the second
+        >>> tokens = layers.TokenEmbedding(vocabulary_size=10, dimensions=8)(ids)
+        >>> round(float(layers.SparseFeatures()(tokens)[0, 0]), 2)  # 1 shared, of 3 + 2
+        0.2
     """
 
     def call(self, tokens: Tokens) -> Tensor:

@@ -6,9 +6,22 @@ from keras_mpcnn.layers._types import Tensor, serializable
 
 @serializable
 class StackTexts(keras.layers.Layer):
-    """Puts the first texts of a batch above the second ones, padded to one length.
+    """Stack the first and second texts of a batch of pairs into one batch.
 
-    Takes ids [n, La] and [n, Lb], with 0 after the end of a text. Gives [2n, max(La, Lb)].
+    The two texts of a pair share all weights, as in any Siamese network, so one pass can encode
+    both. The comparison layers split the batch into its halves again.
+
+    Call arguments:
+        ids_a: The first texts' token ids, `(pairs, length_a)`, padded at the end with 0.
+        ids_b: The second texts' token ids, `(pairs, length_b)`.
+
+    Returns:
+        Ids of shape `(2 * pairs, max(length_a, length_b))`: all first texts, then all second texts.
+
+    Example:
+        >>> ids = layers.StackTexts()(np.array([[1, 2, 3]]), np.array([[4, 5]]))
+        >>> keras.ops.convert_to_numpy(ids).tolist()
+        [[1, 2, 3], [4, 5, 0]]
     """
 
     def call(self, ids_a: Tensor, ids_b: Tensor) -> Tensor:

@@ -13,12 +13,30 @@ from keras_mpcnn.layers._types import Shape, Tensor, pairs_in, serializable
 
 @serializable
 class VerticalComparison(keras.layers.Layer):
-    """Compares whole vectors of pooled values, within each pooling.
+    """Compare two texts' pooled feature vectors: MP-CNN's vertical comparison.
 
-    Each row of the first text meets the same row of the second or, with `all_widths`, every row.
-    `symmetric` averages the results for rows (i, j) and (j, i), which hides the texts' order.
+    Within each pooling, each row of the first text's views is compared with the same row of the
+    second's. For `HolisticConvolution`, a row holds the responses of all filters of one width.
 
-    Takes views [N, poolings, rows, length]. Gives [n, features].
+    Args:
+        units: The measures to take. `"cosine"` and `"euclidean"` give one feature for two rows, and
+            `"abs_diff"` gives one for each of their elements.
+        all_widths: Whether to compare each row with every row of the other text.
+        symmetric: With `all_widths`, whether to average the results for rows (i, j) and (j, i), so
+            that swapping the texts changes nothing.
+
+    Call arguments:
+        views: The output of a convolution layer, `(2 * pairs, poolings, rows, row_length)`.
+        training: Whether large comparisons may be compiled, for speed. The result is the same.
+
+    Returns:
+        Features of shape `(pairs, features)`: by default, `poolings * rows * (2 + row_length)` of
+        them.
+
+    Example:
+        >>> views = np.ones((2, 1, 3, 16))  # one pair, 1 pooling, 3 widths, 16 filters
+        >>> tuple(layers.VerticalComparison()(views).shape)
+        (1, 54)
     """
 
     def __init__(
