@@ -1,1 +1,1 @@
-"""Pages that explain a score or a model. Each is one HTML file that needs no network."""
+"""The HTML pages of `explain`, `report` and `study`. Each is one file that needs no network."""

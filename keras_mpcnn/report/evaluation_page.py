@@ -1,10 +1,11 @@
-"""The page of `mpcnn report`."""
+"""The page of `mpcnn report`: an evaluation, with plots and the worst errors."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from keras_mpcnn.data import Pairs
+from keras_mpcnn.data import Label, Pairs
 from keras_mpcnn.report import plots
 from keras_mpcnn.report.figures import as_image_source
 from keras_mpcnn.report.page import Page, render
@@ -13,79 +14,112 @@ from keras_mpcnn.tasks import Binary, Multiclass, Ranking, Similarity
 from keras_mpcnn.tasks.evaluation import evaluate
 from keras_mpcnn.tasks.ranking import rows_by_group
 
-_WORST = 20
+_ERRORS_SHOWN = 20
 
-View = dict[str, Any]  # what the template shows for one kind of task
+
+class _PairError(NamedTuple):
+    text_a: str
+    text_b: str
+    label: Label
+    score: float
+    predicted: Label | None = None
+
+
+class _QueryError(NamedTuple):
+    query: str
+    first: tuple[str, float]  # the candidate that came first, and its score
+    right: tuple[str, float]  # the same for the best-placed right answer
+    rank: int
+    candidates: int
+
+
+@dataclass(frozen=True)
+class _Details:
+    """The part of the page that depends on the task."""
+
+    figures: plots.Plots
+    worst: list[_PairError] | list[_QueryError]
+    errors: int  # how many there are in all
+    out_of: int
+    confusion: list[list[int]] | None = None
 
 
 def evaluation_page(scorer: Scorer, pairs: Pairs) -> Page:
-    trained, task, metrics = scorer.trained, scorer.task, scorer.trained.metrics
+    """Evaluate a model on labelled pairs. The page's `data` is what `evaluate` returns."""
+    trained, task = scorer.trained, scorer.task
     probabilities, baseline = scorer.model_and_baseline(pairs)
     if isinstance(task, Similarity):
-        view = _similarity(task, pairs, probabilities)
+        details = _similarity(task, pairs, probabilities)
     elif isinstance(task, Ranking):
-        view = _ranking(task, pairs, probabilities, baseline)
+        details = _ranking(task, pairs, probabilities, baseline)
     else:
         assert isinstance(task, Multiclass)
-        view = _classes(task, pairs, probabilities)
-    curves = plots.learning_curves(metrics["history"], metrics["best_epoch"])
+        details = _classes(task, pairs, probabilities)
+    texts = [*pairs.text_a, *pairs.text_b]
     return render(
         "evaluation.html",
         dict(evaluate(task, pairs, probabilities, baseline)),
         trained=trained,
         source=pairs.source.rpartition("/")[2],  # a page is passed around: no folders
-        curves=as_image_source(curves),
-        **({"plot": None, "confusion": None, "worst_pairs": [], "worst_queries": []} | view),
+        details=details,
+        plots=_images(details.figures),
+        curves=_images(plots.learning_curves(trained.metrics)),
+        cut=sum(map(trained.readability.is_cut, texts)),
+        foreign=sum(map(trained.readability.is_foreign, texts)),
     )
 
 
-def _similarity(task: Similarity, pairs: Pairs, probabilities: np.ndarray) -> View:
+def _images(figures: plots.Plots) -> dict[str, str]:
+    return {description: as_image_source(figure) for description, figure in figures.items()}
+
+
+def _similarity(task: Similarity, pairs: Pairs, probabilities: np.ndarray) -> _Details:
     scores, labels = task.outcomes(probabilities, pairs).T
-    worst = np.argsort(-np.abs(scores - labels), kind="stable")[:_WORST]
-    return {
-        "plot": ("Scores against labels", as_image_source(plots.scatter(scores, labels))),
-        "worst_pairs": [
-            (pairs.text_a[row], pairs.text_b[row], f"{labels[row]:.4g}", None, scores[row])
-            for row in worst
-        ],
-    }
+    wrong = np.argsort(-np.abs(scores - labels), kind="stable")
+    worst = [
+        _PairError(pairs.text_a[row], pairs.text_b[row], f"{labels[row]:g}", scores[row])
+        for row in wrong[:_ERRORS_SHOWN]
+    ]
+    return _Details(plots.scatter(scores, labels), worst, len(wrong), len(pairs))
 
 
-def _classes(task: Multiclass, pairs: Pairs, probabilities: np.ndarray) -> View:
+def _classes(task: Multiclass, pairs: Pairs, probabilities: np.ndarray) -> _Details:
     actual, predicted = task.classes(pairs), task.decide(probabilities)
     scores, labels = task.scores(probabilities), task.labels
     confusion = np.zeros((len(labels), len(labels)), np.int64)
     np.add.at(confusion, (actual, predicted), 1)
     wrong = np.flatnonzero(actual != predicted)
-    worst = wrong[np.argsort(probabilities[wrong, actual[wrong]], kind="stable")][:_WORST]
-    view: View = {
-        "confusion": confusion.tolist(),
-        "worst_pairs": [
-            (pairs.text_a[r], pairs.text_b[r], labels[actual[r]], labels[predicted[r]], scores[r])
-            for r in worst
-        ],
-    }
-    if isinstance(task, Binary):
-        plot = plots.precision_recall(scores, actual, task.threshold)
-        view["plot"] = "Precision and recall", as_image_source(plot)
-    return view
+    most_confident = wrong[np.argsort(probabilities[wrong, actual[wrong]], kind="stable")]
+    worst = [
+        _PairError(
+            pairs.text_a[r], pairs.text_b[r], labels[actual[r]], scores[r], labels[predicted[r]]
+        )
+        for r in most_confident[:_ERRORS_SHOWN]
+    ]
+    curves = {}
+    if isinstance(task, Binary) and task.has_both_classes(pairs):
+        curves = plots.precision_recall(scores, actual, task.threshold)
+    return _Details(curves, worst, len(wrong), len(pairs), confusion.tolist())
 
 
-def _ranking(task: Ranking, pairs: Pairs, probabilities: np.ndarray, baseline: np.ndarray) -> View:
+def _ranking(
+    task: Ranking, pairs: Pairs, probabilities: np.ndarray, baseline: np.ndarray
+) -> _Details:
     relevant = task.classes(pairs)
     groups = [rows for rows in rows_by_group(pairs) if relevant[rows].any()]
 
     def ordered(scores: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        """Each group best first, with a tie against the right answer, and that answer's rank."""
+        """Each query's rows, best first, and the rank of its first right answer. It loses ties."""
         orders = [rows[np.lexsort((relevant[rows], -scores[rows]))] for rows in groups]
         return orders, np.array([relevant[order].argmax() + 1 for order in orders])
 
     scores = task.scores(probabilities)
     orders, ranks = ordered(scores)
-    plot = plots.ranks(ranks, ordered(task.scores(baseline))[1])
+    errors = int(np.sum(ranks > 1))
     worst = []
-    for group in np.argsort(-ranks, kind="stable")[: min(_WORST, np.sum(ranks > 1))]:
-        first, right = orders[group][[0, ranks[group] - 1]]
-        answers = [(pairs.text_b[row], scores[row]) for row in (first, right)]
-        worst.append((pairs.text_a[first], *answers, ranks[group], len(orders[group])))
-    return {"plot": ("Ranks", as_image_source(plot)), "worst_queries": worst}
+    for group in np.argsort(-ranks, kind="stable")[: min(_ERRORS_SHOWN, errors)]:
+        order, rank = orders[group], ranks[group]
+        first, right = ((pairs.text_b[row], scores[row]) for row in order[[0, rank - 1]])
+        worst.append(_QueryError(pairs.text_a[order[0]], first, right, rank, len(order)))
+    figures = plots.ranks(ranks, ordered(task.scores(baseline))[1])
+    return _Details(figures, worst, errors, len(groups))

@@ -1,4 +1,4 @@
-"""What all plots share."""
+"""The colours and style of all plots, and their conversion to PNG and SVG."""
 
 import base64
 import io
@@ -13,6 +13,7 @@ BLUE, ORANGE, GREY = "#2a6fb0", "#d9730d", "#6b7280"
 
 
 def tidy(panel: Axes, grid: Any = "both") -> None:
+    """Give a panel two light axes and a faint grid."""
     panel.spines[["top", "right"]].set_visible(False)
     panel.spines[["left", "bottom"]].set_color("#9ca3af")
     panel.tick_params(color="#9ca3af")
@@ -25,7 +26,7 @@ def as_png(figure: Figure) -> bytes:
 
 
 def as_image_source(figure: Figure) -> str:
-    """An SVG whose text the browser sets, since it has fonts for every script and direction."""
+    """An SVG as a data URL. Its text is left to the browser, which has fonts for every script."""
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "mpcnn"}):
         svg = _saved(figure, "svg", {"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"

@@ -1,4 +1,4 @@
-"""A page, and the templates that make one. They escape every value, so text stays text."""
+"""The `Page` that users get, and its rendering. The templates escape every value as HTML."""
 
 import os
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from keras_mpcnn._utils import atomic
+from keras_mpcnn.report.formatting import counted, decimals, fixed, shortened
 from keras_mpcnn.store.destinations import check_file_destination
 from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.version import __version__
@@ -20,20 +21,36 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["fixed"] = lambda value, places=4: (
-    "–" if value is None else f"{value:.{places}f}"
-)
+_TEMPLATES.filters.update(fixed=fixed, decimals=decimals, counted=counted, shortened=shortened)
 _TEMPLATES.filters["count"] = "{:,}".format
 
 
 @dataclass(frozen=True)
 class Page:
-    """It draws itself in a notebook. `data` holds its figures, as the command's --json does."""
+    """An HTML page from `Matcher.explain` or `Matcher.report`. A notebook displays it inline.
+
+    Attributes:
+        html: The whole page. It has no scripts and needs no network.
+        data: The figures on the page, as the command prints them with `--json`.
+
+    Example:
+        >>> page = matcher.explain("a dog sings", "the dog")
+        >>> sorted(page.data)
+        ['attention', 'score', 'texts']
+    """
 
     html: str = field(repr=False)
     data: dict[str, Any] = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page to a file.
+
+        Args:
+            path: Where to write it. An existing file is replaced, unless it is part of a model.
+
+        Example:
+            >>> matcher.explain("a dog sings", "the dog").save("why.html")
+        """
         path = Path(path).expanduser()
         check_file_destination(path)
         atomic.write(path, self.html.encode())
@@ -48,5 +65,6 @@ class Page:
 
 
 def render(template: str, data: dict[str, Any], **shown: Any) -> Page:
+    """Fill a template with `data` and `shown`. Only `data` is kept, as `Page.data`."""
     html = _TEMPLATES.get_template(template).render(data | shown, version=__version__)
     return Page(encodable(html), data)

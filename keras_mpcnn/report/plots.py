@@ -1,6 +1,10 @@
-"""The plots of an evaluation."""
+"""The plots of `mpcnn report`.
 
-from typing import Any
+Each figure has one panel, so that the page can put two side by side on a desktop and one above the
+other on a phone. Legends go above the panel, where they can't cover a line.
+"""
+
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,79 +15,98 @@ from keras_mpcnn.report.figures import BLUE, GREY, ORANGE, tidy
 from keras_mpcnn.tasks.metrics import precision_and_recall
 
 _LAST_RANK = 10
+_LINE_STYLES = [(BLUE, "o-"), (GREY, "s-")]
+
+Plots = dict[str, Figure]  # each under a description, which becomes the image's alt text
 
 
-def learning_curves(history: list[dict[str, Any]], best_epoch: int) -> Figure:
-    figure, (loss, dev) = _two_panels(2.7)
-    epochs = [record["epoch"] for record in history]
-    loss.plot(epochs, [record["loss"] for record in history], "o-", color=BLUE, markersize=4)
-    loss.set(ylabel="training loss")
-    for name, color in zip(history[0]["dev"], (BLUE, GREY), strict=False):
-        values = np.array([record["dev"][name] for record in history], float)
-        dev.plot(epochs, values, "o-", color=color, markersize=4, label=name)
-    dev.set(ylabel="dev")
+def learning_curves(training: dict[str, Any]) -> Plots:
+    """The training loss and the first two dev metrics by epoch, from `Matcher.metrics`.
+
+    The starting model, if it was measured, is epoch 0. An untrained model has no curves.
+    """
+    history = training["history"]
+    if not history:
+        return {}
+    dev_by_epoch = {0: training["start"]} if training.get("start") else {}
+    dev_by_epoch |= {record["epoch"]: record["dev"] for record in history}
+    epochs = list(dev_by_epoch)
+
+    loss, dev = _panel("epoch", "training loss"), _panel("epoch", "on the dev set")
+    losses = {record["epoch"]: record["loss"] for record in history}
+    loss.plot(list(losses), list(losses.values()), "o-", color=BLUE, markersize=4, label="loss")
+    for name, (color, style) in zip(history[0]["dev"], _LINE_STYLES, strict=False):
+        values = np.array([metrics[name] for metrics in dev_by_epoch.values()], float)
+        dev.plot(epochs, values, style, color=color, markersize=4, label=name)
     for panel in (loss, dev):
-        panel.axvline(best_epoch, color=ORANGE, linestyle="--", linewidth=1, label="kept")
-        panel.set(xlabel="epoch", xlim=(0.5, len(epochs) + 0.5))
+        _mark(panel, training["best_epoch"], "epoch kept")
+        panel.set(xlim=(min(epochs[0], training["best_epoch"]) - 0.5, epochs[-1] + 0.5))
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    dev.legend(frameon=False, loc="best")
-    return figure
+    return _finished({"The training loss by epoch": loss, "The dev metrics by epoch": dev})
 
 
-def scatter(scores: np.ndarray, labels: np.ndarray) -> Figure:
-    figure, (points, errors) = _two_panels(3.9)
+def scatter(scores: np.ndarray, labels: np.ndarray) -> Plots:
+    """A similarity model's scores against the labels, and a histogram of its errors."""
+    points, errors = _panel("label", "score"), _panel("error (score minus label)", "pairs")
     ends = [min(labels.min(), scores.min()), max(labels.max(), scores.max())]
     opacity = float(np.clip(12 / np.sqrt(len(scores)), 0.03, 0.7))
     points.scatter(labels, scores, s=14, color=BLUE, alpha=opacity, linewidths=0, rasterized=True)
-    points.plot(ends, ends, color=ORANGE, linewidth=1.2)
-    points.set(xlabel="label", ylabel="score")
+    points.plot(ends, ends, color=ORANGE, linestyle="--", linewidth=1.2, label="no error")
     errors.hist(scores - labels, bins=41, color=BLUE)
-    errors.axvline(0, color=ORANGE, linewidth=1.2)
-    errors.set(xlabel="score minus label", ylabel="pairs")
-    return figure
+    errors.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    _mark(errors, 0, "no error")
+    return _finished({"Scores against labels": points, "A histogram of the errors": errors})
 
 
-def precision_recall(scores: np.ndarray, positive: np.ndarray, threshold: float) -> Figure:
-    figure, (curve, by_threshold) = _two_panels(3.6)
+def precision_recall(scores: np.ndarray, positive: np.ndarray, threshold: float) -> Plots:
+    """The precision-recall curve, and both measures against the threshold."""
+    curve, both = _panel("recall", "precision"), _panel("threshold", "precision and recall")
     values, precisions, recalls = precision_and_recall(scores, positive)
-    curve.plot(recalls, precisions, color=BLUE)
+    curve.plot(recalls, precisions, color=BLUE, label="model")
     if (chosen := np.searchsorted(values, threshold)) < len(values):
-        label = f"threshold {threshold:.2f}"
-        curve.plot(recalls[chosen], precisions[chosen], "o", color=ORANGE, label=label)
+        curve.plot(recalls[chosen], precisions[chosen], "o", color=ORANGE, label="threshold")
     curve.axhline(positive.mean(), color=GREY, linestyle=":", label="chance")
-    curve.set(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.03))
-    by_threshold.plot(values, precisions, color=BLUE, label="precision")
-    by_threshold.plot(values, recalls, color=GREY, label="recall")
-    by_threshold.axvline(threshold, color=ORANGE, linestyle="--", linewidth=1)
-    by_threshold.set(xlabel="threshold", xlim=(0, 1), ylim=(0, 1.03))
-    for panel in (curve, by_threshold):
-        panel.legend(frameon=False, loc="lower left")
-    return figure
+    curve.set(xlim=(0, 1.02), ylim=(0, 1.03))
+    both.plot(values, precisions, color=BLUE, label="precision")
+    both.plot(values, recalls, color=GREY, label="recall")
+    _mark(both, threshold, "threshold")
+    both.set(xlim=(0, 1), ylim=(0, 1.03))
+    return _finished({"Precision against recall": curve, "Both against the threshold": both})
 
 
-def ranks(model: np.ndarray, baseline: np.ndarray) -> Figure:
-    """From the rank of each query's first right answer."""
-    figure, (counts, shares) = _two_panels(3.3)
+def ranks(model: np.ndarray, baseline: np.ndarray) -> Plots:
+    """Where each query's first right answer is ranked, by the model and by the baseline."""
+    counts = _panel("rank of the first right answer", "queries")
+    shares = _panel("k", "right answer in the top k")
     places = np.arange(1, _LAST_RANK + 1)
-    for name, own, color, offset in (
+    for name, found_at, color, offset in (
         ("model", model, BLUE, -0.2),
         ("baseline", baseline, GREY, 0.2),
     ):
-        heights = np.bincount(np.minimum(own, _LAST_RANK), minlength=_LAST_RANK + 1)[1:]
+        heights = np.bincount(np.minimum(found_at, _LAST_RANK), minlength=_LAST_RANK + 1)[1:]
         counts.bar(places + offset, heights, 0.4, color=color, label=name)
-        found = (own[:, None] <= places).mean(axis=0)
+        found = (found_at[:, None] <= places).mean(axis=0)
         shares.plot(places, found, "o-", color=color, markersize=4, label=name)
     counts.set_xticks(places, [*map(str, places[:-1]), f"{_LAST_RANK}+"])
-    counts.set(xlabel="rank of the first right answer", ylabel="queries")
-    shares.set(xlabel="k", ylabel="right answer in the top k", xticks=places)
+    counts.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    shares.set(xticks=places, ylim=(0, 1.03))
     shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    counts.legend(frameon=False)
-    return figure
+    return _finished({"Queries by rank": counts, "The share answered in the top k": shares})
 
 
-def _two_panels(height: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure((9.2, height), layout="constrained")
-    panels = list(figure.subplots(1, 2, gridspec_kw={"wspace": 0.06}))
-    for panel in panels:
-        tidy(panel)
-    return figure, panels
+def _panel(xlabel: str, ylabel: str) -> Axes:
+    panel = Figure((4.4, 3.2), layout="constrained").add_subplot(xlabel=xlabel, ylabel=ylabel)
+    tidy(panel)
+    return panel
+
+
+def _mark(panel: Axes, x: float, label: str) -> None:
+    panel.axvline(x, color=ORANGE, linestyle="--", linewidth=1.2, label=label)
+
+
+def _finished(panels: dict[str, Axes]) -> Plots:
+    """The panels' figures, each with its legend."""
+    figures = {name: cast(Figure, panel.figure) for name, panel in panels.items()}
+    for figure in figures.values():
+        figure.legend(loc="outside upper center", ncols=3, frameon=False, columnspacing=1.2)
+    return figures

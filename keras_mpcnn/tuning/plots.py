@@ -1,6 +1,7 @@
-"""The pictures of a search and of a study."""
+"""The plots of `mpcnn tune` and `mpcnn study`."""
 
 import math
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -55,10 +56,15 @@ def search_plot(trials: list[dict[str, Any]], winner: dict[str, Any], space: Spa
 
 
 def violin_plot(variants: list[dict[str, Any]], split: str) -> Figure:
-    """For two metrics, each variant's runs, their mean and its interval."""
+    """Each variant's runs, their mean and its interval, for the first two metrics.
+
+    The panels are one above the other, so that the plot can be read on a phone.
+    """
     metrics = list(variants[0]["metrics"])[:2]
-    figure = Figure((9, 0.55 * len(variants) + 1.2), layout="constrained")
-    for panel, metric in zip(figure.subplots(1, 2, sharey=True), metrics, strict=True):
+    names = [textwrap.fill(variant["name"], 20) for variant in variants]
+    row_height = max(0.45, 0.2 * max(len(name.splitlines()) for name in names))
+    figure = Figure((5.5, 2 * (row_height * len(variants) + 0.8)), layout="constrained")
+    for panel, metric in zip(figure.subplots(2, 1), metrics, strict=True):
         for place, variant in enumerate(variants):
             summary, color = variant["metrics"][metric], BLUE if place else GREY
             values = [value for value in summary["values"] if value is not None]
@@ -71,10 +77,10 @@ def violin_plot(variants: list[dict[str, Any]], split: str) -> Figure:
                 panel.plot(summary["interval"], [place + 0.2] * 2, color=color, linewidth=1.2)
                 panel.plot(summary["mean"], place + 0.2, "D", color=color, markersize=4)
             panel.plot(values, [place] * len(values), "o", color=color, markersize=4.5, alpha=0.85)
-        panel.set_yticks(range(len(variants)), [v["name"] for v in variants], parse_math=False)
+        panel.set_yticks(range(len(variants)), names, parse_math=False)
         panel.set_ylim(len(variants) - 0.45, -0.55)
         panel.set_xlabel(f"{split} {metric}")
-        panel.locator_params(axis="x", nbins=5)
+        panel.locator_params(axis="x", nbins=4)
         tidy(panel, "x")
     return figure
 

@@ -1,6 +1,9 @@
 """`make test-recipes` runs the recipes of export/ on a model with the default vectors and size."""
 
+import shutil
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 from keras_mpcnn import Matcher
 from keras_mpcnn.data.demo import demo_splits
@@ -25,3 +28,9 @@ def pairs():
         ("a long text " * 200, "שלום"),
     ]
     return [*zip(real.text_a, real.text_b, strict=True), *awkward]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
