@@ -4,7 +4,16 @@ const METADATA_PROPS = 14;
 export function readMetadata(onnx) {
   const entries = [...fields(onnx)].filter(([number]) => number === METADATA_PROPS);
   const texts = (entry) => [...fields(entry)].map(([, bytes]) => new TextDecoder().decode(bytes));
-  return Object.fromEntries(entries.map(([, entry]) => texts(entry)));
+  const metadata = Object.fromEntries(entries.map(([, entry]) => texts(entry)));
+  // Files from the first release have neither max_tokens nor scripts.
+  const { task, labels, threshold, max_tokens = "128", scripts = "[]" } = metadata;
+  return {
+    task,
+    labels: JSON.parse(labels),
+    threshold: JSON.parse(threshold),
+    maxTokens: JSON.parse(max_tokens),
+    scripts: JSON.parse(scripts),
+  };
 }
 
 // The number and the bytes of each field that has a length. The others here are plain integers.

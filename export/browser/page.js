@@ -1,9 +1,12 @@
-// Shows the scores. The model runs in worker.js, so that typing never waits for it.
+// Reads the boxes and draws the scores. The model runs in worker.js, so typing never waits for it.
+// `show`, `showFailure` and `diagnose` come from start.js.
+import { comparison, ranking } from "./scores.js";
+
 const $ = (id) => document.getElementById(id);
 const mode = () => $("modes").querySelector(":checked").value;
 
 let worker;
-let model; // its task, labels and threshold
+let model; // what readMetadata gives
 let isScoring = false;
 let isStale = false;
 
@@ -12,12 +15,8 @@ function load(source) {
   worker?.terminate();
   worker = new Worker("worker.js", { type: "module" });
   worker.onmessage = ({ data }) => ({ progress, ready, scored, failed })[data.type](data);
-  worker.onerror = () => failed({ cause: "onnxruntime-web did not start. Run npm install." });
+  worker.onerror = ({ message }) => diagnose(message);
   worker.postMessage({ source });
-}
-
-function show(part) {
-  for (const id of ["loading", "failure", "app"]) $(id).hidden = id !== part;
 }
 
 function progress({ loaded, total }) {
@@ -30,17 +29,17 @@ function progress({ loaded, total }) {
   else $("progress").removeAttribute("value");
 }
 
-function failed({ cause }) {
-  $("cause").textContent = cause;
-  show("failure");
+function failed({ cause, isModelFault }) {
+  if (!isModelFault) return diagnose(cause);
+  const remedy = "Put the model beside this page as model.onnx, and reload.";
+  showFailure({ cause, remedy, isModelFault });
 }
 
-function ready({ metadata }) {
-  const { task, labels, threshold } = metadata;
-  model = { task, labels: JSON.parse(labels), threshold: JSON.parse(threshold) };
+function ready(message) {
+  model = message.model;
   // With more classes, a score says how sure the model is, and not how good a match is.
-  $("modes").hidden = task === "classification" && model.labels.length > 2;
-  $("modes").querySelector(`[value=${task === "ranking" ? "rank" : "compare"}]`).checked = true;
+  $("modes").hidden = model.task === "classification" && model.labels.length > 2;
+  $("modes").querySelector(`[value=${model.task === "ranking" ? "rank" : "compare"}]`).checked = true;
   isScoring = false;
   show("app");
   update();
@@ -56,48 +55,52 @@ function update() {
   const seconds = (asked === "rank" ? $("candidates").value.split("\n") : [$("second").value])
     .map((text) => text.trim())
     .filter(Boolean);
-  if (!first || !seconds.length) return draw("", "Fill in both boxes to see a score.", []);
+  if (!first || !seconds.length) return draw({ meaning: "Fill in both boxes to see a score." });
   isScoring = true;
   $("result").ariaBusy = true;
   worker.postMessage({ asked, first, seconds });
 }
 
-function scored({ asked, seconds, scores, probabilities, milliseconds }) {
-  const { task, labels, threshold } = model;
-  const [low, high] = task === "similarity" ? [labels[0], labels.at(-1)] : [0, 1];
-  const bar = (text, value) => ({ text, value, share: (value - low) / (high - low) });
-  const [score] = scores;
-
-  if (asked === "rank") {
-    const bars = seconds.map((text, place) => bar(text, scores[place]));
-    draw("", `Best first, from ${low} to ${high}`, bars.sort((a, b) => b.value - a.value));
-  } else if (task === "similarity") {
-    draw(score.toFixed(2), `on a scale from ${low} to ${high}`, [bar("Similarity", score)]);
-  } else {
-    const place = threshold === null ? probabilities.indexOf(score) : Number(score >= threshold);
-    const rule = threshold === null ? "" : `, with the threshold at ${threshold.toFixed(2)}`;
-    const bars = labels.map((label, own) => bar(label, probabilities[own]));
-    draw(score.toFixed(2), `Label: ${labels[place]}${rule}`, bars);
-  }
-  $("timing").textContent = `Scored in ${milliseconds.toFixed(1)} ms`;
+function scored({ asked, seconds, scores, probabilities, cut, foreign, milliseconds }) {
+  const view = asked === "rank" ? ranking(model, seconds, scores) : comparison(model, scores[0], probabilities);
+  const warnings = [
+    ...warn(asked, cut, `the model's limit of ${model.maxTokens} tokens (words or pieces of words) is reached, and anything after that is not read. Shorten it, or train with a higher max_tokens.`),
+    ...warn(asked, foreign, "most letters are in a script that this model doesn't know, so the score can't be trusted. For other languages than English, train with multilingual vectors."),
+  ];
+  draw({ ...view, warnings, timing: `Scored in ${milliseconds.toFixed(1)} ms` });
   isScoring = false;
   if (isStale) update();
 }
 
-function draw(score, meaning, bars) {
+// One warning that names the affected texts, or none. `affected` has a boolean for each text.
+function warn(asked, [isFirstAffected, ...affected], problem) {
+  const count = affected.filter(Boolean).length;
+  const [first, others] =
+    asked === "rank"
+      ? ["the question", `${count} ${count === 1 ? "candidate" : "candidates"}`]
+      : ["the first text", "the second text"];
+  const names = [isFirstAffected && first, count && others].filter(Boolean);
+  return names.length ? [`In ${names.join(" and ")}, ${problem}`] : [];
+}
+
+function draw({ score = "", meaning, decision = "", bars = [], warnings = [], timing = "" }) {
   $("result").ariaBusy = false;
-  $("score").textContent = score;
-  $("meaning").textContent = meaning;
-  $("timing").textContent = "";
-  $("bars").replaceChildren(
-    ...bars.map(({ text, value, share }) => {
-      const row = $("bar").content.cloneNode(true);
-      row.querySelector(".text").textContent = text;
-      Object.assign(row.querySelector("data"), { value, textContent: value.toFixed(2) });
-      row.querySelector("progress").value = share;
-      return row;
-    }),
+  for (const [id, text] of Object.entries({ score, meaning, decision, timing })) $(id).textContent = text;
+  $("warnings").replaceChildren(
+    ...warnings.map((textContent) => Object.assign(document.createElement("p"), { textContent })),
   );
+  $("bars").replaceChildren(...bars.map(drawBar));
+}
+
+function drawBar({ text, value, shown, share, threshold }) {
+  const row = $("bar").content.cloneNode(true);
+  row.querySelector(".text").textContent = text;
+  Object.assign(row.querySelector("data"), { value, textContent: shown });
+  row.querySelector("progress").value = share;
+  const mark = row.querySelector(".threshold");
+  if (threshold === undefined) mark.remove();
+  else mark.style.left = `${100 * threshold}%`;
+  return row;
 }
 
 $("app").addEventListener("input", update);
