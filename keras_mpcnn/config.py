@@ -129,6 +129,7 @@ class TrainingConfig(_Section):
     epochs: int | None = _number(None, 1)
     max_epochs: int = _number(19, 1)
     patience: int = _number(6, 1)
+    folds: int = _number(0, 0, 21)
     batch_size: int = _number(64, 1)
     learning_rate: float = _number(1e-3, 1e-12)
     # l2 and epsilon are in the sources' units, for a loss that is summed over the batch.

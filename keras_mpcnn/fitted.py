@@ -45,7 +45,7 @@ class FittedModel:
     @classmethod
     def from_training(cls, model: "KerasModel", dev: Pairs) -> Self:
         fitted = cls(model.trained, dev=dev)
-        fitted._keras = model
+        fitted._keras, model.cached_states = model, None
         return fitted
 
     @classmethod

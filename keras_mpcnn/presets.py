@@ -51,19 +51,22 @@ _DEFAULT = _LITE | {
     "plateau_factor": 1.0,
     "patience": 2,
     "max_epochs": 30,
+    "folds": 4,
 }
 
+_DEFAULT_BY_TASK: dict[str, Options] = {
+    "similarity": {"symmetric": True, "hidden_activation": "relu", "squared_error": 1.0},
+    "binary": {"symmetric": True},
+    "ranking": {"learning_rate": 3e-4, "groups_per_batch": 5, "random_negatives": 4},
+}
+# One epoch of few pairs has too few steps to tell that training has peaked.
+_FEW_LABELS = {"batch_size": 32, "patience": 4}
+
+_ACCURATE = _DEFAULT | {"context_layers": "all", "vertical_widths": "equal", "group_size": 20}
+
 PRESETS = {
-    "default": Preset(
-        _DEFAULT,
-        {
-            "similarity": {"symmetric": True, "hidden_activation": "relu", "squared_error": 1.0},
-            "binary": {"symmetric": True},
-            "ranking": {"learning_rate": 3e-4, "groups_per_batch": 5, "random_negatives": 4},
-        },
-        # One epoch of few pairs has too few steps to tell that training has peaked.
-        with_few_labels={"batch_size": 32, "patience": 4},
-    ),
+    "default": Preset(_DEFAULT, _DEFAULT_BY_TASK, _FEW_LABELS),
+    "accurate": Preset(_ACCURATE, _DEFAULT_BY_TASK, _FEW_LABELS),
     "mpcnn": _published(_WARM_UP, *_MPCNN_RATES),
     "mpcnn-shared": _published(_WARM_UP | {"shared_filters": True}, *_MPCNN_RATES),
     "lite": _published(_LITE, _LITE_SIMILARITY, {"learning_rate": 3.7e-4, "l2": 1.7e-3}),

@@ -15,6 +15,7 @@ from keras_mpcnn.cli import main
 from keras_mpcnn.text.alphabet import current_alphabet
 from keras_mpcnn.text.tokenizer import Tokenizer
 from tests.support import PIECES, SMALL, class_pairs, graded_pairs, ranked_pairs, write_hub_model
+from tests.tiny_bert import write_bert
 
 settings.register_profile(
     "seeded",
@@ -68,8 +69,8 @@ class Trained:
     dev: list
 
 
-def trained(tmp_path_factory, vectors, train, dev):
-    matcher = Matcher(vectors=vectors, epochs=4, learning_rate=0.01, **SMALL).fit(train, dev)
+def trained(tmp_path_factory, vectors, train, dev, preset="default"):
+    matcher = Matcher(preset, vectors, epochs=4, learning_rate=0.01, **SMALL).fit(train, dev)
     folder = tmp_path_factory.mktemp("trained") / "model"
     matcher.save(folder)
     return Trained(matcher, folder, dev)
@@ -89,6 +90,18 @@ def ranking(tmp_path_factory, vectors):
 def multiclass(tmp_path_factory, vectors):
     names = ["apart", "near", "same"]
     return trained(tmp_path_factory, vectors, class_pairs(400, names), class_pairs(80, names, 1))
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return write_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def accurate(tmp_path_factory, bert):
+    """Two classes, on a tiny transformer."""
+    train, dev = (class_pairs(n, ["no", "yes"], seed) for seed, n in enumerate((400, 200)))
+    return trained(tmp_path_factory, bert, train, dev, "accurate")
 
 
 @pytest.fixture

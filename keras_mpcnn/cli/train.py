@@ -55,7 +55,12 @@ def run(arguments: argparse.Namespace) -> None:
         matcher.save(out)
     checkpoint.unlink(missing_ok=True)
     log.info(f"Saved the model from epoch {matcher.metrics['best_epoch']} in {out}.")
-    show(arguments, matcher.metrics, training_table(matcher.metrics))
+    has_results = matcher.metrics["baseline"]  # a model from no labels has none
+    show(
+        arguments,
+        matcher.metrics,
+        training_table(matcher.metrics) if has_results else "No metrics, as there were no labels.",
+    )
 
 
 def _tensorboard(logs: Path | None) -> list[Any]:

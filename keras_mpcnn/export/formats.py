@@ -23,7 +23,7 @@ from keras_mpcnn.export.verification import (
     verify_encoder,
 )
 from keras_mpcnn.modeling.keras_model import KerasModel
-from keras_mpcnn.runtime.onnx_model import open_session
+from keras_mpcnn.runtime.sessions import open_session
 
 
 def verified_onnx(source: KerasModel, real: Pairs | None = None) -> tuple[bytes, Verification]:
@@ -58,7 +58,7 @@ def _onnx(source: KerasModel, request: Request, path: Path, real: Pairs | None) 
     # In float32 first: the room that rounding needs could hide a wrong graph.
     verification = check(_onnx_engine(model), source, request.takes_text, real)
     if request.is_quantized:
-        quantize(model.graph)
+        quantize(model.graph, standard_operators=not request.takes_text)
         verification = check(
             _onnx_engine(model), source, request.takes_text, real, QUANTIZED_TOLERANCE
         )

@@ -1,7 +1,9 @@
 """The whole ONNX file: the tokenizer, the network from tf2onnx, and the metadata."""
 
 import json
+from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import Any
 
 import keras
 import numpy as np
@@ -16,7 +18,9 @@ from keras_mpcnn.export.onnx_fusion import fuse
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.export.serving import named_outputs
 from keras_mpcnn.modeling import parts
-from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.modeling.keras_model import KerasModel, head_signature
+from keras_mpcnn.runtime.onnx_model import HEAD_INPUTS
+from keras_mpcnn.runtime.transformer_graph import GRAPH_NAME, add_transformer
 from keras_mpcnn.store.trained import TrainedModel
 
 # A file whose projections of all tokens fit in this has onnxruntime compute them as it loads. That
@@ -25,17 +29,25 @@ MAX_FOLDED_BYTES = 256 << 20
 
 
 def build_onnx(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
-    is_folded = takes_text and parts.projected_vocabulary_bytes(source.model) <= MAX_FOLDED_BYTES
-    with parts.on_whole_vocabulary(source.model) if is_folded else nullcontext():
-        graph = _network(source, takes_text)
-    fuse(graph)
-    for table in parts.token_tables(source.model):
+    trained, model = source.trained, source.model
+    ids = [tf.TensorSpec((None, None), tf.int32, name) for name in ("ids", "ids_a", "ids_b")]
+    if trained.transformer:
+        graph = _convert(source, parts.head_of(model), head_signature(trained))
+        _put_transformer_first(graph, trained)
+    elif takes_text:
+        is_folded = parts.projected_vocabulary_bytes(model) <= MAX_FOLDED_BYTES
+        with parts.on_whole_vocabulary(model) if is_folded else nullcontext():
+            graph = _convert(source, parts.from_stacked_ids(model), ids[:1])
+    else:
+        graph = _convert(source, model, ids[1:])
+    for table in parts.token_tables(model):
         _store_table(graph, table.name, table.numpy())
     if takes_text:
         del graph.input[:]
-        insert(
-            graph, 0, tokenizer_graph(source.trained.tokenizer, ["text_a", "text_b"], output="ids")
-        )
+        insert(graph, 0, tokenizer_graph(trained.tokenizer, ["text_a", "text_b"], output="ids"))
+    elif trained.transformer:
+        del graph.input[:]
+        insert(graph, 0, _stacking_graph())
     for value in [*graph.input, *graph.output]:
         value.type.tensor_type.shape.dim[0].dim_param = "n"
     graph.output.sort(key=lambda output: output.name != "score")
@@ -45,32 +57,64 @@ def build_onnx(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
 
 def _metadata(trained: TrainedModel) -> dict[str, str]:
     """What a program needs to interpret the scores, and to warn of unreadable texts."""
-    entries = trained.task.to_json() | {
+    entries: dict[str, Any] = trained.task.to_json() | {
         "max_tokens": trained.tokenizer.max_tokens,
         "scripts": sorted(trained.readability.known_scripts),
     }
     return {name: value if name == "task" else json.dumps(value) for name, value in entries.items()}
 
 
-def _network(source: KerasModel, stacked: bool) -> onnx.GraphProto:
-    """Convert the Keras model, with its token tables as inputs for now.
+def _convert(
+    source: KerasModel, model: keras.Model, inputs: Sequence[tf.TensorSpec]
+) -> onnx.GraphProto:
+    """Convert the Keras model or a part of it, with its token tables as inputs for now.
 
     As constants, tf2onnx would copy them many times over, and store what it computes from them.
     """
-    model = parts.from_stacked_ids(source.model) if stacked else source.model
-    tables = parts.token_tables(model)
-    names = ["ids"] if stacked else ["ids_a", "ids_b"]
-    signature = [tf.TensorSpec((None, None), tf.int32, name) for name in names]
-    signature += [tf.TensorSpec(table.shape, tf.float32, table.name) for table in tables]
+    tables, count = parts.token_tables(source.model), len(inputs)
+    signature = [*inputs, *(tf.TensorSpec(table.shape, tf.float32, table.name) for table in tables)]
 
     @tf.function(input_signature=signature, autograph=False)
-    def serve(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        with keras.StatelessScope(list(zip(tables, inputs[len(names) :], strict=True))):
-            return named_outputs(
-                model(inputs[0] if stacked else list(inputs[:2])), source.trained.task
-            )
+    def serve(*given: tf.Tensor) -> dict[str, tf.Tensor]:
+        with keras.StatelessScope(list(zip(tables, given[count:], strict=True))):
+            probabilities = model(list(given[:count]) if count > 1 else given[0])
+        return named_outputs(probabilities, source.trained.task)
 
-    return tf2onnx.convert.from_function(serve, signature, opset=OPSET)[0].graph
+    graph = tf2onnx.convert.from_function(serve, signature, opset=OPSET)[0].graph
+    fuse(graph)
+    return graph
+
+
+def _put_transformer_first(head: onnx.GraphProto, trained: TrainedModel) -> None:
+    """Make the head's states and embeddings from its ids, encoding each distinct text once."""
+    assert trained.transformer
+    op = GraphBuilder(GRAPH_NAME)
+    distinct = op("Unique", op("Cast", "ids", to=TensorProto.INT64), axis=0, sorted=0)
+    op.nodes[-1].output.extend(["", text_of_row := f"{GRAPH_NAME}/text_of_row"])
+    encoded = add_transformer(op, trained.transformer, trained.weights, distinct, "vectors")
+    for name, value in zip(HEAD_INPUTS[1:], encoded, strict=True):
+        op("Gather", value, text_of_row, name=name)
+    insert(head, 0, op.graph([], []))
+    # The runtime cuts the file at these values, for which it needs their types.
+    head.value_info.extend(value for value in head.input if value.name in HEAD_INPUTS)
+
+
+def _stacking_graph() -> onnx.GraphProto:
+    """As `layers.StackTexts`: from `ids_a` and `ids_b` to `ids`."""
+    op, names = GraphBuilder("stack"), ("ids_a", "ids_b")
+    widths = [op("Shape", name, start=1) for name in names]
+    widest = op("Max", *widths)
+    padded = [
+        op(
+            "Unsqueeze",
+            op("Pad", name, op("Concat", [0, 0, 0], op("Sub", widest, width), axis=0)),
+            [0],
+        )
+        for name, width in zip(names, widths, strict=True)
+    ]
+    both = op("Concat", *padded, axis=0, name="ids_a_and_ids_b_must_have_one_length")
+    op("Flatten", both, axis=2, name="ids")
+    return op.graph([(name, TensorProto.INT32, ["n", None]) for name in names], [])
 
 
 def _store_table(graph: onnx.GraphProto, name: str, values: np.ndarray) -> None:

@@ -62,7 +62,7 @@ def checked_request(
         raise InputError(f"{path}: Keras opens only a name that ends in .keras.\nAdd that.")
     can_take_text = tokenizer.runs_in_graphs and format in ("onnx", "savedmodel")
     if input == "text" and not can_take_text:
-        cause = f"the format {format}" if tokenizer.runs_in_graphs else "the treebank tokenizer"
+        cause = f"the format {format}" if tokenizer.runs_in_graphs else "this model's tokenizer"
         raise InputError(f"With {cause}, a file can't take text.\nPass {argument('input', 'ids')}.")
 
     request = Request(path, format, bool(quantize), can_take_text and input != "ids", encoder)

@@ -10,8 +10,14 @@ the layers document, N = 2n.
     features = VerticalComparison()(views)
 """
 
+from keras_mpcnn.layers.adapted_cosine import AdaptedCosine as AdaptedCosine
 from keras_mpcnn.layers.batch_renormalization import BatchRenormalization
+from keras_mpcnn.layers.contextual_tokens import ContextualTokens as ContextualTokens
+from keras_mpcnn.layers.cosine_as_probabilities import (
+    CosineAsProbabilities as CosineAsProbabilities,
+)
 from keras_mpcnn.layers.coverage import Coverage
+from keras_mpcnn.layers.frame_texts import FrameTexts as FrameTexts
 from keras_mpcnn.layers.holistic_convolution import HolisticConvolution
 from keras_mpcnn.layers.horizontal_comparison import HorizontalComparison
 from keras_mpcnn.layers.infinite_width import InfiniteWidth
@@ -19,11 +25,16 @@ from keras_mpcnn.layers.join_texts import JoinTexts
 from keras_mpcnn.layers.match_channels import MatchChannels
 from keras_mpcnn.layers.pair_attention import PairAttention
 from keras_mpcnn.layers.per_dimension_convolution import PerDimensionConvolution
+from keras_mpcnn.layers.reject_empty_texts import RejectEmptyTexts as RejectEmptyTexts
 from keras_mpcnn.layers.sparse_features import SparseFeatures
 from keras_mpcnn.layers.stack_texts import StackTexts
+from keras_mpcnn.layers.text_embedding import TextEmbedding as TextEmbedding
 from keras_mpcnn.layers.token_embedding import TokenEmbedding
+from keras_mpcnn.layers.transformer_block import TransformerBlock as TransformerBlock
+from keras_mpcnn.layers.transformer_input import TransformerInput as TransformerInput
 from keras_mpcnn.layers.vertical_comparison import VerticalComparison
 
+# The public layers. The others are imported so that Keras can load a saved model that has them.
 __all__ = [
     "BatchRenormalization",
     "Coverage",

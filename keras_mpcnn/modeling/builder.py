@@ -10,6 +10,8 @@ from keras.layers import Activation, Concatenate, Dense, Dropout
 from keras_mpcnn import layers
 from keras_mpcnn.config import ModelConfig
 from keras_mpcnn.errors import InputError, setting
+from keras_mpcnn.store.trained import VECTORS, TrainedModel
+from keras_mpcnn.text.transformer import Transformer
 
 Tokens = dict[str, KerasTensor]
 
@@ -38,44 +40,131 @@ def build_model(
         >>> tuple(model([np.array([[5, 17, 2]]), np.array([[5, 40]])]).shape)
         (1, 5)
     """
-    ids_a, ids_b = (keras.Input((None,), dtype="int32", name=f"ids_{side}") for side in "ab")
-    ids = layers.StackTexts(name="stack")(ids_a, ids_b)
+    if config.context_layers:
+        raise InputError(
+            "build_model has no pretrained transformer to put in context_layers.\n"
+            'Fit Matcher("accurate"), and take its `model`.'
+        )
+    inputs, _, probabilities = _network(config, vectors, classes, dtype)
+    return keras.Model(inputs, probabilities, name="mpcnn")
+
+
+def build_for(trained: TrainedModel, dtype: str = "float32") -> keras.Model:
+    """The layers of a stored model. Of its weights, only the word vectors are assigned."""
+    config, vectors, classes = (
+        trained.config.model,
+        trained.weights[VECTORS],
+        len(trained.task.labels),
+    )
+    inputs, ids, probabilities = _network(
+        config, vectors, classes, dtype, trained.transformer, trained.is_untrained
+    )
+    if trained.empty_matches_nothing:
+        probabilities = layers.RejectEmptyTexts(name="reject_empty")(probabilities, ids)
+    return keras.Model(inputs, probabilities, name="mpcnn")
+
+
+def _network(
+    config: ModelConfig,
+    vectors: np.ndarray,
+    classes: int,
+    dtype: str,
+    transformer: Transformer | None = None,
+    is_untrained: bool = False,
+) -> tuple[list[KerasTensor], KerasTensor, KerasTensor]:
+    """The two inputs, their stacked ids, and the probabilities."""
+    inputs = [keras.Input((None,), dtype="int32", name=f"ids_{side}") for side in "ab"]
+    ids = framed = layers.StackTexts(name="stack")(*inputs)
+    if transformer:
+        framed = layers.FrameTexts(transformer.start_ids, transformer.end_id, name="frame")(ids)
     size, dimensions = vectors.shape
     embedding = layers.TokenEmbedding(size, dimensions, config.train_vectors, name="embedding")
-    tokens = embedding(ids)
+    words = embedding(framed)
     embedding.vectors.assign(vectors)
 
+    if not transformer:
+        logits = _logits(config, classes, dtype, words)
+    else:
+        states, text_embeddings = _encode(transformer, words, config.train_vectors)
+        if is_untrained:
+            return inputs, ids, layers.CosineAsProbabilities(name="probabilities")(text_embeddings)
+        contextual = layers.ContextualTokens(name="contextual")(words, states)
+        cosine = layers.AdaptedCosine(name="cosine")(text_embeddings)
+        logits = _logits(config, classes, dtype, contextual, words, cosine)
+    return inputs, ids, Activation("softmax", name="probabilities")(logits)
+
+
+def _encode(shape: Transformer, words: Tokens, trainable: bool) -> tuple[KerasTensor, KerasTensor]:
+    """The transformer: each token's state, and each text's embedding."""
+    shared: dict[str, Any] = {"epsilon": shape.epsilon, "trainable": trainable}
+    states = layers.TransformerInput(shape.positions, name="transformer_input", **shared)(words)
+    for index in range(shape.layers):
+        block = layers.TransformerBlock(
+            shape.heads, shape.intermediate_units, name=f"transformer_{index}", **shared
+        )
+        states = block(states, words["ids"])
+    embeddings = layers.TextEmbedding(shape.pooling, name="text_embeddings")(states, words["ids"])
+    return keras.layers.Identity(name="states")(states), embeddings
+
+
+def _logits(
+    config: ModelConfig,
+    classes: int,
+    dtype: str,
+    tokens: Tokens,
+    words: Tokens | None = None,
+    cosine: KerasTensor | None = None,
+) -> KerasTensor:
+    """MP-CNN on `tokens`. Behind a transformer it also gets the static `words` and the `cosine`."""
+    # Static vectors match names and numbers better than states do, so both kinds are matched.
+    kinds = {"": tokens} | ({} if words is None else {"_static": words})
+    matches = {kind: layers.MatchChannels(name=f"matches{kind}")(kinds[kind]) for kind in kinds}
     channels = []
-    matches = layers.MatchChannels(name="matches")(tokens)
     if config.attention != "none":
         attention = layers.PairAttention(config.attention, config.max_tokens, name="attention")
         channels.append(attention(tokens))
     if config.match_channels:
-        channels.append(matches)
+        channels += matches.values()
 
-    features = _compare(config, tokens, _joined(channels, "channels"), dtype)
+    features = (
+        _compare(config, tokens, _joined(channels, "channels"), dtype) if config.filters else []
+    )
     if config.feature_dropout:
         dropout = Dropout(config.feature_dropout, name="feature_dropout")
         features = [dropout(part) for part in features]
     if config.sparse_features:
         features.append(layers.SparseFeatures(name="sparse")(tokens))
     if config.coverage:
-        coverage = layers.Coverage(symmetric=config.symmetric, name="coverage")(tokens, matches)
+        summaries = [
+            layers.Coverage(symmetric=config.symmetric, name=f"coverage{kind}")(
+                kinds[kind], matches[kind]
+            )
+            for kind in kinds
+        ]
+        coverage = _joined(summaries if cosine is None else [*summaries, cosine], "summaries")
         features.append(Dense(COVERAGE_UNITS, "relu", name="coverage_hidden")(coverage))
+    hidden = _hidden(config, _joined(features, "features"), dtype)
 
+    # With output layers of zeros, a model with a transformer starts as its cosine alone.
+    start = "glorot_uniform" if cosine is None else "zeros"
+    logits = Dense(classes, kernel_initializer=start, name="output")(hidden)
+    if config.coverage:
+        logits += Dense(classes, use_bias=False, kernel_initializer=start, name="coverage_output")(
+            coverage
+        )
+    if cosine is not None:
+        logits += Dense(classes, use_bias=False, name="cosine_output")(cosine)
+    return logits
+
+
+def _hidden(config: ModelConfig, features: KerasTensor, dtype: str) -> KerasTensor:
     as_pytorch = keras.initializers.VarianceScaling(1 / 3, "fan_in", "uniform")
-    head = Dense(config.hidden_units, kernel_initializer=as_pytorch, dtype=dtype, name="hidden")
-    hidden = head(_joined(features, "features"))
+    dense = Dense(config.hidden_units, kernel_initializer=as_pytorch, dtype=dtype, name="hidden")
+    hidden = dense(features)
     if config.batch_renorm:
         hidden = layers.BatchRenormalization(name="renorm")(hidden)
     hidden = Activation(config.hidden_activation, name="activation")(hidden)
-    if config.dropout:
-        hidden = Dropout(config.dropout, name="dropout")(hidden)
-    logits = Dense(classes, name="output")(hidden)
-    if config.coverage:
-        logits += Dense(classes, use_bias=False, name="coverage_output")(coverage)
-    probabilities = Activation("softmax", name="probabilities")(logits)
-    return keras.Model([ids_a, ids_b], probabilities, name="mpcnn")
+    return Dropout(config.dropout, name="dropout")(hidden) if config.dropout else hidden
 
 
 def _compare(

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 
 from keras_mpcnn.layers._pairs import token_cosines
+from keras_mpcnn.modeling.parts import encoder_of
 
 Window = tuple[slice, float]  # a filter's tokens, and the share of the filters' maxima there
 
@@ -19,39 +20,44 @@ class PairInternals:
 
 
 def inspect_pair(model: keras.Model, ids_a: list[int], ids_b: list[int]) -> PairInternals:
+    layers = {layer.name: layer for layer in model.layers}
     inputs = [np.array([ids or [0]], np.int32) for ids in (ids_a, ids_b)]
-    tokens = model.get_layer("embedding")(model.get_layer("stack")(*inputs))
+    ids = layers["stack"](*inputs)
+    frame = layers.get("frame")
+    words = tokens = layers["embedding"](frame(ids) if frame else ids)
+    if "contextual" in layers:
+        tokens = layers["contextual"](words, encoder_of(model)(ids)[0])
+    start = len(frame.start_ids) if frame else 0  # a transformer's own tokens are not shown
+    a, b = (slice(start, start + len(ids)) for ids in (ids_a, ids_b))
 
-    def between_tokens(table: Any) -> np.ndarray:
-        return np.asarray(table)[0, : len(ids_a), : len(ids_b)]
-
-    has_attention = any(layer.name == "attention" for layer in model.layers)
-    return PairInternals(
-        between_tokens(token_cosines(tokens)),
-        between_tokens(model.get_layer("attention").matrix(tokens)) if has_attention else None,
-        _winning_windows(model, inputs, tokens, [len(ids_a), len(ids_b)]),
-    )
+    attention, windows = None, {}
+    if "attention" in layers:
+        attention = np.asarray(layers["attention"].matrix(tokens))[0, a, b]
+    if holistic := layers.get("holistic"):
+        has_channels = bool(holistic.channel_kernels)
+        channels = keras.Model(model.inputs, holistic.input[-1])(inputs) if has_channels else None
+        windows = _winning_windows(holistic, tokens, channels, [a, b])
+    return PairInternals(np.asarray(token_cosines(words))[0, a, b], attention, windows)
 
 
 def _winning_windows(
-    model: keras.Model, inputs: list[np.ndarray], tokens: Any, lengths: list[int]
+    layer: Any, tokens: Any, channels: Any, texts: list[slice]
 ) -> dict[int, list[list[Window]]]:
-    layer = model.get_layer("holistic")
-    channels = keras.Model(model.inputs, layer.input[-1])(inputs) if layer.channel_kernels else None
-    all_responses = layer.responses(tokens, channels)
+    all_responses, lengths = layer.responses(tokens, channels), np.ravel(tokens["lengths"])
     pooling = "max" if "max" in layer.poolings else layer.poolings[0]
+    activate = keras.activations.get(layer.activation)
     windows: dict[int, list[list[Window]]] = {width: [] for width in layer.widths}
     for width, sides in windows.items():
-        bank, before = layer.bank(pooling, width), (width - 1) * layer.wide
+        bank, margin = layer.bank(pooling, width), (width - 1) * layer.wide
         values = np.asarray(all_responses[bank] + layer.biases[bank])
-        for side, length in enumerate(lengths):
-            responses = values[side, : max(length + 2 * before - width + 1, 1)]
-            peaks = np.asarray(keras.activations.get(layer.activation)(responses.max(axis=0))).clip(
-                0
-            )
-            shares = np.bincount(responses.argmax(axis=0), peaks, len(responses)) / max(
-                peaks.sum(), 1e-12
-            )
-            spans = (slice(max(t - before, 0), t - before + width) for t in range(len(responses)))
+        for side, text in enumerate(texts):
+            responses = values[side, : max(lengths[side] + 2 * margin - width + 1, 1)]
+            peaks = np.asarray(activate(responses.max(axis=0))).clip(0)
+            shares = np.bincount(responses.argmax(axis=0), peaks, len(responses))
+            starts = np.arange(len(responses)) - margin - text.start
+            if text.stop > text.start:  # windows on none of the text's tokens are left out
+                shares *= (starts + width > 0) & (starts < text.stop - text.start)
+            spans = (slice(max(start, 0), max(start + width, 0)) for start in starts.tolist())
+            shares = shares / max(shares.sum(), 1e-12)
             sides.append(list(zip(spans, shares.tolist(), strict=True)))
     return windows

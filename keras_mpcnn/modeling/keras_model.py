@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Self
 
 import keras
@@ -9,9 +10,13 @@ import numpy as np
 import tensorflow as tf
 
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.modeling.builder import build_model
+from keras_mpcnn.modeling import parts
+from keras_mpcnn.modeling.builder import build_for
 from keras_mpcnn.modeling.weights import assign_weights, named_weights
+from keras_mpcnn.prepare import Examples
 from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.runtime.token_states import TokenStates
+from keras_mpcnn.runtime.transformer_scorer import TransformerScorer
 from keras_mpcnn.store.trained import VECTORS, TrainedModel, Weights
 
 IDS = tf.TensorSpec((None, None), tf.int32)
@@ -22,7 +27,10 @@ class KerasModel:
 
     def __init__(self, trained: TrainedModel, model: keras.Model) -> None:
         self.trained, self.model = trained, model
-        self._run = _traced(lambda a, b: model([a, b]), IDS, IDS)
+        # What a training leaves for the steps that finish it: its frozen transformer's states, and
+        # after cross-validation all labelled pairs with their held-out probabilities.
+        self.cached_states: TokenStates | None = None
+        self.out_of_fold: tuple[Examples, np.ndarray] | None = None
 
     @classmethod
     def restore(cls, trained: TrainedModel) -> Self:
@@ -38,11 +46,36 @@ class KerasModel:
 
     @property
     def scorer(self) -> Scorer:
+        if self.trained.transformer:
+            return TransformerScorer(self.trained, self._encode, self._compare, self.cached_states)
         return Scorer(self.trained, self._run)
 
     def weights(self) -> Weights:
         """The values that the Keras model has now."""
         return {name: variable.numpy() for name, variable in named_weights(self.model).items()}
+
+    @cached_property
+    def _run(self) -> Callable[..., Any]:
+        return _traced(lambda a, b: self.model([a, b]), IDS, IDS)
+
+    @cached_property
+    def _encode(self) -> Callable[..., Any]:
+        return _traced(parts.encoder_of(self.model), IDS)
+
+    @cached_property
+    def _compare(self) -> Callable[..., Any]:
+        head = parts.head_of(self.model)
+        return _traced(lambda *inputs: head(list(inputs)), *head_signature(self.trained))
+
+
+def head_signature(start: TrainedModel) -> tuple[tf.TensorSpec, ...]:
+    """The inputs of all that follows a transformer: stacked ids, token states and embeddings."""
+    dimensions = start.weights[VECTORS].shape[1]
+    return (
+        tf.TensorSpec((None, None), tf.int32, "ids"),
+        tf.TensorSpec((None, None, dimensions), tf.float32, "states"),
+        tf.TensorSpec((None, dimensions), tf.float32, "embeddings"),
+    )
 
 
 def starting_model(start: TrainedModel, dtype: str = "float32") -> keras.Model:
@@ -69,8 +102,7 @@ def _build(trained: TrainedModel, dtype: str) -> keras.Model:
             f"Keras is running on {keras.backend.backend()}, and training and export need "
             "TensorFlow.\nSet KERAS_BACKEND=tensorflow before Python starts."
         )
-    classes = len(trained.task.labels)
-    return build_model(trained.config.model, trained.weights[VECTORS], classes, dtype=dtype)
+    return build_for(trained, dtype)
 
 
 def _traced(function: Callable[..., Any], *signature: tf.TensorSpec) -> Callable[..., Any]:

@@ -1,12 +1,14 @@
 """The parts of a model that training and export need to get at."""
 
+import re
 from contextlib import AbstractContextManager
 
 import keras
 from keras import KerasTensor
 
 from keras_mpcnn.config import ModelConfig
-from keras_mpcnn.modeling.weights import changing_weights
+from keras_mpcnn.modeling.weights import changing_weights, named_weights
+from keras_mpcnn.store.trained import PRETRAINED
 
 
 def logits_of(model: keras.Model) -> KerasTensor:
@@ -16,11 +18,36 @@ def logits_of(model: keras.Model) -> KerasTensor:
 def learning_rate_factors(
     model: keras.Model, config: ModelConfig
 ) -> list[tuple[keras.Variable, float]]:
-    """The weights that learn at a multiple of the rate. Small layers need a higher one."""
+    """The weights that learn at a multiple of the rate."""
+
+    def factor(name: str) -> float:
+        if name.startswith("coverage") or (config.match_channels and "channel_kernel" in name):
+            return 3.0  # small layers would lag behind the filters
+        if config.context_layers and name.startswith(PRETRAINED):
+            return 0.02  # a transformer forgets its pretraining at the head's rate
+        return 0.3 if name == "cosine/kernel" else 1.0
+
+    weights = changing_weights(model).items()
+    return [(weight, factor(name)) for name, weight in weights if factor(name) != 1]
+
+
+def encoder_of(model: keras.Model) -> keras.Model:
+    """The transformer: from ids [N, L] to the token states, and the texts' embeddings."""
+    return keras.Model(model.get_layer("stack").output, _encoded(model))
+
+
+def head_of(model: keras.Model, output: KerasTensor | None = None) -> keras.Model:
+    """All after the transformer: from stacked ids and what `encoder_of` gives, to the output."""
+    inputs = [model.get_layer("stack").output, *_encoded(model)]
+    return keras.Model(inputs, model.outputs[0] if output is None else output)
+
+
+def _encoded(model: keras.Model) -> list[KerasTensor]:
+    embedding = model.get_layer("text_embeddings")
+    has_states = any(layer.name == "states" for layer in model.layers)  # an untrained model has not
     return [
-        (weight, 3.0)
-        for name, weight in changing_weights(model).items()
-        if name.startswith("coverage") or (config.match_channels and "channel_kernel" in name)
+        model.get_layer("states").output if has_states else embedding.input[0],
+        embedding.output,
     ]
 
 
@@ -42,5 +69,7 @@ def on_whole_vocabulary(model: keras.Model) -> AbstractContextManager[None]:
 def projected_vocabulary_bytes(model: keras.Model) -> int:
     """The memory that such a graph takes."""
     tokens, dimensions = model.get_layer("embedding").vectors.shape
-    kernels = model.get_layer("holistic").kernels.values()
+    kernels = [
+        w for name, w in named_weights(model).items() if re.match(r"holistic/\w+\d_kernel", name)
+    ]
     return 4 * tokens * (dimensions + sum(kernel.shape[0] * kernel.shape[2] for kernel in kernels))

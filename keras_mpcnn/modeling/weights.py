@@ -4,7 +4,7 @@ import keras
 import numpy as np
 
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.store.trained import Weights
+from keras_mpcnn.store.trained import PRETRAINED, Weights
 
 
 def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
@@ -22,7 +22,7 @@ def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
 def changing_weights(model: keras.Model) -> dict[str, keras.Variable]:
     """The weights that training changes: all but the frozen pretrained ones, which are large."""
     weights = named_weights(model).items()
-    return {name: w for name, w in weights if w.trainable or not name.startswith("embedding/")}
+    return {name: w for name, w in weights if w.trainable or not name.startswith(PRETRAINED)}
 
 
 def assign_weights(model: keras.Model, weights: Weights, *, allow_missing: bool = False) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import Label, Pairs, Splits
+from keras_mpcnn.data.cells import quoted
 from keras_mpcnn.data.table import counted
 from keras_mpcnn.errors import argument, setting
 from keras_mpcnn.prepare.prepared import Examples
@@ -103,7 +104,7 @@ def _poorly_covered_share(pairs: Pairs, tokenizer: Tokenizer) -> float:
 
     def is_poor(word: str) -> bool:
         ids = tokenizer.encode_word(word)
-        return ids[0] >= tokenizer.first_unknown or (len(ids) > 1 and len(word) < 3 * len(ids))
+        return any(map(tokenizer.is_unknown, ids)) or (len(ids) > 1 and len(word) < 3 * len(ids))
 
     return sum(count for word, count in words.items() if is_poor(word)) / max(words.total(), 1)
 
@@ -129,4 +130,4 @@ def _keys(pairs: Pairs) -> Iterator[tuple[int, int]]:
 
 
 def _shown(pairs: Pairs, row: int) -> str:
-    return f"{pairs.text_a[row]!r:.60} with {pairs.text_b[row]!r:.60}"
+    return f"{quoted(pairs.text_a[row])} with {quoted(pairs.text_b[row])}"

@@ -17,8 +17,8 @@ FIXED_OPTIONS = {
     *(asdict(Config().model).keys() - {"dropout", "feature_dropout", "train_vectors"}),
     *("tokenizer", "vocab_size", "unknown_rows", "unknown_std"),
 }
-_OUTPUT_LAYERS = ("output/", "coverage_output/")
-_LAYERS_AFTER_COMPARISON = (*_OUTPUT_LAYERS, "hidden/", "coverage_hidden/", "renorm/")
+OUTPUT_LAYERS = ("output/", "coverage_output/", "cosine_output/")
+_LAYERS_AFTER_COMPARISON = (*OUTPUT_LAYERS, "hidden/", "coverage_hidden/", "cosine/", "renorm/")
 
 
 class ContinuedModel(Origin):
@@ -29,7 +29,11 @@ class ContinuedModel(Origin):
         changed = sorted(n for n in FIXED_OPTIONS - {"symmetric"} if before[n] != asked[n])
         if settings.preset not in ("default", init.preset):
             changed.append("the preset")
-        if not settings.vectors.rstrip("/").endswith((DEFAULT_VECTORS, init.vectors)):
+        if (
+            not settings.vectors.partition("@")[0]
+            .rstrip("/")
+            .endswith((DEFAULT_VECTORS, init.vectors))
+        ):
             changed.append("the vectors")
         if changed:
             raise InputError(
@@ -38,8 +42,8 @@ class ContinuedModel(Origin):
             )
 
     def task(self, train: Pairs, options: DataConfig) -> Task:
-        """The model's own task, unless the user asked for one."""
-        if self.data_options.task or self.data_options.positive_label:
+        """The model's own task, unless it has learnt none or the user asked for one."""
+        if self.init.is_untrained or self.data_options.task or self.data_options.positive_label:
             return super().task(train, options)
         if not self.init.task.can_learn(train):
             raise InputError(
@@ -52,7 +56,9 @@ class ContinuedModel(Origin):
     def config(self, task: Task, pairs: int | None = None) -> Config:
         """The model's own layers and tokens, with its preset's training options for the task."""
         usual, model = configure(self.init.preset, {}, task.kind, pairs), self.init.config.model
-        if task.kind != self.init.task.kind:  # a query and its answer can't be swapped
+        if self.init.is_untrained:  # it has no layers after its transformer yet
+            model = configure(self.init.preset, self.init.chosen_options(), task.kind).model
+        elif task.kind != self.init.task.kind:  # a query and its answer can't be swapped
             model = replace(model, symmetric=model.symmetric and usual.model.symmetric)
         data = replace(self.init.config.data, task=None, positive_label=None)
         return Config(model, data, usual.training).with_options(self.settings.options)
@@ -60,13 +66,22 @@ class ContinuedModel(Origin):
     def model(self, task: Task, config: Config, train: Pairs) -> TrainedModel:
         init = self.init
         new_layers: tuple[str, ...] = ()
-        if config.model.symmetric != init.config.model.symmetric:
+        if config.model.symmetric != init.config.model.symmetric and not init.is_untrained:
             log.info("The model's symmetry changes, so its layers after the filters start afresh.")
             new_layers = _LAYERS_AFTER_COMPARISON
-        elif task.labels != init.task.labels:
-            log.info("The labels are new to the model, so its last layer starts afresh.")
-            new_layers = _OUTPUT_LAYERS
-        weights = {n: w for n, w in init.weights.items() if not n.startswith(new_layers)}
+        elif task.labels != init.task.labels and not init.is_untrained:
+            log.info("The labels are new to the model, so it gets a new last layer.")
+            new_layers = OUTPUT_LAYERS
+        teacher = self.sources.teacher
         return TrainedModel(
-            init.preset, init.vectors, config, task, init.tokenizer, weights, init.baseline_weights
+            init.preset,
+            init.vectors,
+            config,
+            task,
+            init.tokenizer,
+            {name: w for name, w in init.weights.items() if not name.startswith(new_layers)},
+            init.baseline_weights,
+            transformer=init.transformer,
+            empty_matches_nothing=task.score_weights is not None,
+            revisions={**init.revisions, **(teacher.revisions if teacher else {})},
         )

@@ -32,8 +32,12 @@ class Settings:
     @classmethod
     def of(cls, trained: TrainedModel) -> Self:
         """The settings that would train this model again."""
-        saved = Vocabulary(trained.tokenizer, trained.untrained_weights[VECTORS])
-        return cls(trained.preset, trained.vectors, trained.chosen_options(), saved)
+        weights = trained.untrained_weights
+        encoder = {
+            name: values for name, values in weights.items() if name.startswith("transformer")
+        }
+        saved = Vocabulary(trained.tokenizer, weights[VECTORS], {}, trained.transformer, encoder)
+        return cls(trained.preset, trained.pinned_vectors, trained.chosen_options(), saved)
 
     @property
     def needs_labels(self) -> bool:
@@ -42,7 +46,7 @@ class Settings:
 
     def describe(self) -> str:
         """As the arguments would be typed."""
-        vectors = {} if self.vectors == DEFAULT_VECTORS else {"vectors": self.vectors}
+        vectors = {} if self.vectors.startswith(DEFAULT_VECTORS) else {"vectors": self.vectors}
         named = (f"{name}={value!r}" for name, value in {**vectors, **self.options}.items())
         return ", ".join([repr(self.preset), *named])
 
@@ -81,7 +85,7 @@ class NewModel(Origin):
         text_a, text_b = [*train.text_a, *unlabelled.text_a], [*train.text_b, *unlabelled.text_b]
         vocabulary = self._vocabulary([*text_a, *text_b], config)
         tokenizer, vectors = vocabulary.tokenizer, vocabulary.vectors
-        if (teacher := self.sources.teacher) and teacher.embed:
+        if (teacher := self.sources.teacher) and teacher.embed and not vocabulary.transformer:
             vectors = blended_vectors(vectors, tokenizer, teacher.embed)
 
         a, b = (EncodedTexts.of(texts, tokenizer) for texts in (text_a, text_b))
@@ -89,8 +93,17 @@ class NewModel(Origin):
         weights = {VECTORS: vectors} | {f"embedding/{n}": table for n, table in traits.items()}
         # A model is passed around, so it records no folder of its author's machine.
         path = Path(self.settings.vectors)
-        name = path.resolve().name if path.exists() else self.settings.vectors
-        return TrainedModel(self.settings.preset, name, config, task, tokenizer, weights)
+        return TrainedModel(
+            self.settings.preset,
+            path.resolve().name if path.exists() else self.settings.vectors.partition("@")[0],
+            config,
+            task,
+            tokenizer,
+            weights | vocabulary.transformer_weights,
+            transformer=vocabulary.transformer,
+            empty_matches_nothing=task.score_weights is not None,
+            revisions={**vocabulary.revisions, **(teacher.revisions if teacher else {})},
+        )
 
     def _vocabulary(self, texts: Sequence[str], config: Config) -> Vocabulary:
         source, saved = self.settings.vectors, self.settings.saved_vectors

@@ -4,16 +4,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypedDict
 
+import numpy as np
+
 from keras_mpcnn._utils.messages import collected_warnings, log
+from keras_mpcnn.config import Config
 from keras_mpcnn.data import Pairs, Splits, Texts
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.prepare import checks
 from keras_mpcnn.prepare.continuation import ContinuedModel
+from keras_mpcnn.prepare.groups import with_small_groups
 from keras_mpcnn.prepare.origins import NewModel, Origin, Settings, two_to_a_row
 from keras_mpcnn.prepare.prepared import Examples, Prepared
 from keras_mpcnn.prepare.sources import Sources
 from keras_mpcnn.prepare.splitting import task_and_splits, with_dev
 from keras_mpcnn.presets import FEW_LABELS
+from keras_mpcnn.runtime.transformer_scorer import new_states
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Similarity, Task
 from keras_mpcnn.teaching import distillation
@@ -21,6 +26,7 @@ from keras_mpcnn.teaching.distillation import ExcludedPairs
 from keras_mpcnn.teaching.teacher import Teacher
 
 _FROM_0_TO_1 = Similarity((0.0, 0.2, 0.4, 0.6, 0.8, 1.0))
+_COSINE = Similarity((-1, 1), threshold=0.8)
 
 
 class DataCheck(TypedDict):
@@ -39,6 +45,8 @@ def prepare(sources: Sources, settings: Settings) -> Prepared:
         unlabelled = ExcludedPairs(sources.dev, sources.test).removed_from(sources.unlabelled)
         sources = replace(sources, unlabelled=unlabelled)
     if isinstance(sources.train, Texts) and sources.train.clusters is None:
+        if not sources.teacher:
+            return _untrained(_origin(sources, settings), sources.train)
         # A teacher's labels have little noise, so dev would go on improving by hairs.
         settings = replace(settings, options={"max_epochs": 4, **settings.options})
         return _from_unlabelled_texts(_origin(sources, settings), sources.train)
@@ -47,10 +55,11 @@ def prepare(sources: Sources, settings: Settings) -> Prepared:
     prepared = _from_labelled_pairs(origin, *task_and_splits(origin))
     if sources.teacher:
         return _with_distillation(prepared, sources, sources.teacher)
-    if not sources.init and len(prepared.train.pairs) < FEW_LABELS:
+    if not (sources.init or prepared.start.transformer) and len(prepared.train.pairs) < FEW_LABELS:
         log.info(
-            f"With only {len(prepared.train.pairs):,} labelled pairs, a teacher would help: pass "
-            f"{argument('teacher', 'minilm')}, and any more texts of this kind as "
+            f"With only {len(prepared.train.pairs):,} labelled pairs, "
+            f"{argument('preset', 'accurate')} should do better. For this fast model a teacher "
+            f"would help: pass {argument('teacher', 'minilm')}, and any more texts of this kind as "
             f"{argument('unlabelled')}."
         )
     return prepared
@@ -84,24 +93,45 @@ def _origin(sources: Sources, settings: Settings) -> Origin:
 
 def _from_labelled_pairs(origin: Origin, task: Task, splits: Splits) -> Prepared:
     splits = with_dev(origin, task, splits)
+    splits = replace(splits, train=with_small_groups(splits.train, task, origin.config(task)))
     start = origin.model(task, origin.config(task, len(splits.train)), splits.train)
-    return _tokenized(start, splits)
+    return _tokenized(origin, start, splits)
 
 
-def _from_unlabelled_texts(origin: Origin, texts: Texts) -> Prepared:
-    """With no labels, the teacher's scores of mined pairs take their place."""
-    sources, task = origin.sources, _FROM_0_TO_1
-    assert sources.teacher is not None
+def _untrained(origin: Origin, texts: Texts) -> Prepared:
+    """With no labels and no teacher, a model with a transformer scores by its cosine."""
+    sources, task = origin.sources, _COSINE
+    config = _similarity_config(origin, task, texts)
+    if sources.init:
+        raise InputError(
+            f"{texts.source}: it has no labels, so there is nothing to train further on.\n"
+            f"Add labels or a teacher, or leave out {argument('init')}."
+        )
+    log.info("There are no labels, so nothing is trained: the score is the transformer's cosine.")
+    start = origin.model(task, config, two_to_a_row(texts.texts))
+    start = replace(start, is_untrained=True, baseline_fit=[1.0, 0.0])
+    nothing = Pairs([], [], source=texts.source)
+    return _tokenized(origin, start, Splits(nothing, sources.dev or nothing, sources.test))
+
+
+def _similarity_config(origin: Origin, task: Task, texts: Texts) -> Config:
     config = origin.config(task)
     if config.data.task not in (None, task.name):
         raise InputError(
             f"{texts.source}: texts with no labels give a model of similarity, not of "
             f"{config.data.task}.\nLeave out {argument('task')}."
         )
-    log.info(f"There are no labels, so the task is the teacher's {task.describe()}.")
-    for pairs in filter(None, (sources.dev, sources.test)):
+    for pairs in filter(None, (origin.sources.dev, origin.sources.test)):
         task.check_measurable(pairs)
+    return config
 
+
+def _from_unlabelled_texts(origin: Origin, texts: Texts) -> Prepared:
+    """With no labels, the teacher's scores of mined pairs take their place."""
+    sources, task = origin.sources, _FROM_0_TO_1
+    assert sources.teacher is not None
+    config = _similarity_config(origin, task, texts)
+    log.info(f"There are no labels, so the task is the teacher's {task.describe()}.")
     train_texts, dev_texts = distillation.split_texts(
         texts, 0 if sources.dev else config.data.dev_share
     )
@@ -117,7 +147,7 @@ def _from_unlabelled_texts(origin: Origin, texts: Texts) -> Prepared:
     )
     start = replace(start, config=origin.config(task, len(train)))
     splits = Splits(replace(train, source=texts.source), sources.dev or dev, sources.test)
-    return replace(_tokenized(start, splits), teacher=sources.teacher.name)
+    return replace(_tokenized(origin, start, splits), teacher=sources.teacher.name)
 
 
 def _with_distillation(prepared: Prepared, sources: Sources, teacher: Teacher) -> Prepared:
@@ -136,11 +166,13 @@ def _with_distillation(prepared: Prepared, sources: Sources, teacher: Teacher) -
     return replace(prepared, distillation=examples, teacher=teacher.name)
 
 
-def _tokenized(start: TrainedModel, splits: Splits) -> Prepared:
-    assert splits.dev is not None
-    train, dev = (
-        Examples.of(pairs, start.task.targets(pairs), start.tokenizer)
-        for pairs in (splits.train, splits.dev)
-    )
+def _tokenized(origin: Origin, start: TrainedModel, splits: Splits) -> Prepared:
+    def examples(pairs: Pairs | None) -> Examples:
+        assert pairs is not None
+        targets = start.task.targets(pairs) if pairs else np.empty((0, len(start.task.labels)))
+        return Examples.of(pairs, targets, start.tokenizer)
+
+    train, dev = examples(splits.train), examples(splits.dev)
     checks.warn_of_unreadable_texts(train, start.tokenizer)
-    return Prepared(start, train, dev, splits.test)
+    states = new_states(start, "float16") if start.transformer else None
+    return Prepared(start, train, dev, splits.test, init=origin.sources.init, states=states)

@@ -8,6 +8,7 @@ import numpy as np
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.presets import Options
+from keras_mpcnn.runtime.token_states import TokenStates
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.text.encoded import EncodedTexts
@@ -28,6 +29,10 @@ class Examples:
         a, b = (EncodedTexts.of(texts, tokenizer) for texts in (pairs.text_a, pairs.text_b))
         return cls(pairs, a, b, targets)
 
+    def take(self, rows: np.ndarray) -> Self:
+        pairs = self.pairs.take(rows.tolist())
+        return type(self)(pairs, self.a.take(rows), self.b.take(rows), self.targets[rows])
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -39,6 +44,9 @@ class Prepared:
     test: Pairs | None
     distillation: Examples | None = None  # teacher-scored pairs, trained on for one epoch first
     teacher: str | None = None  # its name, for the record
+    init: TrainedModel | None = None  # the earlier model that `start` was made from
+    # A frozen transformer's states, which the first training encodes and later trials reuse.
+    states: TokenStates | None = None
 
     @property
     def config(self) -> Config:
@@ -47,6 +55,10 @@ class Prepared:
     @property
     def task(self) -> Task:
         return self.start.task
+
+    @property
+    def uses_cached_states(self) -> bool:
+        return self.states is not None and not self.config.model.train_vectors
 
     def with_options(self, options: Options) -> Self:
         """The same data with other options. They must not be ones that shaped the data."""

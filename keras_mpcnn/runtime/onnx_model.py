@@ -8,10 +8,14 @@ import onnxruntime
 
 from keras_mpcnn.runtime.batching import in_batches
 from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.runtime.sessions import open_session
+from keras_mpcnn.runtime.token_states import Encode
+from keras_mpcnn.runtime.transformer_scorer import TransformerScorer
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.text.alphabet import encodable
 
 CHARACTERS_PER_BATCH = 16_384
+HEAD_INPUTS = ["ids", "states", "embeddings"]  # the values that a transformer hands on, in the file
 
 
 class OnnxModel:
@@ -22,6 +26,8 @@ class OnnxModel:
 
     @property
     def scorer(self) -> Scorer:
+        if self.trained.transformer:  # in two steps, so that states are shared between batches
+            return TransformerScorer(self.trained, self._encode, self._compare)
         if self.trained.tokenizer.runs_in_graphs:
             return _TextScorer(self)
         return Scorer(self.trained, self.run_ids)
@@ -31,6 +37,20 @@ class OnnxModel:
 
     def run_texts(self, text_a: np.ndarray, text_b: np.ndarray) -> np.ndarray:
         return self._session.run(["probabilities"], {"text_a": text_a, "text_b": text_b})[0]
+
+    def _compare(self, *inputs: np.ndarray) -> np.ndarray:
+        return self._head.run(["probabilities"], dict(zip(HEAD_INPUTS, inputs, strict=True)))[0]
+
+    @cached_property
+    def _encode(self) -> Encode:
+        from keras_mpcnn.runtime.transformer_graph import onnx_encoder
+
+        assert self.trained.transformer
+        return onnx_encoder(self.trained.transformer, self.trained.weights)
+
+    @cached_property
+    def _head(self) -> onnxruntime.InferenceSession:
+        return _head_session(self.content)
 
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:
@@ -54,5 +74,11 @@ class _TextScorer(Scorer):
         )
 
 
-def open_session(content: bytes) -> onnxruntime.InferenceSession:
-    return onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+def _head_session(content: bytes) -> onnxruntime.InferenceSession:
+    """The part of the file that follows its transformer."""
+    import onnx.utils
+
+    head = onnx.utils.Extractor(onnx.load_from_string(content)).extract_model(
+        HEAD_INPUTS, ["probabilities"]
+    )
+    return open_session(head.SerializeToString(), shares_cores=True)

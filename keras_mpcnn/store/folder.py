@@ -26,10 +26,19 @@ from keras_mpcnn.store.matching import Matching
 from keras_mpcnn.store.model_card import model_card
 from keras_mpcnn.store.trained import TrainedModel, Weights
 from keras_mpcnn.tasks import task_from_json
-from keras_mpcnn.text.tokenizer import Tokenizer
+from keras_mpcnn.text.hub_tokenizer import tokenizer_from_json
+from keras_mpcnn.text.transformer import Transformer
 from keras_mpcnn.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+# What format 2 added to config.json, and what a model of format 1 means by leaving it out.
+_ADDED_IN_FORMAT_2: dict[str, Any] = {
+    "revisions": {},
+    "transformer": None,
+    "is_untrained": False,
+    "empty_matches_nothing": False,
+}
 
 # The fields of TrainedModel that share the file of weights, and the prefix of each one's names.
 _EXTRA_WEIGHTS = {"baseline_weights": "baseline/", "shortlist_weights": "shortlist/"}
@@ -37,17 +46,21 @@ _EXTRA_WEIGHTS = {"baseline_weights": "baseline/", "shortlist_weights": "shortli
 
 def read_folder(path: Path) -> tuple[TrainedModel, bytes | None]:
     """The model and its ONNX file, which is None if its export had failed."""
-    settings = _read_settings(path)
+    settings = _ADDED_IN_FORMAT_2 | _read_settings(path)
     files = {name: _read_checked(path, name, settings) for name in (METRICS, WEIGHTS, VOCABULARY)}
     trained = TrainedModel(
         preset=settings["preset"],
         vectors=settings["vectors"],
         config=Config().with_options(settings["options"]),
         task=task_from_json(settings),
-        tokenizer=Tokenizer.from_json(json.loads(files[VOCABULARY])),
+        tokenizer=tokenizer_from_json(json.loads(files[VOCABULARY])),
         baseline_fit=settings["baseline"],
         metrics=json.loads(files[METRICS]),
         matching=Matching(**settings.get("matching", {})),
+        transformer=settings["transformer"] and Transformer(**settings["transformer"]),
+        is_untrained=settings["is_untrained"],
+        empty_matches_nothing=settings["empty_matches_nothing"],
+        revisions=settings["revisions"],
         **_unpacked_weights(files[WEIGHTS]),
     )
     return trained, _read_checked(path, ONNX, settings) if ONNX in settings["sha256"] else None
@@ -68,6 +81,10 @@ def write_folder(path: Path, trained: TrainedModel, onnx: bytes | None) -> None:
         **trained.task.to_json(),
         "preset": trained.preset,
         "vectors": trained.vectors,
+        "revisions": trained.revisions,
+        "transformer": trained.transformer and asdict(trained.transformer),
+        "is_untrained": trained.is_untrained,
+        "empty_matches_nothing": trained.empty_matches_nothing,
         "options": trained.config.options(),
         "baseline": trained.baseline_fit,
         "matching": asdict(trained.matching),

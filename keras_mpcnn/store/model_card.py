@@ -22,11 +22,7 @@ It needs `onnxruntime` and nothing else.
 
 ## Results
 
-{table}
-
-The intervals are from a bootstrap. The baseline needs no training: it is the cosine of the texts'
-idf-weighted sums of word vectors. The epoch and any threshold were chosen on dev, which flatters
-the figures there.
+{results}
 
 ## Training
 
@@ -38,12 +34,27 @@ the figures there.
 
 ## Limits
 
-- It reads the first {max_tokens} tokens of a text, and ignores case and accents.
-- It sees windows of a few words, and knows little of the world. Expect mistakes when the same words
-  come in another order, when one word is a kind of the other (dancing, exercising), and when two
-  are of one kind (tofu, butter).
+- It reads the first {max_tokens} tokens of a text{folding}.
+- {weakness}
 - It has the biases of its vectors and its data, and is less accurate on text unlike that data.
 """
+
+_RESULTS = """\
+{table}
+
+The intervals are from a bootstrap. The baseline needs no training: it is
+{baseline}. The epoch and any threshold were chosen on dev, which flatters the figures there."""
+
+_NO_RESULTS = "It was trained on no labels, so its score is the transformer's own cosine."
+
+_STATIC_WEAKNESS = """\
+It sees windows of a few words, and knows little of the world. Expect mistakes when the same words
+  come in another order, when one word is a kind of the other (dancing, exercising), and when two
+  are of one kind (tofu, butter)."""
+
+_TRANSFORMER_WEAKNESS = """\
+Its transformer finds texts on one topic alike. Expect mistakes on texts that differ only in a
+  negation, a number or who does what, unless the training data had such pairs."""
 
 _FROM_TEXT = """\
 import onnxruntime
@@ -68,7 +79,7 @@ def model_card(trained: TrainedModel) -> str:
         version=__version__,
         task=_code(trained.task.describe()),
         usage=_FROM_TEXT if trained.tokenizer.runs_in_graphs else _FROM_IDS,
-        table=training_table(metrics),
+        results=_results(trained),
         data=_code(metrics["data"]),
         rows=metrics["rows"]["train"],
         teacher=_code(metrics["teacher"]) if metrics.get("teacher") else "none",
@@ -76,9 +87,18 @@ def model_card(trained: TrainedModel) -> str:
         parameters=metrics["parameters"],
         best_epoch=metrics["best_epoch"],
         options=", ".join(changed) or "none",
-        vectors=_code(trained.vectors),
+        vectors=_code(trained.pinned_vectors),
         max_tokens=trained.tokenizer.max_tokens,
+        folding="" if trained.tokenizer.kind == "hub" else ", and ignores case and accents",
+        weakness=_TRANSFORMER_WEAKNESS if trained.transformer else _STATIC_WEAKNESS,
     )
+
+
+def _results(trained: TrainedModel) -> str:
+    if not trained.metrics["baseline"]:
+        return _NO_RESULTS
+    table = training_table(trained.metrics)
+    return _RESULTS.format(table=table, baseline=trained.baseline_description)
 
 
 def _code(text: str) -> str:

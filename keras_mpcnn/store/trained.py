@@ -10,7 +10,7 @@ from keras_mpcnn.config import Config
 from keras_mpcnn.presets import configure
 from keras_mpcnn.store.matching import Matching
 from keras_mpcnn.tasks import Task
-from keras_mpcnn.text.embedder import StaticEmbedder
+from keras_mpcnn.text.embedder import StaticEmbedder, fingerprint
 from keras_mpcnn.text.readability import Readability
 from keras_mpcnn.text.tokenizer import Tokenizer
 from keras_mpcnn.text.transformer import Transformer
@@ -18,6 +18,7 @@ from keras_mpcnn.text.transformer import Transformer
 Weights = dict[str, np.ndarray]
 
 VECTORS, RARITY = "embedding/vectors", "embedding/rarity"
+PRETRAINED = ("embedding/", "transformer")  # how the names of the weights from a source start
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,19 @@ class TrainedModel:
     matching: Matching = field(default_factory=Matching)
     transformer: Transformer | None = None
     is_untrained: bool = False  # then it has no filters or head, and scores by the cosine
+    empty_matches_nothing: bool = False  # whether a pair with an empty text gets the lowest score
+    revisions: dict[str, str] = field(default_factory=dict)  # the commit of each hub model used
 
     @property
     def baseline_description(self) -> str:
         if self.transformer:
             return "the cosine of the untrained transformer's embeddings"
         return "the cosine of the texts' summed word vectors"
+
+    @property
+    def pinned_vectors(self) -> str:
+        """The name of the vectors, as NAME@COMMIT if they came from the hub."""
+        return "@".join(filter(None, [self.vectors, self.revisions.get(self.vectors)]))
 
     @property
     def untrained_weights(self) -> Weights:
@@ -65,6 +73,14 @@ class TrainedModel:
             vectors = vectors.copy()
             vectors[self.shortlist_weights["ids"]] = self.shortlist_weights["vectors"]
         return StaticEmbedder(self.tokenizer, vectors, self.weights[RARITY])
+
+    @cached_property
+    def transformer_digest(self) -> str:
+        """A fingerprint of the transformer that `search` shortlists by."""
+        names = sorted(name for name in self.weights if name.startswith((VECTORS, "transformer")))
+        shape = np.frombuffer(repr(self.transformer).encode(), np.uint8)
+        arrays = [shape, *(self.weights[name] for name in names), *self.shortlist_weights.values()]
+        return fingerprint(self.tokenizer, arrays)
 
     @cached_property
     def readability(self) -> Readability:

@@ -12,7 +12,6 @@ from keras_mpcnn.data import Pairs, Splits, Texts
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.errors import InputError, argument, setting
 from keras_mpcnn.tasks import Task
-from keras_mpcnn.tasks.calibration import targets_from_scores
 from keras_mpcnn.teaching.mining import mined_pairs
 from keras_mpcnn.teaching.teacher import Embed, Teacher
 
@@ -67,9 +66,7 @@ def pairs_with_soft_targets(
     pairs = _collected(chain(_given(unlabelled), mined), excluded, max_pairs)
 
     sample = train.take(random.Random(0).sample(range(len(train)), min(len(train), _ENOUGH_LABELS)))
-    on_labelled = teacher.scores(sample.text_a, sample.text_b)
-    scores = teacher.scores(pairs.text_a, pairs.text_b)
-    return pairs, targets_from_scores(task, scores, sample, on_labelled).astype(np.float32)
+    return pairs, teacher.soft_targets(task, pairs, sample).astype(np.float32)
 
 
 def split_texts(texts: Texts, share: float) -> tuple[list[str], list[str]]:

@@ -1,56 +1,71 @@
-"""A hub model that embeds texts, run by onnxruntime."""
+"""A hub model that embeds texts, run by onnxruntime, with its embeddings cached on disk."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from tokenizers import Tokenizer
 
 from keras_mpcnn._utils.messages import progress
-from keras_mpcnn.errors import InputError
 from keras_mpcnn.teaching.cache import EmbeddingCache
 from keras_mpcnn.text.alphabet import encodable
-from keras_mpcnn.text.hub import fetch
+from keras_mpcnn.text.hub import HubModel
+from keras_mpcnn.text.hub_conventions import pooling_of, prefix_of
+from keras_mpcnn.text.hub_tokenizer import open_tokenizer
 
 _SHORT_NAMES = {"minilm": "Xenova/all-MiniLM-L6-v2"}
-_WAY_OUT = "Choose minilm, or a sentence encoder with onnx/model.onnx and tokenizer.json."
+_WAY_OUT = (
+    "Choose minilm, a model folder of ours, or a sentence encoder with onnx/model.onnx and "
+    "tokenizer.json. For a BERT with only safetensors weights, train the accurate preset with it "
+    "as its vectors, and let that model teach."
+)
+_KNOWN_INPUTS = {"input_ids", "attention_mask", "token_type_ids", "position_ids"}
 _MAX_TOKENS = 256
 _BATCH, _SAVED_TOGETHER = 32, 1024
 
 
 class Encoder:
-    """It takes the model's `sentence_embedding` if it has one, and else the mean of its tokens."""
+    """It takes the model's `sentence_embedding` if it has one, and else pools as the model says."""
 
     def __init__(self, name: str) -> None:
-        name = name if Path(name).is_dir() else _SHORT_NAMES.get(name, name)
-        weights = Path(name, "model.onnx")
-        weights = weights if weights.is_file() else fetch(name, "onnx/model.onnx", _WAY_OUT)
-        definition = fetch(name, "tokenizer.json", _WAY_OUT)
+        self.hub = hub = HubModel(
+            name if Path(name).is_dir() else _SHORT_NAMES.get(name, name), _WAY_OUT
+        )
+        filename = "model.onnx" if hub.is_local and hub.has("model.onnx") else "onnx/model.onnx"
+        files = [hub.file(filename), hub.file("tokenizer.json")]
+        # A large model keeps its weights in a second file.
+        files += [
+            hub.file(data) for data in (f"{filename}_data", f"{filename}.data") if hub.has(data)
+        ]
+        definition = hub.json("tokenizer.json")
         try:
-            self._session = onnxruntime.InferenceSession(weights)
-            self._tokenizer = Tokenizer.from_file(str(definition))
+            self._session = onnxruntime.InferenceSession(files[0])
+            self._tokenizer = open_tokenizer(definition)
         except Exception as error:  # neither library has a class of its own for all faults
             cause = str(error).partition("\n")[0]
-            raise InputError(f"{name}: it could not be loaded ({cause}).\n{_WAY_OUT}") from error
+            raise hub.refusal(f"it could not be loaded ({cause})") from error
 
-        inputs = {value.name for value in self._session.get_inputs()}
+        self._inputs = {value.name for value in self._session.get_inputs()}
         outputs = [value.name for value in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-        if "input_ids" not in inputs or self._output == "logits":
-            raise InputError(
-                f"{name}: it does not embed texts.\n{_WAY_OUT} In Python, a cross-encoder can "
-                "teach as a function from pairs to scores."
+        if "input_ids" not in self._inputs or self._output == "logits":
+            raise hub.refusal(
+                "it does not embed texts. In Python, a cross-encoder can teach as a function from "
+                "pairs to scores"
             )
-        self._inputs = inputs
-        padding = json.loads(definition.read_bytes()).get("padding") or {}
-        self._tokenizer.enable_padding(pad_id=padding.get("pad_id", 0))
+        if others := self._inputs - _KNOWN_INPUTS:
+            raise hub.refusal(f"it needs the input {min(others)}, which we can't give")
+        self._pooling = "mean" if self._output == "sentence_embedding" else pooling_of(hub)
+        self._prefix = prefix_of(hub)
+        self._first_position = _first_position(hub)
+        self._tokenizer.enable_padding(pad_id=(definition.get("padding") or {}).get("pad_id", 0))
         self._tokenizer.enable_truncation(_MAX_TOKENS)
-        with weights.open("rb") as file:
-            hasher = hashlib.file_digest(file, "sha256")
-        hasher.update(definition.read_bytes())
+
+        hasher = hashlib.sha256(f"{self._pooling} {self._prefix}".encode())
+        for path in files:
+            with path.open("rb") as file:
+                hasher.update(hashlib.file_digest(file, "sha256").digest())
         self._cache = EmbeddingCache(hasher.hexdigest())
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
@@ -58,7 +73,7 @@ class Encoder:
         distinct = list(dict.fromkeys(texts))
         known = dict(zip(distinct, self._cache.get(distinct), strict=True))
         missing = sorted((text for text in distinct if known[text] is None), key=len)
-        with progress(total=len(missing), desc="The teacher reads", unit=" texts") as bar:
+        with progress(total=len(missing), desc="Embedding with the teacher", unit=" texts") as bar:
             for start in range(0, len(missing), _SAVED_TOGETHER):
                 part = missing[start : start + _SAVED_TOGETHER]
                 batches = (part[at : at + _BATCH] for at in range(0, len(part), _BATCH))
@@ -69,12 +84,26 @@ class Encoder:
         return np.array([known[text] for text in texts], np.float32)
 
     def run(self, texts: Sequence[str]) -> np.ndarray:
-        """One batch, past the cache."""
-        encoded = self._tokenizer.encode_batch([*map(encodable, texts)])
+        """Embed one batch, without the cache."""
+        encoded = self._tokenizer.encode_batch([self._prefix + encodable(text) for text in texts])
         ids = np.array([text.ids for text in encoded], np.int64)
         mask = np.array([text.attention_mask for text in encoded], np.int64)
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": mask,
+            "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.zeros_like(ids) + np.arange(ids.shape[1]) + self._first_position,
+        }
         (vectors,) = self._session.run([self._output], {n: inputs[n] for n in self._inputs})
-        if vectors.ndim == 3:
+        if vectors.ndim == 3 and self._pooling == "first":
+            vectors = vectors[:, 0]
+        elif vectors.ndim == 3:
             vectors = np.einsum("ntd,nt->nd", vectors, mask.astype(np.float32))
         return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+
+
+def _first_position(hub: HubModel) -> int:
+    """RoBERTa and its kin count positions from after their padding token's id."""
+    config = hub.json("config.json", {})
+    is_offset = config.get("model_type", "").endswith(("roberta", "mpnet", "camembert"))
+    return config.get("pad_token_id", 1) + 1 if is_offset else 0

@@ -1,15 +1,22 @@
-"""The two kinds of teacher: a hub model that embeds texts, and a user's function."""
+"""The three kinds of teacher: a model of ours, a hub model that embeds texts, and a function."""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from keras_mpcnn._utils.messages import progress
+from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.runtime.onnx_model import OnnxModel
+from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.store.files import holds_a_model
+from keras_mpcnn.store.folder import read_folder
+from keras_mpcnn.tasks import Task
+from keras_mpcnn.tasks.calibration import targets_from_scores
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 
@@ -17,14 +24,20 @@ Embed = Callable[[Sequence[str]], np.ndarray]
 class Teacher(ABC):
     name: str
     embed: Embed | None = None  # to find near texts by, if it can
-    _pairs_at_a_time: int
+    revisions: Mapping[str, str] = {}  # the commit of a hub model, by its name
+    _pairs_at_a_time = 16_384
+
+    def soft_targets(self, task: Task, pairs: Pairs, labelled: Pairs) -> np.ndarray:
+        """What the student should learn for `pairs`. The `labelled` ones calibrate the scores."""
+        on_labelled = self.scores(labelled.text_a, labelled.text_b)
+        scores = self.scores(pairs.text_a, pairs.text_b)
+        return targets_from_scores(task, scores, labelled, on_labelled)
 
     def scores(self, text_a: Sequence[str], text_b: Sequence[str]) -> np.ndarray:
         """Higher is a better match, on any scale."""
         scores = np.empty(len(text_a))
         with progress(total=len(scores), desc="The teacher scores", unit=" pairs") as bar:
-            for start in range(0, len(scores), self._pairs_at_a_time):
-                part = slice(start, start + self._pairs_at_a_time)
+            for part in self._parts(len(scores)):
                 scores[part] = self._score(text_a[part], text_b[part])
                 bar.update(len(scores[part]))
         if len(scores) > 1 and np.ptp(scores) == 0:
@@ -34,32 +47,69 @@ class Teacher(ABC):
             )
         return scores
 
+    def _parts(self, count: int) -> list[slice]:
+        step = self._pairs_at_a_time
+        return [slice(start, start + step) for start in range(0, count, step)]
+
     @abstractmethod
     def _score(self, text_a: Sequence[str], text_b: Sequence[str]) -> np.ndarray: ...
 
     @abstractmethod
-    def from_0_to_1(self, scores: np.ndarray) -> np.ndarray: ...
+    def from_0_to_1(self, scores: np.ndarray) -> np.ndarray:
+        """The scores as labels, for training with no others."""
 
 
 def open_teacher(teacher: Any) -> Teacher:
+    if isinstance(teacher, Scorer):
+        return _ModelTeacher(teacher, f"a model of the preset {teacher.trained.preset}")
+    if isinstance(teacher, str | os.PathLike) and holds_a_model(path := Path(teacher).expanduser()):
+        trained, onnx = read_folder(path)
+        if onnx is None:
+            raise InputError(
+                f"{path}: this model has no model.onnx.\nLoad it, and pass the Matcher."
+            )
+        return _ModelTeacher(OnnxModel(trained, onnx).scorer, path.resolve().name)
     if isinstance(teacher, str | os.PathLike):
         return _EncoderTeacher(os.fspath(teacher))
     if callable(teacher):
         return _FunctionTeacher(teacher)
     raise InputError(
         f"The teacher is a {type(teacher).__name__}.\n"
-        "Give a hub model's name or folder, or a function from a list of (a, b) to their scores."
+        "Give a model of ours, a hub model's name or folder, or a function from a list of (a, b) "
+        "to their scores."
     )
 
 
-class _EncoderTeacher(Teacher):
-    _pairs_at_a_time = 16_384
+class _ModelTeacher(Teacher):
+    def __init__(self, scorer: Scorer, name: str) -> None:
+        self.name, self._scorer = name, scorer.for_one_job()
+        self.embed = self._scorer.baseline_embedder.embed
 
+    def soft_targets(self, task: Task, pairs: Pairs, labelled: Pairs) -> np.ndarray:
+        """A teacher of the same labels needs no calibration: its probabilities are the targets."""
+        if task.labels != self._scorer.task.labels:
+            return super().soft_targets(task, pairs, labelled)
+        parts = progress(self._parts(len(pairs)), desc="The teacher scores", unit=" batches")
+        probabilities = self._scorer.probabilities
+        return np.vstack([probabilities(pairs.text_a[part], pairs.text_b[part]) for part in parts])
+
+    def _score(self, text_a: Sequence[str], text_b: Sequence[str]) -> np.ndarray:
+        self._scorer.task.require_match_scores("teach other labels than its own")
+        return self._scorer.scores(text_a, text_b)
+
+    def from_0_to_1(self, scores: np.ndarray) -> np.ndarray:
+        low, high = (0, 1) if self._scorer.trained.is_untrained else self._scorer.task.score_range
+        return ((scores - low) / (high - low)).clip(0, 1)
+
+
+class _EncoderTeacher(Teacher):
     def __init__(self, name: str) -> None:
         from keras_mpcnn.teaching.encoder import Encoder
 
         self.name = Path(name).resolve().name if Path(name).exists() else name
-        self.embed = self._embed = Encoder(name).embed
+        encoder = Encoder(name)
+        self.embed = self._embed = encoder.embed
+        self.revisions = encoder.hub.pin
 
     def _score(self, text_a: Sequence[str], text_b: Sequence[str]) -> np.ndarray:
         return np.einsum("ij,ij->i", *np.split(self._embed([*text_a, *text_b]), 2))

@@ -41,6 +41,11 @@ class EncodedTexts:
         """These texts, which share their ids with the original."""
         return replace(self, starts=self.starts[rows], lengths=self.lengths[rows], cut=0)
 
+    def followed_by(self, others: "EncodedTexts") -> "EncodedTexts":
+        starts = np.r_[self.starts, others.starts + len(self.ids)]
+        lengths = np.r_[self.lengths, others.lengths]
+        return EncodedTexts(np.r_[self.ids, others.ids], starts, lengths, self.cut + others.cut)
+
     def counts(self, vocabulary_size: int, weights: np.ndarray | None = None) -> Any:
         """A sparse [texts, ids] of how often each id occurs, times its weight."""
         from scipy.sparse import csr_array

@@ -1,97 +1,113 @@
-"""The word pieces and input embeddings of a transformer. The transformer itself never runs."""
+"""The files of a model on the Hugging Face hub, or of a local folder with the same layout."""
 
 import json
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.text.alphabet import MAX_WORD, Alphabet
-from keras_mpcnn.text.tokenizer import CONTINUES
 
-GLOVE_NORM = 6.5
-_WAY_OUT = (
-    "Offline, the vectors can be a folder with tokenizer.json and model.safetensors, a file of "
-    "vectors, or random."
-)
-_WORD_START = "▁"  # SentencePiece marks the pieces that start a word, WordPiece the others
+_WEIGHTS, _SHARDS = "model.safetensors", "model.safetensors.index.json"
 
 
-def read_hub_model(name: str, alphabet: Alphabet) -> tuple[list[str], np.ndarray]:
-    """Folded pieces, commonest first, and their vectors, centred and scaled like GloVe's."""
-    rows = _read_pieces(fetch(name, "tokenizer.json", _WAY_OUT), alphabet)
-    table = _read_table(fetch(name, "model.safetensors", _WAY_OUT), max(rows.values()) + 1)
-    table = table[list(rows.values())].astype(np.float32)
-    table -= table.mean(axis=0)
-    table *= GLOVE_NORM / np.linalg.norm(table, axis=1).mean()
-    return list(rows), table
+class HubModel:
+    """`source` is a folder, a hub name, or NAME@REVISION. All files come from one revision.
 
+    `way_out` is the advice for an error, which depends on what the model was wanted for.
+    """
 
-def fetch(name: str, filename: str, way_out: str) -> Path:
-    """A file of a model's folder or, by way of the hub's cache, of a hub model."""
-    if Path(name).is_dir():
-        if not Path(name, filename).is_file():
-            raise InputError(f"{name}: this folder has no {filename}.\n{way_out}")
-        return Path(name, filename)
+    def __init__(self, source: str, way_out: str) -> None:
+        self.is_local, self.way_out = Path(source).is_dir(), way_out
+        self.name, _, revision = (source, "", "") if self.is_local else source.partition("@")
+        self.revision = revision or None
 
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    @property
+    def pin(self) -> dict[str, str]:
+        """The name and the commit that the files came from, for a model folder to record."""
+        return {self.name: self.revision} if self.revision else {}
 
-    try:
-        cached = try_to_load_from_cache(name, filename)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name, filename))
-    except Exception as error:  # the hub's client lets its HTTP library's errors through
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"{name}: there is no such file or folder, and {filename} of a hub model by that name "
-            f"could not be downloaded ({cause})\nCheck the name and the connection. {way_out}"
-        ) from error
+    def refusal(self, cause: str) -> InputError:
+        return InputError(f"{self.name}: {cause}.\n{self.way_out}")
 
+    def has(self, filename: str) -> bool:
+        return self._local_file(filename) is not None or filename in self._remote_files
 
-def _read_pieces(path: Path, alphabet: Alphabet) -> dict[str, int]:
-    try:
-        definition = json.loads(path.read_bytes())
-        kind, vocabulary = definition["model"].get("type"), definition["model"]["vocab"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: this is not a whole tokenizer.json.\nFetch it again.") from error
-    if isinstance(vocabulary, list):
-        spellings = [_as_word_piece(piece, alphabet) for piece, _ in vocabulary]
-    elif kind != "BPE":
-        spellings = sorted(vocabulary, key=vocabulary.get)
-    else:
-        raise InputError(
-            f"{path}: this model's tokens are byte pairs, which our tokenizer can't match.\n"
-            "Choose a model with WordPiece or SentencePiece tokens, such as one of the BERT family."
-        )
+    def file(self, filename: str) -> Path:
+        """The file on this machine, which is downloaded to the hub's cache if need be."""
+        path = self._local_file(filename) or self._download(filename)
+        if not self.is_local:  # the cache names each snapshot's folder after its commit
+            self.revision = path.parents[filename.count("/")].name
+        return path
 
-    rows: dict[str, int] = {}
-    for row, spelling in enumerate(spellings):
-        word = spelling.removeprefix(CONTINUES) or spelling
-        folded = alphabet.fold(word)
-        if folded and len(folded) < MAX_WORD and alphabet.is_one_word(word):
-            piece = spelling.removesuffix(word) + folded
-            if piece not in rows or piece == spelling:
-                rows[piece] = row
-    return rows
+    def json(self, filename: str, default: Any = None) -> Any:
+        """A JSON file's content. With a `default`, the file may be absent."""
+        if default is not None and not self.has(filename):
+            return default
+        path = self.file(filename)
+        try:
+            return json.loads(path.read_bytes())
+        except ValueError as error:
+            raise InputError(
+                f"{path}: this is not a whole {path.name}.\nFetch it again."
+            ) from error
 
+    def tensors(self, is_wanted: Callable[[str], bool]) -> dict[str, np.ndarray]:
+        """The weights whose names are wanted, in float32, from one safetensors file or shards."""
+        import ml_dtypes  # noqa: F401 (it teaches NumPy bfloat16)
 
-def _as_word_piece(piece: str, alphabet: Alphabet) -> str:
-    # Punctuation and Han characters are words of their own here, wherever they stand.
-    if piece.startswith(_WORD_START) or not alphabet.is_one_word("a" + piece):
-        return piece.removeprefix(_WORD_START)
-    return CONTINUES + piece
+        filenames = {_WEIGHTS}
+        if not self.has(_WEIGHTS) and self.has(_SHARDS):
+            shard_of = self.json(_SHARDS)["weight_map"]
+            filenames = {shard for name, shard in shard_of.items() if is_wanted(name)}
+        tensors = {}
+        for path in map(self.file, sorted(filenames)):
+            try:
+                with safe_open(path, "numpy") as weights:
+                    for name in filter(is_wanted, weights.keys()):
+                        tensors[name] = weights.get_tensor(name).astype(np.float32, copy=False)
+            except (SafetensorError, TypeError) as error:
+                raise InputError(
+                    f"{path}: it could not be read ({error}).\nFetch it again."
+                ) from error
+        return tensors
 
+    def _local_file(self, filename: str) -> Path | None:
+        if self.is_local:
+            return path if (path := Path(self.name, filename)).is_file() else None
 
-def _read_table(path: Path, rows: int) -> np.ndarray:
-    endings = ("word_embeddings.weight", "embed_tokens.weight", "shared.weight", "embeddings")
-    try:
-        with safe_open(path, "numpy") as weights:
-            for name in weights.keys():  # noqa: SIM118 (not a dict)
-                if name.endswith(endings) and weights.get_slice(name).get_shape()[0] >= rows:
-                    return weights.get_tensor(name)
-    except (SafetensorError, TypeError) as error:
-        raise InputError(f"{path}: it could not be read ({error}).\nFetch it again.") from error
-    raise InputError(
-        f"{path}: it has no embedding table that fits its tokenizer.\n"
-        "Choose a text encoder, such as one of the BERT family."
-    )
+        from huggingface_hub import try_to_load_from_cache
+
+        cached = try_to_load_from_cache(self.name, filename, revision=self.revision)
+        return Path(cached) if isinstance(cached, str) else None
+
+    def _download(self, filename: str) -> Path:
+        if self.is_local:
+            raise self.refusal(f"this folder has no {filename}")
+
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.name, filename, revision=self.revision))
+        except Exception as error:  # the hub's client lets its HTTP library's errors through
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"{self.name}: there is no such file or folder, and {filename} of a hub model by "
+                f"that name could not be downloaded ({cause})\nCheck the name and the connection. "
+                f"{self.way_out}"
+            ) from error
+
+    @cached_property
+    def _remote_files(self) -> list[str]:
+        if self.is_local:
+            return []
+
+        from huggingface_hub import list_repo_files
+
+        try:
+            return list_repo_files(self.name, revision=self.revision)
+        except Exception:  # offline, what an earlier run put in the cache is all that there is
+            return []

@@ -24,7 +24,7 @@ class Readability:
 
     def is_cut(self, text: str) -> bool:
         limit = self.tokenizer.max_tokens
-        is_short = len(text) <= limit and text.isascii()
+        is_short = len(text) < limit and text.isascii() and self.tokenizer.kind != "hub"
         return not is_short and len(self.tokenizer.encode(text, limit + 1)) > limit
 
     def is_foreign(self, text: str) -> bool:
@@ -39,8 +39,8 @@ class Readability:
 
     def _is_known(self, word: str) -> bool:
         ids, script = self.tokenizer.encode_word(word), _script(word[0])
-        is_hashed = any(token >= self.tokenizer.first_unknown for token in ids)
-        return not is_hashed and script in self.known_scripts
+        is_unknown = any(map(self.tokenizer.is_unknown, ids))
+        return not is_unknown and script in self.known_scripts
 
     @cached_property
     def _spells_any_ascii_word(self) -> bool:

@@ -73,6 +73,9 @@ class Tokenizer:
     def encode_word(self) -> Callable[[str], list[int]]:
         return lru_cache(2**17)(lambda word: self._cover(self.alphabet.fold(word)))
 
+    def is_unknown(self, token: int) -> bool:
+        return token >= self.first_unknown
+
     def _cover(self, word: str) -> list[int]:
         ids, start, end = [], 0, len(word)
         while start < end:

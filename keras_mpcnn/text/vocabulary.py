@@ -2,72 +2,176 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import download
-from keras_mpcnn.errors import InputError
-from keras_mpcnn.text.alphabet import Alphabet, current_alphabet
-from keras_mpcnn.text.hub import GLOVE_NORM, read_hub_model
+from keras_mpcnn.errors import InputError, setting
+from keras_mpcnn.text.alphabet import current_alphabet
+from keras_mpcnn.text.hub import HubModel
+from keras_mpcnn.text.hub_conventions import pooling_of, prefix_of
+from keras_mpcnn.text.hub_tokenizer import HubTokenizer, open_tokenizer
+from keras_mpcnn.text.hub_vectors import (
+    GLOVE_NORM,
+    centre_and_factor,
+    folded_pieces,
+    read_hub_vectors,
+)
 from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer, split_words
+from keras_mpcnn.text.transformer import Transformer, read_bert_config, read_bert_weights
 from keras_mpcnn.text.vector_files import read_vector_file
 
 GLOVE_URL = "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip"
 RANDOM_DIMENSIONS = 300
-_HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
+_HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?(@[\w.-]+)?")
 _FILE_SUFFIXES = (".txt", ".vec", ".bin", ".zip", ".gz")
+_OFFLINE = (
+    "Offline, the vectors can be a folder with tokenizer.json and model.safetensors, a file of "
+    "vectors, or random."
+)
+_ONLY_BERT = (
+    "The accurate model needs a hub model, or its folder, with BERT's architecture and safetensors "
+    "weights. The default vectors are one."
+)
 
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """What a model takes from its source of vectors."""
+
     tokenizer: Tokenizer
     vectors: np.ndarray  # a row for each id
+    revisions: dict[str, str] = field(default_factory=dict)  # of a hub model, by its name
+    transformer: Transformer | None = None
+    transformer_weights: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def build_vocabulary(source: str, texts: Iterable[str], config: Config) -> Vocabulary:
     """Every token of `texts` that the source has, then its commonest, up to `vocab_size`."""
-    alphabet, data = current_alphabet(), config.data
-    spellings = {
-        word for text in set(texts) for word in split_words(text, alphabet, data.tokenizer)
-    }
+    alphabet, kind = current_alphabet(), config.data.tokenizer
+    spellings = {word for text in set(texts) for word in split_words(text, alphabet, kind)}
     words = set(map(alphabet.fold, spellings)) - {""}
-    # Not the training's seed: a study prepares its vectors once, for all of its runs.
-    random = np.random.default_rng(0)
-    pieces, table = _read_source(source, alphabet, words, data.vocab_size, random)
-
-    std = table.std() if data.unknown_std is None else data.unknown_std
-    unknown = random.normal(0, std, (data.unknown_rows, table.shape[1]))
-    vectors = np.vstack([np.zeros_like(table[:1]), table, unknown], dtype=np.float32)
-    return Vocabulary(
-        Tokenizer(alphabet, pieces, data.unknown_rows, config.model.max_tokens, data.tokenizer),
-        rounded_to_half(vectors),
-    )
+    if config.model.context_layers:
+        return _with_transformer(source, words, config)
+    return _static_vocabulary(source, words, config)
 
 
 def is_available(source: str) -> bool:
     """False for the bare name that a model records of a local file, when that file is not here."""
-    return source in ("random", "glove") or "/" in source or Path(source).exists()
+    return source in ("random", "glove") or bool({"/", "@"} & set(source)) or Path(source).exists()
 
 
-def _read_source(
-    source: str, alphabet: Alphabet, words: set[str], size: int, random: np.random.Generator
-) -> tuple[list[str], np.ndarray]:
-    if source == "random":
-        std = GLOVE_NORM / RANDOM_DIMENSIONS**0.5
-        return sorted(words), random.normal(0, std, (max(len(words), 1), RANDOM_DIMENSIONS))
+def rounded_to_half(vectors: np.ndarray) -> np.ndarray:
+    """Values that float16 holds exactly, so that files store half as much and lose nothing."""
+    if np.abs(vectors).max() > np.finfo(np.float16).max:
+        return vectors
+    return vectors.astype(np.float16).astype(np.float32)
+
+
+def _static_vocabulary(source: str, words: set[str], config: Config) -> Vocabulary:
+    alphabet, data, revisions = current_alphabet(), config.data, {}
+    # Not the training's seed: a study prepares its vectors once, for all of its runs.
+    random = np.random.default_rng(0)
     # The zip's own checksum guards GloVe: it is verified as the file is read.
     path = download(GLOVE_URL, None, "glove.840B.300d.zip") if source == "glove" else Path(source)
-    if path.is_file():
-        return read_vector_file(path, alphabet, words, size - len(words))
-    is_hub_name = _HUB_NAME.fullmatch(source) and not source.lower().endswith(_FILE_SUFFIXES)
-    if not (is_hub_name or path.is_dir()):
-        raise InputError(f"{source}: there is no such file or folder of vectors.\nCheck the path.")
+    if source == "random":
+        pieces, shape = sorted(words), (max(len(words), 1), RANDOM_DIMENSIONS)
+        table = random.normal(0, GLOVE_NORM / RANDOM_DIMENSIONS**0.5, shape)
+    elif path.is_file():
+        pieces, table = read_vector_file(path, alphabet, words, data.vocab_size - len(words))
+    else:
+        hub = _hub_model(source, _OFFLINE)
+        pieces, table = read_hub_vectors(hub, alphabet)
+        rows = _rows_to_keep(pieces, words, data.vocab_size)
+        pieces, table, revisions = [pieces[row] for row in rows], table[rows], hub.pin
 
-    pieces, table = read_hub_model(source, alphabet)
-    everything = Tokenizer(alphabet, pieces, unknown_rows=1, max_tokens=1)
+    std = table.std() if data.unknown_std is None else data.unknown_std
+    unknown = random.normal(0, std, (data.unknown_rows, table.shape[1]))
+    vectors = np.vstack([np.zeros_like(table[:1]), table, unknown], dtype=np.float32)
+    tokenizer = Tokenizer(
+        alphabet, pieces, data.unknown_rows, config.model.max_tokens, data.tokenizer
+    )
+    return Vocabulary(tokenizer, rounded_to_half(vectors), revisions)
+
+
+def _with_transformer(source: str, words: set[str], config: Config) -> Vocabulary:
+    if source in ("random", "glove") or Path(source).is_file():
+        raise InputError(f"{source}: these vectors come with no transformer.\n{_ONLY_BERT}")
+    hub = _hub_model(source, _ONLY_BERT)
+    shape, pooling = read_bert_config(hub, config.model.context_layers), pooling_of(hub)
+    table, weights = read_bert_weights(hub, shape["layers"])
+    tokenizer, hub_rows, (start, end) = _transformer_tokens(hub, words, config)
+    start_ids = [start, *tokenizer.encode(prefix_of(hub))]
+    transformer = Transformer(**shape, pooling=pooling, start_ids=start_ids, end_id=end)
+    if tokenizer.max_tokens > (room := transformer.positions - transformer.added_tokens):
+        raise InputError(
+            f"{hub.name}: it reads at most {room} tokens of a text, not {tokenizer.max_tokens}.\n"
+            f"Pass {setting('max_tokens', room)}, or less."
+        )
+
+    # One table serves both the filters and the transformer, whose input layer undoes the scaling.
+    centre, factor = centre_and_factor(table[hub_rows[: len(tokenizer.pieces)]])
+    vectors = np.vstack([np.zeros_like(centre), (table[hub_rows] - centre) * factor])
+    weights["transformer_input/positions"] += centre
+    weights["transformer_input/scale"] = np.array([1 / factor], np.float32)
+    return Vocabulary(tokenizer, vectors, hub.pin, transformer, weights)
+
+
+def _transformer_tokens(
+    hub: HubModel, words: set[str], config: Config
+) -> tuple[Tokenizer, list[int], tuple[int, int]]:
+    """The tokenizer, the hub's row for each of its ids from 1, and its start and end ids.
+
+    Our tokenizer, which runs inside an ONNX file, is used where it agrees with the model's own.
+    """
+    definition, alphabet, limit = (
+        hub.json("tokenizer.json"),
+        current_alphabet(),
+        config.model.max_tokens,
+    )
+    engine = open_tokenizer(definition | {"padding": None})
+    if len(frame := engine.encode("").ids) != 2:
+        raise hub.refusal("its tokenizer doesn't put a start and an end token around a text")
+    if not _is_uncased_wordpiece(definition):
+        hub_tokenizer = HubTokenizer.of(definition, alphabet, limit)
+        return hub_tokenizer, list(range(len(hub_tokenizer.pieces))), (frame[0] + 1, frame[1] + 1)
+
+    row_of, data = folded_pieces(hub, alphabet), config.data
+    everything = list(row_of)
+    pieces = [everything[row] for row in _rows_to_keep(everything, words, data.vocab_size)]
+    unknown = [engine.token_to_id(definition["model"]["unk_token"])] * data.unknown_rows
+    # No text splits into the two added pieces, so only the model can use them.
+    tokenizer = Tokenizer(
+        alphabet, [*pieces, "[CLS]", "[SEP]"], data.unknown_rows, limit, data.tokenizer
+    )
+    rows = [*(row_of[piece] for piece in pieces), *frame, *unknown]
+    return tokenizer, rows, (len(pieces) + 1, len(pieces) + 2)
+
+
+def _is_uncased_wordpiece(definition: dict[str, Any]) -> bool:
+    normalizer = definition.get("normalizer") or {}
+    return (
+        definition["model"].get("continuing_subword_prefix") == CONTINUES
+        and normalizer.get("type") == "BertNormalizer"
+        and normalizer["lowercase"]
+        and normalizer["strip_accents"] is not False
+    )
+
+
+def _hub_model(source: str, way_out: str) -> HubModel:
+    is_hub_name = _HUB_NAME.fullmatch(source) and not source.lower().endswith(_FILE_SUFFIXES)
+    if not (is_hub_name or Path(source).is_dir()):
+        raise InputError(f"{source}: there is no such file or folder of vectors.\nCheck the path.")
+    return HubModel(source, way_out)
+
+
+def _rows_to_keep(pieces: list[str], words: set[str], size: int) -> list[int]:
+    """The pieces that the training words need, and then the first others, up to `size`."""
+    everything = Tokenizer(current_alphabet(), pieces, unknown_rows=1, max_tokens=1)
     used = {piece_id - 1 for word in words for piece_id in everything.encode_word(word)}
 
     def is_needed(row: int) -> bool:
@@ -77,12 +181,4 @@ def _read_source(
 
     needed = list(filter(is_needed, range(len(pieces))))
     others = sorted(set(range(len(pieces))).difference(needed))
-    rows = sorted(needed + others[: max(size - len(needed), 0)])
-    return [pieces[row] for row in rows], table[rows]
-
-
-def rounded_to_half(vectors: np.ndarray) -> np.ndarray:
-    """Values that float16 holds exactly, so that files store half as much and lose nothing."""
-    if np.abs(vectors).max() > np.finfo(np.float16).max:
-        return vectors
-    return vectors.astype(np.float16).astype(np.float32)
+    return sorted(needed + others[: max(size - len(needed), 0)])

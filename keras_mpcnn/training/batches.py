@@ -9,7 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from keras_mpcnn.config import Config
+from keras_mpcnn.prepare.groups import sample_group
 from keras_mpcnn.prepare.prepared import Examples
+from keras_mpcnn.runtime.transformer_scorer import CachedPairs
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.training.loss import loss_inputs
 
@@ -31,12 +33,17 @@ def uses_xla(config: Config) -> bool:
 
 
 class Batches:
-    """Plans each epoch's steps, and turns them into arrays."""
+    """Plans each epoch's steps, and turns them into arrays.
 
-    def __init__(self, data: Examples, task: Task, config: Config) -> None:
-        self._data, self._config = data, config.training
+    The model's inputs are the two texts' ids or, with `cached` states, those of `parts.head_of`.
+    """
+
+    def __init__(
+        self, data: Examples, task: Task, config: Config, cached: CachedPairs | None = None
+    ) -> None:
+        self._data, self._config, self._cached = data, config.training, cached
         self._is_compiled = uses_xla(config)
-        self._targets = data.targets
+        self._targets, self._is_relevant = data.targets, data.targets[:, -1] > 0
         self._lengths = np.maximum(data.a.lengths, data.b.lengths)
         self._groups = task.training_groups(data.pairs) if self._config.groups_per_batch else None
         if self._groups is None:
@@ -54,7 +61,16 @@ class Batches:
 
         ids = tf.TensorSpec((None, None), tf.int32)
         loss_targets = tf.TensorSpec((None, self._targets.shape[1] + 2), tf.float32)
-        signature = ((ids, ids), loss_targets, tf.TensorSpec((None,), tf.float32))
+        inputs: tuple[tf.TensorSpec, ...] = (ids, ids)
+        if self._cached:
+            _, states, embeddings = self._cached.batch(*np.zeros((2, 1), np.int64))
+            size = embeddings.shape[1]
+            inputs = (
+                ids,
+                tf.TensorSpec((None, None, size), states.dtype),
+                tf.TensorSpec((None, size)),
+            )
+        signature = (inputs, loss_targets, tf.TensorSpec((None,), tf.float32))
         # repeat tells TensorFlow that there is no end, which spares a check on every step.
         return (
             tf.data.Dataset.from_generator(items, output_signature=signature).repeat().prefetch(8)
@@ -75,13 +91,7 @@ class Batches:
 
     def _sampled(self, group: np.ndarray, random: np.random.Generator) -> Unit:
         """At most `group_size` of a group's rows, and some texts of other groups as negatives."""
-        rows, size = group, self._config.group_size
-        if len(rows) > size:
-            rows = random.permutation(rows)
-            relevant = self._targets[rows, 1] > 0
-            # Relevant rows are scarce, so they go first, but they leave room for the others.
-            first = relevant & (np.cumsum(relevant) <= max(size // 2, size - np.sum(~relevant)))
-            rows = np.r_[rows[first], rows[~relevant]][:size]
+        rows = sample_group(group, self._is_relevant, self._config.group_size, random)
         texts = self._data.pairs.text_b
         group_texts = {texts[row] for row in group}
         drawn = random.integers(len(texts), size=self._config.random_negatives)
@@ -111,8 +121,12 @@ class Batches:
         width = None
         if self._config.xla:
             width = _rounded_up(max(a.lengths[rows_a].max(), b.lengths[rows_b].max(), 1), 16)
-        ids = a.padded(rows_a, width), b.padded(rows_b, width)
-        return ids, loss_inputs(targets, groups, rows_per_group), weights
+        inputs: tuple[np.ndarray, ...]
+        if self._cached:
+            inputs = self._cached.batch(rows_a, rows_b, width)
+        else:
+            inputs = a.padded(rows_a, width), b.padded(rows_b, width)
+        return inputs, loss_inputs(targets, groups, rows_per_group), weights
 
 
 def _bucketed(lengths: np.ndarray, size: int, random: np.random.Generator) -> list[np.ndarray]:

@@ -7,12 +7,10 @@ from typing import Any
 import keras
 
 from keras_mpcnn._utils.messages import log, progress
-from keras_mpcnn.modeling.keras_model import KerasModel
-from keras_mpcnn.modeling.weights import assign_weights, changing_weights
-from keras_mpcnn.prepare import Examples
 from keras_mpcnn.store.trained import Weights
 from keras_mpcnn.tasks.metrics import Metrics
 from keras_mpcnn.training.checkpoint import Checkpoint
+from keras_mpcnn.training.model_pair import ModelPair
 from keras_mpcnn.training.state import TrainingState
 
 
@@ -39,17 +37,24 @@ class Validation(keras.callbacks.Callback):
     """
 
     def __init__(
-        self, kept: KerasModel, dev: Examples, state: TrainingState, checkpoint: Checkpoint | None
+        self, models: ModelPair, state: TrainingState, checkpoint: Checkpoint | None
     ) -> None:
         super().__init__()
-        self._kept, self._dev, self._state, self._checkpoint = kept, dev, state, checkpoint
+        self._models, self._state, self._checkpoint = models, state, checkpoint
         self.failure = "the dev correlation was NaN in every epoch, as all scores were the same"
+
+    def measure_start(self) -> None:
+        """Make the starting model the one to beat."""
+        weights, main = self._models.current_weights(), self._models.prepared.task.main_metric
+        self._state.start = metrics = self._dev_metrics(weights)
+        self._state.consider(metrics[main], weights)
+        log.info(f"Before training: dev {main} {metrics[main]:.4f}")
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._started = time.perf_counter()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        task, options = self._kept.trained.task, self._kept.trained.config.training
+        task, options = self._models.prepared.task, self._models.prepared.config.training
         state, optimizer = self._state, self.model.optimizer
         seconds = time.perf_counter() - self._started
         if not math.isfinite(logs["loss"]):
@@ -59,8 +64,7 @@ class Validation(keras.callbacks.Callback):
             self.model.stop_training = True
             return
 
-        variables = changing_weights(self.model).items()
-        weights = {name: optimizer.average_of(variable).numpy() for name, variable in variables}
+        weights = self._models.current_weights()
         metrics = self._dev_metrics(weights)
         logs.update({f"val_{name}": value for name, value in metrics.items()})
 
@@ -68,22 +72,18 @@ class Validation(keras.callbacks.Callback):
         record = {"loss": float(logs["loss"]), "learning_rate": rate, "seconds": seconds}
         state.history.append({"epoch": epoch + 1, **record, "dev": metrics})
         score = metrics[task.main_metric]
-        if score > state.best_score:
-            state.best_epoch, state.best_score, state.best_weights = epoch + 1, score, weights
-        elif state.epochs_without_gain % options.plateau_patience == 0:
+        is_best = state.consider(score, weights)
+        if not is_best and state.epochs_without_gain % options.plateau_patience == 0:
             optimizer.learning_rate = rate * options.plateau_factor
         if self._checkpoint:
             self._checkpoint.save(state)
         log.info(
             f"Epoch {epoch + 1}: loss {logs['loss']:.4f}, dev {task.main_metric} {score:.4f}, "
-            f"{seconds:.1f} s{'' if state.epochs_without_gain else ' (best)'}"
+            f"{seconds:.1f} s{' (best)' if is_best and state.chosen_epoch is None else ''}"
         )
         if state.is_finished(options):
             self.model.stop_training = True
 
     def _dev_metrics(self, weights: Weights) -> Metrics:
-        assign_weights(self._kept.model, weights, allow_missing=True)
-        scorer, dev = self._kept.scorer, self._dev
-        probabilities = scorer.probabilities_of_ids(dev.a, dev.b)
-        task = scorer.task.with_fitted_threshold(probabilities, dev.pairs)
-        return task.metrics(probabilities, dev.pairs)
+        dev = self._models.prepared.dev
+        return self._models.measure(self._models.predict(weights, dev), dev)

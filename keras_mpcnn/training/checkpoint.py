@@ -26,7 +26,7 @@ class Checkpoint:
     def save(self, state: TrainingState) -> None:
         arrays = {f"state/{i}": variable.numpy() for i, variable in enumerate(self._variables)}
         arrays |= {f"best/{name}": values for name, values in state.best_weights.items()}
-        record = [self._fingerprint, state.history, state.best_epoch, state.best_score]
+        record = [self._fingerprint, state.history, state.best_epoch, state.best_score, state.start]
         arrays = {name: np.asarray(values) for name, values in arrays.items()}
         atomic.write(self._path, safetensors.numpy.save(arrays, {"record": json.dumps(record)}))
 
@@ -38,7 +38,9 @@ class Checkpoint:
             return TrainingState()
         try:
             with safe_open(self._path, "numpy") as file:
-                saved, history, best_epoch, best_score = json.loads(file.metadata()["record"])
+                saved, history, best_epoch, best_score, *start = json.loads(
+                    file.metadata()["record"]
+                )
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
             raise InputError(
@@ -61,4 +63,4 @@ class Checkpoint:
             variable.assign(arrays[f"state/{i}"])
         best = {n.removeprefix("best/"): v for n, v in arrays.items() if n.startswith("best/")}
         log.info(f"Resuming after epoch {len(history)}.")
-        return TrainingState(history, best_epoch, best_score, best)
+        return TrainingState(history, best_epoch, best_score, best, *start)

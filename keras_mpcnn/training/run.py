@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import keras
 
@@ -13,14 +14,14 @@ from keras_mpcnn.errors import InputError, setting
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.modeling.weights import assign_weights, count_parameters
 from keras_mpcnn.prepare import Examples, Prepared
-from keras_mpcnn.training.allocator import KeepFreedMemory
-from keras_mpcnn.training.batches import Batches
+from keras_mpcnn.store.trained import PRETRAINED
 from keras_mpcnn.training.callbacks import ProgressBar, Validation
 from keras_mpcnn.training.checkpoint import Checkpoint
+from keras_mpcnn.training.cross_validation import cross_validate
 from keras_mpcnn.training.devices import set_up_device
-from keras_mpcnn.training.distribution import choose_strategy, distributed_steps
+from keras_mpcnn.training.model_pair import ModelPair
 from keras_mpcnn.training.state import TrainingState
-from keras_mpcnn.training.trainer import Trainer, build_trainer
+from keras_mpcnn.training.warm_start import has_output_layers
 
 
 class DivergedError(InputError):
@@ -34,73 +35,74 @@ def train(
     callbacks: Sequence[keras.callbacks.Callback] = (),
 ) -> KerasModel:
     """Return the model of the best epoch on dev. The test set is not looked at."""
-    options, strategy = prepared.config.training, choose_strategy()
+    if prepared.start.is_untrained:
+        return _with_record(KerasModel.restore(prepared.start), prepared, TrainingState())
+    options = prepared.config.training
     keras.utils.set_random_seed(options.seed)
     set_up_device(prepared.config)
-
-    # The trainer may be mirrored and in low precision. The model to keep is neither.
-    kept = KerasModel.start(prepared.start)
-    with strategy.scope():
-        trainer = build_trainer(prepared)
+    models = ModelPair(prepared)
+    folds = cross_validate(models)
 
     state, checkpoint = TrainingState(), None
     if checkpoint_path:
-        checkpoint = Checkpoint(checkpoint_path, prepared, trainer.changing_variables())
+        checkpoint = Checkpoint(checkpoint_path, prepared, models.trainer.changing_variables())
         state = checkpoint.start(resume)
-    resumed = {"resumed_from_epoch": state.epochs} if state.epochs else {}
+    state.chosen_epoch = folds.epoch if folds else None
+    notes: dict[str, Any] = {"resumed_from_epoch": state.epochs} if state.epochs else {}
 
-    validation = Validation(kept, prepared.dev, state, checkpoint if is_chief() else None)
-    if prepared.distillation and not state.epochs:
-        _distill(trainer, prepared.distillation, prepared)
+    validation = Validation(models, state, checkpoint if is_chief() else None)
+    if not state.epochs:
+        if has_output_layers(models.prepared):
+            validation.measure_start()
+        if prepared.distillation:
+            _distill(models, prepared.distillation)
     if not state.is_finished(options):
-        batches = Batches(prepared.train, prepared.task, prepared.config)
-        trainer.fit(
-            distributed_steps(strategy, batches, state.epochs),
-            steps_per_epoch=batches.steps,
-            initial_epoch=state.epochs,
-            epochs=options.epochs or options.max_epochs,
-            callbacks=[KeepFreedMemory(), ProgressBar(), validation, *callbacks],
-            shuffle=False,
-            verbose=0,
-        )
+        epochs = range(state.epochs, options.epochs or options.max_epochs)
+        models.run_epochs(prepared.train, epochs, [ProgressBar(), validation, *callbacks])
     if not state.best_weights:
         lower_rate = setting("learning_rate", float(f"{min(options.learning_rate / 10, 1e-3):g}"))
         raise DivergedError(
             f"Training gave no model: {validation.failure}.\nLower the rate, as with {lower_rate}, "
             "and check that the texts differ."
         )
+    if not state.best_epoch:
+        log.info("No epoch beat the starting model, so that is the one that is kept.")
 
-    assign_weights(kept.model, state.best_weights, allow_missing=True)
-    start, changed = prepared.start, state.best_weights.keys()
-    pretrained = {n: start.weights[n] for n in changed if n.startswith("embedding/")}
-    kept.trained = replace(
-        start,
-        weights=start.weights | state.best_weights,
-        baseline_weights=pretrained | start.baseline_weights,
-        metrics={
-            "task": prepared.task.name,
-            "parameters": count_parameters(kept.model),
-            "best_epoch": state.best_epoch,
-            "teacher": prepared.teacher,
-            **resumed,
-            "history": without_nan(state.history),
-        },
-    )
-    return kept
+    assign_weights(models.kept.model, state.best_weights, allow_missing=True)
+    if folds:
+        models.kept.out_of_fold = folds.examples, folds.probabilities
+        notes["cross_validation"] = folds.summary()
+    return _with_record(models.kept, prepared, state, notes)
 
 
-def _distill(trainer: Trainer, examples: Examples, prepared: Prepared) -> None:
+def _distill(models: ModelPair, examples: Examples) -> None:
     """Train for one epoch on the teacher's pairs."""
     log.info(f"Learning {len(examples.pairs):,} pairs from the teacher, then the labels.")
-    batch_size = max(prepared.config.training.batch_size, 64)
-    batches = Batches(
-        examples, prepared.task, prepared.config.with_options({"batch_size": batch_size})
+    config = models.prepared.config
+    config = config.with_options({"batch_size": max(config.training.batch_size, 64)})
+    models.run_epochs(examples, range(1), [ProgressBar("The teacher's pairs")], config)
+    models.trainer.optimizer.restart(models.trainer.trainable_weights)
+
+
+def _with_record(
+    model: KerasModel, prepared: Prepared, state: TrainingState, notes: dict[str, Any] | None = None
+) -> KerasModel:
+    """Put the best weights, and the history that led to them, into the model's plain data."""
+    start = prepared.start
+    changed = {n: start.weights[n] for n in state.best_weights if n.startswith(PRETRAINED)}
+    metrics = {
+        "task": prepared.task.name,
+        "parameters": count_parameters(model.model),
+        "best_epoch": state.best_epoch,
+        "teacher": prepared.teacher,
+        **(notes or {}),
+        **({"start": state.start} if state.start else {}),
+        "history": state.history,
+    }
+    model.trained = replace(
+        start,
+        weights=start.weights | state.best_weights,
+        baseline_weights=changed | start.baseline_weights,
+        metrics=without_nan(metrics),
     )
-    trainer.fit(
-        distributed_steps(trainer.distribute_strategy, batches, 0),
-        steps_per_epoch=batches.steps,
-        callbacks=[KeepFreedMemory(), ProgressBar("The teacher's pairs")],
-        shuffle=False,
-        verbose=0,
-    )
-    trainer.optimizer.restart(trainer.trainable_weights)
+    return model

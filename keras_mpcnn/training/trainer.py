@@ -1,5 +1,6 @@
 """The Keras model that `Model.fit` runs: logits out, with our loss and optimizer."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,7 @@ import keras
 import tensorflow as tf
 
 from keras_mpcnn.modeling.keras_model import starting_model
-from keras_mpcnn.modeling.parts import learning_rate_factors, logits_of
+from keras_mpcnn.modeling.parts import head_of, learning_rate_factors, logits_of
 from keras_mpcnn.modeling.weights import changing_weights
 from keras_mpcnn.prepare.prepared import Prepared
 from keras_mpcnn.training.loss import pair_loss
@@ -18,6 +19,7 @@ class Trainer(keras.Model):
     """A model that gives logits, with a step that is traced once and runs under any strategy."""
 
     train_function: Any
+    save_plain_model: Callable[..., None]
     uses_xla = False
 
     def make_train_function(self, force: bool = False) -> None:
@@ -40,9 +42,8 @@ class Trainer(keras.Model):
         """
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        """For a user's ModelCheckpoint: a plain model, since Keras can't store our training."""
-        probabilities = keras.layers.Activation("softmax", name="probabilities")(self.outputs[0])
-        keras.Model(self.inputs, probabilities).save(*args, **kwargs)
+        """For a user's ModelCheckpoint: the plain model, since Keras can't store our training."""
+        self.save_plain_model(*args, **kwargs)
 
     def changing_variables(self) -> list[keras.Variable]:
         """All that a resumed run needs: the weights, dropout's random state and the optimiser's."""
@@ -56,7 +57,14 @@ def build_trainer(prepared: Prepared) -> Trainer:
     model = starting_model(
         prepared.start, "mixed_bfloat16" if options.mixed_precision else "float32"
     )
-    trainer = Trainer(model.inputs, logits_of(model))
+    # A frozen transformer's states come from the cache, so only what follows it is run.
+    learning = head_of(model, logits_of(model)) if prepared.uses_cached_states else None
+    trainer = (
+        Trainer(learning.inputs, learning.outputs[0])
+        if learning
+        else Trainer(model.inputs, logits_of(model))
+    )
+    trainer.save_plain_model = model.save
     optimizer = FusedAdam(options, learning_rate_factors(trainer, prepared.config.model))
     optimizer.build(trainer.trainable_weights)
     trainer.compile(

@@ -65,7 +65,7 @@ def _parse_values(name: str, values: Any) -> Range | list[Any]:
     def checked(value: Any) -> Any:
         return Config().with_options({name: value}).options()[name]
 
-    if name in {*asdict(Config().data), "max_tokens"}:
+    if name in {*asdict(Config().data), "max_tokens", "context_layers"}:
         raise InputError(
             f"{name} can't vary, because the data is prepared once.\nGive it one value, as in "
             f"{setting(name, 'VALUE')}."

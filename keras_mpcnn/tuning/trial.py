@@ -36,7 +36,8 @@ def try_training(
 def dev_metrics(model: KerasModel) -> dict[str, float]:
     """The dev metrics of the epoch that was kept."""
     metrics = model.trained.metrics
-    return metrics["history"][metrics["best_epoch"] - 1]["dev"]
+    epoch = metrics["best_epoch"]
+    return metrics["history"][epoch - 1]["dev"] if epoch else metrics["start"]
 
 
 def trained_matcher(prepared: Prepared) -> Matcher:

@@ -11,7 +11,7 @@ from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.export import formats, onnx_file
 from keras_mpcnn.export.request import checked_request
 from keras_mpcnn.export.verification import AWKWARD_TEXTS, verify
-from keras_mpcnn.runtime.onnx_model import open_session
+from keras_mpcnn.runtime.sessions import open_session
 from keras_mpcnn.tasks import Binary, Multiclass, Similarity
 from tests.support import ROOT, SMALL, graded_pairs, python, untrained
 
@@ -233,3 +233,40 @@ def test_verification_multiplies_in_true_float32(tokenizer):
 
     assert verify(on_a_gpu, model, takes_text=False).difference < 1e-5
     assert tf.config.experimental.tensor_float_32_execution_enabled()  # training keeps its speed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("saved", {"format": "savedmodel"}),
+        ("model.keras", {}),
+        ("model.tflite", {}),
+        ("encoder.onnx", {"encoder": True}),
+    ],
+)
+def test_the_accurate_model_exports(accurate, tmp_path, name, arguments):
+    assert accurate.matcher.export(tmp_path / name, **arguments)["difference"] < 1e-4
+
+
+@pytest.mark.slow
+def test_the_accurate_model_in_int8_scores_a_pair_the_same_in_any_batch(accurate, tmp_path):
+    report = accurate.matcher.export(tmp_path / "int8.onnx", quantize="int8")
+    assert 1e-5 < report["difference"] < 0.1
+    model = onnx.load(tmp_path / "int8.onnx")
+    assert sum(node.op_type == "MatMulNBits" for node in model.graph.node) == 8
+    session = open_session(model.SerializeToString())
+
+    def scores(rows):
+        texts = {"text_a": [row[0] for row in rows], "text_b": [row[1] for row in rows]}
+        return session.run(["score"], texts)[0]
+
+    alone = [scores([row])[0] for row in accurate.dev[:20]]
+    np.testing.assert_allclose(scores(accurate.dev)[:20], alone, atol=1e-3)
+
+
+def test_an_empty_text_matches_nothing(similarity, ranking):
+    texts = {"text_a": ["", " ", "a dog"], "text_b": ["", "a dog", ""]}
+    for trained, lowest in ((similarity, 1), (ranking, 0)):
+        session = open_session((trained.folder / "model.onnx").read_bytes())
+        assert session.run(["score"], texts)[0].tolist() == [lowest] * 3

@@ -2,7 +2,9 @@ import tracemalloc
 from itertools import islice
 
 import numpy as np
+import onnx
 import pytest
+from onnx import helper
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.prepare import Settings, prepare, read_sources
@@ -10,7 +12,15 @@ from keras_mpcnn.teaching import mining
 from keras_mpcnn.teaching.encoder import Encoder
 from keras_mpcnn.teaching.teacher import open_teacher
 from keras_mpcnn.teaching.vectors import blended_vectors
-from tests.support import SMALL, class_pairs, graded_pairs, ranked_pairs, settings, write_csv
+from tests.support import (
+    SMALL,
+    class_pairs,
+    graded_pairs,
+    ranked_pairs,
+    settings,
+    write_csv,
+    write_teacher,
+)
 
 TEXTS = [text for a, b, _ in graded_pairs(150, seed=5) for text in (a, b)]
 QUICK = SMALL | {"learning_rate": 0.01, "teacher_pairs": 3000}
@@ -186,3 +196,32 @@ def test_a_taught_run_resumes_to_the_same_result_and_only_with_its_teacher(vecto
         fit(None, checkpoint=tmp_path / "run", resume=True)
     resumed = fit(Overlap(), checkpoint=tmp_path / "run", resume=True)
     assert resumed.metrics["dev"] == fit(Overlap()).metrics["dev"]
+
+
+def test_a_model_of_ours_teaches_with_its_own_probabilities(accurate, vectors):
+    rows = class_pairs(60, ["no", "yes"], 7)
+    taught = prepared(vectors, rows, teacher=accurate.folder).distillation
+    expected = accurate.matcher.predict(taught.pairs)
+    np.testing.assert_allclose(taught.targets[:, 1], expected, atol=1e-4)
+
+    graded = prepared(vectors, graded_pairs(60, 7), teacher=accurate.folder).distillation
+    grades = graded.targets @ np.arange(5)
+    assert np.corrcoef(grades, accurate.matcher.predict(graded.pairs))[0, 1] > 0.99
+
+
+def test_a_teachers_positions_external_weights_pooling_and_prefix_are_honoured(tmp_path):
+    folder = write_teacher(tmp_path / "e5-tiny")
+    model = onnx.load(folder / "onnx/model.onnx")
+    positions = helper.make_tensor_value_info("position_ids", onnx.TensorProto.INT64, [None, None])
+    model.graph.input.append(positions)
+    external = {"save_as_external_data": True, "location": "model.onnx_data"}
+    onnx.save(model, folder / "onnx/model.onnx", **external)
+    # "query" and ":" are both unknown to it, and outweigh the one word 2 to 1.
+    assert open_teacher(folder).scores(["dog"], ["cat"]) == pytest.approx([0.8], abs=1e-3)
+
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    assert open_teacher(folder).scores(["dog"], ["cat"]) == pytest.approx([1], abs=1e-3)
+    (folder / "modules.json").write_text('[{"type": "models.Dense", "path": "2_Dense"}]')
+    with pytest.raises(InputError, match="e5-tiny: its embedding passes through a Dense module"):
+        open_teacher(folder)

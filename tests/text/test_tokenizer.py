@@ -13,7 +13,7 @@ from onnx import helper
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.export.tf_tokenizer import TensorFlowTokenizer
 from keras_mpcnn.export.verification import AWKWARD_TEXTS
-from keras_mpcnn.runtime.onnx_model import open_session
+from keras_mpcnn.runtime.sessions import open_session
 from keras_mpcnn.text.alphabet import MAX_FOLD, current_alphabet
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import CODE_BITS, Tokenizer

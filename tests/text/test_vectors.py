@@ -137,3 +137,24 @@ def test_sentencepiece_models_are_read_as_word_pieces(tmp_path):
     tokenizer = build(folder).tokenizer
     assert tokenizer.pieces == [",", "hund", "##en", "的"]
     assert tokenizer.encode("Hunden,的") == [2, 3, 1, 4]
+
+
+def test_byte_pair_models_are_refused_even_where_the_file_does_not_say_so(tmp_path):
+    folder = write_hub_model(tmp_path)
+    model = {"vocab": {"Ġthe": 0, "dog": 1}, "merges": []}
+    (folder / "tokenizer.json").write_text(json.dumps({"model": model}))
+    with pytest.raises(InputError, match="byte pairs"):
+        build(folder)
+
+
+def test_a_hub_model_is_read_at_one_revision_and_can_be_asked_for_by_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    repository, (old, new) = tmp_path / "models--some--model", ("a" * 40, "b" * 40)
+    for commit, dimensions in ((old, 4), (new, 8)):
+        (repository / "snapshots").mkdir(parents=True, exist_ok=True)
+        write_hub_model(repository / "snapshots" / commit, dimensions=dimensions)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(new)
+    for source, commit, dimensions in (("some/model", new, 8), (f"some/model@{old}", old, 4)):
+        built = build(source)
+        assert (built.revisions, built.vectors.shape[1]) == ({"some/model": commit}, dimensions)

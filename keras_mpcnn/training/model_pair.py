@@ -1,0 +1,71 @@
+"""The two Keras models of a training, and the steps that move data and weights between them."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+
+from keras_mpcnn.config import Config
+from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.modeling.weights import assign_weights, changing_weights
+from keras_mpcnn.prepare import Examples, Prepared
+from keras_mpcnn.runtime.transformer_scorer import TransformerScorer
+from keras_mpcnn.store.trained import Weights
+from keras_mpcnn.tasks.metrics import Metrics
+from keras_mpcnn.training.allocator import KeepFreedMemory
+from keras_mpcnn.training.batches import Batches
+from keras_mpcnn.training.distribution import choose_strategy, distributed_steps
+from keras_mpcnn.training.trainer import build_trainer
+from keras_mpcnn.training.warm_start import warm_start
+
+
+class ModelPair:
+    """`trainer` learns, and may be mirrored, in low precision, or only the head of the model.
+
+    `kept` is the plain, whole model. It is given the trainer's weights to be evaluated and saved.
+    """
+
+    def __init__(self, prepared: Prepared) -> None:
+        strategy = choose_strategy()
+        self.kept = KerasModel.start(prepared.start)
+        self.kept.cached_states = prepared.states if prepared.uses_cached_states else None
+        self.prepared = warm_start(self.kept, prepared)
+        with strategy.scope():
+            self.trainer = build_trainer(self.prepared)
+
+    def run_epochs(
+        self,
+        examples: Examples,
+        epochs: range,
+        callbacks: Sequence[keras.callbacks.Callback],
+        config: Config | None = None,
+    ) -> None:
+        scorer, cached = self.kept.scorer, None
+        if self.prepared.uses_cached_states and isinstance(scorer, TransformerScorer):
+            cached = scorer.cached_pairs(examples.a, examples.b)
+        batches = Batches(examples, self.prepared.task, config or self.prepared.config, cached)
+        self.trainer.fit(
+            distributed_steps(self.trainer.distribute_strategy, batches, epochs.start),
+            steps_per_epoch=batches.steps,
+            initial_epoch=epochs.start,
+            epochs=epochs.stop,
+            callbacks=[KeepFreedMemory(), *callbacks],
+            shuffle=False,
+            verbose=0,
+        )
+
+    def current_weights(self) -> Weights:
+        """The weights that training changes, as their moving averages once it has begun."""
+        optimizer, variables = self.trainer.optimizer, changing_weights(self.trainer).items()
+        if not optimizer.iterations.numpy():
+            return {name: variable.numpy() for name, variable in variables}
+        return {name: optimizer.average_of(variable).numpy() for name, variable in variables}
+
+    def predict(self, weights: Weights, examples: Examples) -> np.ndarray:
+        assign_weights(self.kept.model, weights, allow_missing=True)
+        return self.kept.scorer.probabilities_of_ids(examples.a, examples.b)
+
+    def measure(self, probabilities: np.ndarray, examples: Examples) -> Metrics:
+        """The metrics, with any threshold fitted to these same pairs."""
+        task = self.prepared.task.with_fitted_threshold(probabilities, examples.pairs)
+        return task.metrics(probabilities, examples.pairs)
