@@ -116,7 +116,7 @@ def main() -> None:
 
     in_process = [arguments.documents / seconds for seconds in (before, after)]
     answered = len(served.latencies)
-    speed = answered * arguments.documents / served.seconds
+    speed = (answered - served.errors) * arguments.documents / served.seconds
     p50, p99 = np.percentile(served.latencies, [50, 99]) * 1000
     print(f"{answered:,} requests of {arguments.documents} documents, {arguments.clients} clients")
     print(f"in process  {in_process[0]:,.0f} pairs/s before, {in_process[1]:,.0f} after")
