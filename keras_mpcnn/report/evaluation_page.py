@@ -42,6 +42,7 @@ class _Details:
     errors: int  # how many there are in all
     out_of: int
     confusion: list[list[int]] | None = None
+    is_rescaled: bool = False  # whether the scores were moved onto the labels' scale
 
 
 def evaluation_page(scorer: Scorer, pairs: Pairs) -> Page:
@@ -75,12 +76,18 @@ def _images(figures: plots.Plots) -> dict[str, str]:
 
 def _similarity(task: Similarity, pairs: Pairs, probabilities: np.ndarray) -> _Details:
     scores, labels = task.outcomes(probabilities, pairs).T
+    low, high = task.score_range
+    is_rescaled = max(low - labels.min(), labels.max() - high) > (high - low) / 10
+    if is_rescaled:  # or else the "worst errors" would just be the highest labels
+        line = np.column_stack([scores, np.ones_like(scores)])
+        scores = line @ np.linalg.lstsq(line, labels)[0]
     wrong = np.argsort(-np.abs(scores - labels), kind="stable")
     worst = [
         _PairError(pairs.text_a[row], pairs.text_b[row], f"{labels[row]:g}", scores[row])
         for row in wrong[:_ERRORS_SHOWN]
     ]
-    return _Details(plots.scatter(scores, labels), worst, len(wrong), len(pairs))
+    figures = plots.scatter(scores, labels)
+    return _Details(figures, worst, len(wrong), len(pairs), is_rescaled=is_rescaled)
 
 
 def _classes(task: Multiclass, pairs: Pairs, probabilities: np.ndarray) -> _Details:

@@ -218,3 +218,12 @@ def test_the_starting_model_is_epoch_0_and_no_legend_covers_a_line():
         legend = figure.legends[0].get_window_extent()
         assert not legend.overlaps(figure.axes[0].bbox)
         assert 0 <= legend.x0 < legend.x1 <= figure.bbox.x1
+
+
+def test_labels_on_another_scale_do_not_pass_for_errors(similarity):
+    same = "the red dog sings fast"
+    rows = [(a, b, 20 * grade) for a, b, grade in similarity.dev] + [(f"{same} <b>", same, 20)]
+    text = prose(similarity.matcher.report(rows))
+    assert "beyond the model's scale of 1 to 5" in text
+    assert f"true label score {same} <b>" in text  # the first row of the errors
+    assert "beyond the model's scale" not in prose(similarity.matcher.report(similarity.dev))
