@@ -19,13 +19,15 @@ from benchmarks.processes import measure
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.markdown import markdown_table
 from keras_mpcnn._utils.neighbours import exactly_nearest
-from keras_mpcnn.data import read_split, read_splits
+from keras_mpcnn.data import Texts, read_split, read_splits
 from keras_mpcnn.data.benchmarks import BENCHMARKS
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.fitted import FittedModel
 from keras_mpcnn.search.dedupe import cluster_neighbours
-from keras_mpcnn.search.pooled import evaluate_pooled
+from keras_mpcnn.search.evaluation import evaluate
+from keras_mpcnn.search.index import build_index
 from keras_mpcnn.store.folder import read_folder
+from keras_mpcnn.store.matching import Matching
 from keras_mpcnn.teaching.encoder import Encoder
 
 
@@ -48,9 +50,12 @@ def accuracy(out: Path) -> None:
         pairs, runs = read_split("wikiqa", split), defaultdict(list)
         for seed in range(3):
             trained, onnx = read_folder(model(out, "wikiqa", seed))
-            variants = {"search": trained, "unfitted": replace(trained, shortlist_weights={})}
+            variants = {
+                "search": trained,
+                "unfitted": replace(trained, shortlist_weights={}, matching=Matching()),
+            }
             for name, variant in variants.items():
-                runs[name].append(evaluate_pooled(FittedModel(variant, onnx).scorer, pairs))
+                runs[name].append(evaluate(FittedModel(variant, onnx).scorer, pairs, pooled=True))
         for name, own in runs.items():
             firsts, tens = ([run["metrics"][key] for run in own] for key in ("top_1", "top_10"))
             figures = [np.mean(firsts)], firsts, [np.mean(tens)], [own[0]["baseline"]["top_1"]]
@@ -127,12 +132,13 @@ def dedupe_accuracy(out: Path) -> None:
         if label:
             truth |= {text: truth[a] for text, own in truth.items() if own == truth[b]}
     matcher, trained = Matcher.load(path), read_folder(path)[0]
-    vectors = trained.static_baseline.embed(texts)
+    index = build_index(trained.static_baseline, Texts(texts))
+    vectors = index.vectors
     found = {
         "the model's threshold": matcher.dedupe(texts),
         "--precision 0.9": matcher.dedupe(texts, precision=0.9),
         "the baseline": cluster_neighbours(
-            vectors, lambda a, b: np.sum(vectors[a] * vectors[b], axis=1), trained.baseline_fit[0]
+            index, lambda a, b: np.sum(vectors[a] * vectors[b], axis=1), trained.baseline_fit[0]
         ).tolist(),
     }
     rows, right = (

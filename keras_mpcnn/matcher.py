@@ -8,10 +8,17 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 import numpy as np
 
 from keras_mpcnn.config import DEFAULT_VECTORS
-from keras_mpcnn.data import Label, Pairs, ReadOptions, read_split, read_texts
-from keras_mpcnn.data.options import PairColumns, TextColumn
+from keras_mpcnn.data import Label, Pairs, ReadOptions, Texts, read_split, read_texts
+from keras_mpcnn.data.labelled import read_clustered_texts, read_labelled
+from keras_mpcnn.data.options import (
+    ColumnNames,
+    PairColumns,
+    TextColumn,
+    TextColumns,
+    remembered_text,
+)
 from keras_mpcnn.data.scoring_inputs import read_many_texts, read_one_text, read_pairs_to_score
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.export.request import ExportReport, checked_request
 from keras_mpcnn.fitted import FittedModel
 from keras_mpcnn.prepare import DataCheck, Settings, check_data, prepare, read_sources
@@ -19,11 +26,12 @@ from keras_mpcnn.prepare.checkpoint_lock import exclusive_checkpoint
 from keras_mpcnn.presets import configure
 from keras_mpcnn.runtime.scorer import Prediction, Scorer
 from keras_mpcnn.runtime.streaming import stream_predictions
-from keras_mpcnn.search import retrieval
+from keras_mpcnn.search import evaluation, linking, retrieval, suggestion
 from keras_mpcnn.search.dedupe import choose_threshold, dedupe
 from keras_mpcnn.search.hits import Hit
 from keras_mpcnn.search.index import Index, build_index, open_index
-from keras_mpcnn.search.pooled import evaluate_pooled
+from keras_mpcnn.search.linking import Link
+from keras_mpcnn.search.suggestion import Suggestion
 from keras_mpcnn.tasks.evaluation import Evaluation
 from keras_mpcnn.tasks.thresholds import match_threshold
 from keras_mpcnn.text.encoded import EncodedTexts
@@ -38,7 +46,7 @@ StrPath = str | os.PathLike[str]
 
 
 class Matcher:
-    """Learns to score pairs of texts, and then scores, ranks, searches and deduplicates them.
+    """Learns to score pairs of texts, and then scores, ranks, searches, links and deduplicates.
 
     Args:
         preset: "default" for the fast model, "accurate" for the one that reads a transformer, or
@@ -313,7 +321,8 @@ class Matcher:
             'a dog eats bread'
         """
         query = read_one_text(query, "query")
-        texts = read_many_texts(candidates, "candidates", **column).texts
+        remembered = remembered_text(self.columns, "text_b")
+        texts = read_many_texts(candidates, "candidates", remembered=remembered, **column).texts
         return retrieval.rank(self._scorer([query], texts), query, texts, top_k)
 
     @overload
@@ -329,7 +338,7 @@ class Matcher:
     @overload
     def search(
         self,
-        query: Iterable[str],
+        query: Iterable[str] | Texts,
         corpus: Any,
         top_k: int | None = 10,
         threshold: float | None = None,
@@ -338,7 +347,7 @@ class Matcher:
 
     def search(
         self,
-        query: str | Iterable[str],
+        query: str | Iterable[str] | Texts,
         corpus: Any,
         top_k: int | None = 10,
         threshold: float | None = None,
@@ -354,22 +363,25 @@ class Matcher:
             **column: `text`, to name the corpus's column of texts, and `skip_bad_rows`.
 
         Returns:
-            What `rank` returns. A list of queries gets one such list each.
+            What `rank` returns, and if the corpus is a table, its other columns as `row`. A list
+            of queries gets one such list each.
 
         Example:
             >>> matcher.search("a dog eats", ["a red boat", "the dog eats"])[0]["corpus_id"]
             1
         """
+        self._fitted.trained.task.require_match_scores("search")
         is_one = isinstance(query, str)
-        queries = read_many_texts([query] if is_one else query, "query").texts
-        index = corpus if isinstance(corpus, Index) else self.index(corpus, **column)
-        results = retrieval.search(self._scorer(queries), queries, index, top_k, threshold)
+        queries = self._read_texts([query] if is_one else query, "text_a", {}, name="query").texts
+        scorer = self._scorer(queries)
+        index = self._index(scorer, corpus, column)
+        results = retrieval.search(scorer, queries, index, top_k, threshold)
         return results[0] if is_one else results
 
     def index(
         self, corpus: Any, path: StrPath | None = None, **column: Unpack[TextColumn]
     ) -> Index:
-        """Embed a corpus once, for many calls of `search`.
+        """Embed a corpus once, for many calls of `search` or `link`.
 
         Args:
             corpus: A list, table or file of texts.
@@ -377,7 +389,7 @@ class Matcher:
             **column: `text`, to name a table's column of texts, and `skip_bad_rows`.
 
         Returns:
-            An object to pass to `search` as its corpus.
+            An object to pass to `search` as its corpus, or to `link` as its right table.
 
         Example:
             >>> index = matcher.index("faq.txt", "faq.index")
@@ -385,10 +397,51 @@ class Matcher:
             3
         """
         self._fitted.trained.task.require_match_scores("search")
-        texts = read_texts(corpus, **column).texts
         if path is None:
-            return build_index(self._scorer(texts), texts)
-        return open_index(self._scorer(texts), texts, Path(path).expanduser())
+            return self._index(self._scorer(), corpus, column)
+        table = self._read_texts(corpus, "text_b", column, keep_cells=True)
+        return open_index(self._scorer(table.texts), table, Path(path).expanduser())
+
+    def link(
+        self,
+        left: Any,
+        right: Any,
+        *,
+        text_a: TextColumns | None = None,
+        text_b: TextColumns | None = None,
+        threshold: float | None = None,
+        unique: str = "none",
+        **column: Unpack[TextColumn],
+    ) -> list[Link]:
+        """Give each row of one table its best match in another, or none.
+
+        It joins two catalogues, and it routes texts to labelled examples.
+
+        Args:
+            left: A list, table or file of the rows that need a match.
+            right: The same, of the rows to choose from, or what `index` gives.
+            text_a: The left table's column of text, or a list of columns to join. By default,
+                those that the model was trained with.
+            text_b: The same for the right table.
+            threshold: The score that a match needs. By default, the model's.
+            unique: "right" to use no right row twice, or "none".
+            **column: `text`, to name the columns of both tables at once, and `skip_bad_rows`.
+
+        Returns:
+            For each left row, a dict with `right_id` (the match's position in `right`), `score` and
+            `row` (the match's columns). With no match, `right_id` and `row` are None, and the score
+            is that of the best candidate.
+
+        Example:
+            >>> shop = {"sku": ["A7", "B2"], "text": ["a red boat", "the dog eats bread"]}
+            >>> matcher.link(["The dog eats bread"], shop)[0]["row"]
+            {'sku': 'B2', 'text': 'the dog eats bread'}
+        """
+        threshold = linking.checked_threshold(self._fitted.trained.task, threshold, unique)
+        texts = self._read_texts(left, "text_a", _with_text(column, text_a)).texts
+        scorer = self._scorer(texts)
+        index = self._index(scorer, right, _with_text(column, text_b))
+        return linking.link(scorer, texts, index, threshold, unique)
 
     def dedupe(
         self,
@@ -414,37 +467,99 @@ class Matcher:
             [0, 1, 0]
         """
         threshold = choose_threshold(self._fitted.trained, threshold, precision)
-        texts = read_texts(texts, **column).texts
+        texts = self._read_texts(texts, "text_a", column).texts
         return dedupe(self._scorer(texts), texts, threshold)
+
+    def suggest(
+        self,
+        texts: Any,
+        right: Any = None,
+        *,
+        count: int = 100,
+        exclude: Any = None,
+        text_a: TextColumns | None = None,
+        text_b: TextColumns | None = None,
+        **column: Unpack[TextColumn],
+    ) -> list[Suggestion]:
+        """Choose the pairs that are most worth labelling: uncertain ones, on many subjects.
+
+        Args:
+            texts: A list, table or file of texts, to pair with each other.
+            right: A second one. Then each pair has one text of each.
+            count: How many pairs to choose.
+            exclude: Pairs that are labelled already: anything that `read_pairs` takes.
+            text_a: The columns of `texts`, as for `link`.
+            text_b: The columns of `right`.
+            **column: `text`, to name the columns of both at once, and `skip_bad_rows`.
+
+        Returns:
+            Dicts with `text_a`, `text_b` and a `label` of None. Once the labels are filled in,
+            `fit` takes the list.
+
+        Example:
+            >>> pairs = matcher.suggest("texts.txt", count=5)
+            >>> len(pairs), list(pairs[0])
+            (5, ['text_a', 'text_b', 'label'])
+        """
+        suggestion.check_count(self._fitted.trained.task, count)
+        labelled = None if exclude is None else self._read_pairs(exclude, {})
+        firsts = self._read_texts(texts, "text_a", _with_text(column, text_a)).texts
+        if right is not None:
+            right = self._read_texts(right, "text_b", _with_text(column, text_b)).texts
+        return suggestion.suggest(self._scorer(firsts, right or ()), firsts, right, count, labelled)
 
     # Measuring and explaining.
 
     def evaluate(
-        self, data: Any, *, pooled: bool = False, **columns: Unpack[PairColumns]
+        self,
+        data: Any,
+        *,
+        pooled: bool = False,
+        examples: Any = None,
+        against: "StrPath | Matcher | None" = None,
+        **columns: Unpack[PairColumns],
     ) -> Evaluation:
-        """Measure the model on labelled pairs, beside a baseline that needs no training.
+        """Measure the model on labelled data, beside a baseline that needs no training.
 
         Args:
-            data: Anything that `read_pairs` takes. A benchmark's name gives its test set.
+            data: Anything that `read_pairs` takes. A benchmark's name gives its test set. A table
+                of single texts with their clusters is compared with what `dedupe` finds.
             pooled: For a ranking model, measure `search` among the candidates of all queries.
+            examples: Single texts with their intents, as `data` must then be too. The metric is
+                `top_1`: how often `link` puts an example of the right intent first.
+            against: Another model, as a folder or a `Matcher`, to measure on the same data.
             **columns: The keyword arguments of `read_pairs`.
 
         Returns:
-            A dict with `rows`, `metrics`, their 95% `intervals`, and the `baseline`'s metrics.
+            A dict with `rows`, `metrics`, their 95% `intervals`, and the `baseline`'s metrics. With
+            `against`, `difference` has for each metric a `value`, which is this model's less the
+            other's, and its paired `interval`.
 
         Example:
             >>> list(matcher.evaluate("test.csv")["metrics"])
             ['pearson', 'spearman', 'mse']
         """
-        pairs = self._read_labelled(data, columns)
-        scorer = self._scorer(pairs.text_a, pairs.text_b)
-        return evaluate_pooled(scorer, pairs) if pooled else scorer.evaluate(pairs)
+        if pooled and examples is not None:
+            raise InputError(
+                f"{argument('pooled', True)} is for pairs, and {argument('examples')} for single "
+                "texts.\nLeave out one."
+            )
+        if against is not None and not isinstance(against, Matcher):
+            against = Matcher.load(against)
+        options = self._read_options(columns)
+        if examples is None:
+            data = (read_split if pooled else read_labelled)(data, "test", options)
+        else:
+            data, examples = (read_clustered_texts(each, options) for each in (data, examples))
+        texts = [data.texts] if isinstance(data, Texts) else [data.text_a, data.text_b]
+        other = against._scorer() if against else None
+        return evaluation.evaluate(self._scorer(*texts), data, examples, pooled, other)
 
     def report(self, data: Any, **columns: Unpack[PairColumns]) -> "Page":
         """Draw the metrics, the learning curves and the worst errors on labelled pairs.
 
         Args:
-            data: As for `evaluate`.
+            data: Anything that `read_pairs` takes. A benchmark's name gives its test set.
             **columns: The keyword arguments of `read_pairs`.
 
         Returns:
@@ -455,7 +570,8 @@ class Matcher:
         """
         from keras_mpcnn.report.evaluation_page import evaluation_page
 
-        pairs = self._read_labelled(data, columns)
+        pairs = read_split(data, "test", self._read_options(columns))
+        self._fitted.trained.task.check_labels(pairs)  # a wrong label fails before the scoring
         return evaluation_page(self._scorer(pairs.text_a, pairs.text_b), pairs)
 
     def explain(self, text_a: str, text_b: str) -> "Page":
@@ -505,7 +621,8 @@ class Matcher:
     def threshold(self) -> float | None:
         """The score from which a pair counts as a match. None with more than two classes.
 
-        It is chosen on dev. In similarity, it is 80% of the way up the scale.
+        It is chosen on dev, and is the default of `link` and `dedupe`. In similarity, it is 80% of
+        the way up the scale.
 
         Example:
             >>> matcher.threshold
@@ -513,6 +630,18 @@ class Matcher:
         """
         task = self._fitted.trained.task
         return None if task.score_weights is None else match_threshold(task)
+
+    @property
+    def columns(self) -> ColumnNames:
+        """The columns of the training data, by role. A text of several columns has a list.
+
+        When a method is given a table and no names of columns, it looks for these first.
+
+        Example:
+            >>> Matcher(epochs=1).fit("pairs.csv").columns["text_a"]
+            'sentence1'
+        """
+        return self._fitted.trained.matching.columns
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -570,20 +699,35 @@ class Matcher:
     def _scorer(self, *texts: Sequence[str]) -> Scorer:
         """The scorer for a job on these texts, after a warning about any that it can't read."""
         self._warn_of_unreadable(*texts)
-        return self._fitted.scorer
+        return self._fitted.scorer.for_one_job()
 
     def _warn_of_unreadable(self, *texts: Sequence[str]) -> None:
         unreadable = UnreadableTexts(self._fitted.trained.readability)
         unreadable.count(*texts)
         unreadable.warn()
 
-    def _read_pairs(self, pairs: Any, columns: PairColumns) -> Pairs:
-        return read_pairs_to_score(pairs, ReadOptions(**columns))
+    def _index(self, scorer: Scorer, corpus: Any, column: TextColumn) -> Index:
+        if isinstance(corpus, Index):
+            return corpus
+        table = self._read_texts(corpus, "text_b", column, keep_cells=True)
+        self._warn_of_unreadable(table.texts)
+        return build_index(scorer.shortlist_embedder, table)
 
-    def _read_labelled(self, data: Any, columns: PairColumns) -> Pairs:
-        task, pairs = self._fitted.trained.task, read_split(data, "test", ReadOptions(**columns))
-        task.check_labels(pairs)  # a wrong label fails before the scoring
-        return pairs
+    # Where the caller names no columns, those of the training data are looked for.
+
+    def _read_options(self, columns: PairColumns) -> ReadOptions:
+        return ReadOptions(**columns, remembered=self.columns)
+
+    def _read_pairs(self, pairs: Any, columns: PairColumns) -> Pairs:
+        return read_pairs_to_score(pairs, self._read_options(columns))
+
+    def _read_texts(self, data: Any, role: str, column: TextColumn, **options: Any) -> Texts:
+        remembered = remembered_text(self.columns, role)
+        return read_texts(data, remembered=remembered, **column, **options)
+
+
+def _with_text(column: TextColumn, text: TextColumns | None) -> TextColumn:
+    return column if text is None else column | {"text": text}
 
 
 def as_plain_model(model: Any) -> Scorer | Any:

@@ -90,6 +90,17 @@ def ranked_pairs(questions, seed=0):
     return rows
 
 
+def clustered_texts(clusters=60, size=4):
+    """Each text has its cluster's three words, and two others."""
+    draw = random.Random(0)
+    cores = [draw.sample(WORDS, 3) for _ in range(clusters)]
+    return {
+        " ".join(core + draw.sample(WORDS, 2)): f"c{number}"
+        for number, core in enumerate(cores)
+        for _ in range(size)
+    }
+
+
 def write_csv(path, rows, header=("sentence1", "sentence2", "label")):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *rows])
@@ -134,3 +145,18 @@ def untrained(preset, options, tokenizer, task):
     tables["vectors"] = draw.normal(size=(tokenizer.size, 8)).astype("float32")
     weights = {f"embedding/{name}": table for name, table in tables.items()}
     return KerasModel.start(TrainedModel(preset, "random", config, task, tokenizer, weights))
+
+
+def with_matching(folder, **fields):
+    """The model of this folder, as if its training had remembered these columns or this blend."""
+    from dataclasses import replace
+
+    from keras_mpcnn import Matcher
+    from keras_mpcnn.fitted import FittedModel
+    from keras_mpcnn.store.folder import read_folder
+    from keras_mpcnn.store.matching import Matching
+
+    trained, onnx_file = read_folder(folder)
+    return Matcher._from_fitted(
+        FittedModel(replace(trained, matching=Matching(**fields)), onnx_file)
+    )

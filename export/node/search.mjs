@@ -4,6 +4,7 @@ import { InferenceSession, Tensor } from "onnxruntime-node";
 
 const SHORTLIST = 12;
 const TOP_K = 10;
+const MAX_CHARACTERS = 1000; // of a text, for its n-grams
 
 const [modelPath, encoderPath, indexPath, query] = process.argv.slice(2);
 if (query === undefined) fail("Usage: node search.mjs MODEL.onnx ENCODER.onnx INDEX QUERY");
@@ -16,13 +17,16 @@ if (!encoderFile.includes(index.metadata.encoder)) {
 }
 const encoder = await InferenceSession.create(encoderFile);
 const model = await InferenceSession.create(modelPath);
+const weights = readWeights(index.metadata);
+const ngramCosines = weights.ngram ? tfidf(index.texts) : () => index.texts.map(() => 0);
 
 console.log(JSON.stringify(await search(query)));
 
 async function search(query) {
   const { embedding } = await encoder.run({ text: new Tensor("string", [query]) });
   const cosines = index.texts.map((_, row) => dot(embedding.data, index.vectors, row));
-  const rows = [...cosines.keys()].sort((a, b) => cosines[b] - cosines[a]).slice(0, SHORTLIST);
+  const ngrams = ngramCosines(query);
+  const rows = shortlist(cosines, ngrams);
   const { score } = await model.run({
     text_a: new Tensor("string", rows.map(() => query)),
     text_b: new Tensor("string", rows.map((row) => index.texts[row])),
@@ -30,17 +34,73 @@ async function search(query) {
   return rows
     .map((row, place) => ({
       corpus_id: row,
-      score: blend(score.data[place], cosines[row]),
+      score: blend(score.data[place], cosines[row], ngrams[row]),
       text: index.texts[row],
     }))
     .sort((a, b) => b.score - a.score || a.corpus_id - b.corpus_id)
     .slice(0, TOP_K);
 }
 
-// The weight is 0 except for a model of ranking, whose odds the cosine corrects.
-function blend(score, cosine) {
-  const factor = Math.exp(Number(index.metadata.cosine_weight) * (cosine - 0.5));
-  return (score * factor) / (score * factor + 1 - score);
+// The vectors and the n-grams each propose some rows, and a mix of their cosines picks from those.
+function shortlist(cosines, ngrams) {
+  const best = (rows, by, count) => [...rows].sort((a, b) => by(b) - by(a)).slice(0, count);
+  const share = weights.ngram && weights.ngram / (weights.ngram + weights.cosine);
+  const proposed = new Set([
+    ...best(cosines.keys(), (row) => cosines[row], 2 * SHORTLIST),
+    ...best(ngrams.keys(), (row) => ngrams[row], 2 * SHORTLIST).filter((row) => ngrams[row] > 0),
+  ]);
+  return best(proposed, (row) => (1 - share) * cosines[row] + share * ngrams[row], SHORTLIST);
+}
+
+// The model's score, with its log-odds corrected by the two cosines. Many models have no correction.
+function blend(score, cosine, ngram) {
+  if (weights.model === 1 && !weights.cosine && !weights.ngram && !weights.offset) return score;
+  const clipped = Math.min(Math.max(score, 1e-7), 1 - 1e-7);
+  const sum =
+    weights.model * Math.log(clipped / (1 - clipped)) +
+    weights.cosine * (cosine - 0.5) +
+    weights.ngram * (ngram - 0.5) +
+    weights.offset;
+  return 1 / (1 + Math.exp(-sum));
+}
+
+function readWeights({ model_weight = 1, cosine_weight, ngram_weight = 0, offset = 0 }) {
+  return { model: +model_weight, cosine: +cosine_weight, ngram: +ngram_weight, offset: +offset };
+}
+
+// Gives a function from a query to its TF-IDF cosine with each text.
+function tfidf(texts) {
+  const counted = texts.map(countNgrams);
+  const frequencies = new Map();
+  for (const counts of counted) {
+    for (const hash of counts.keys()) frequencies.set(hash, (frequencies.get(hash) ?? 0) + 1);
+  }
+  const idf = (hash) => 1 + Math.log((1 + texts.length) / (1 + (frequencies.get(hash) ?? 0)));
+  const weighted = (counts) => {
+    const entries = [...counts].map(([hash, count]) => [hash, count * idf(hash)]);
+    const length = Math.hypot(...entries.map(([, value]) => value));
+    return new Map(entries.map(([hash, value]) => [hash, value / length]));
+  };
+  const rows = counted.map(weighted);
+  return (query) => {
+    const own = [...weighted(countNgrams(query))];
+    return rows.map((row) => own.reduce((sum, [h, value]) => sum + value * (row.get(h) ?? 0), 0));
+  };
+}
+
+// Runs of 3 and 4 characters, hashed to 20 bits as keras_mpcnn/search/ngrams.py does.
+function countNgrams(text) {
+  const words = [...text].slice(0, MAX_CHARACTERS).join("").toLowerCase().trim().split(/\s+/);
+  const codes = Array.from(` ${words.join(" ")} `, (character) => character.codePointAt(0));
+  const counts = new Map();
+  for (const length of [3, 4]) {
+    for (let start = 0; start + length <= codes.length; start++) {
+      const run = codes.slice(start, start + length);
+      const hash = run.reduce((sum, code) => Math.imul(sum + code, 2654435761), 0) >>> 12;
+      counts.set(hash, (counts.get(hash) ?? 0) + 1);
+    }
+  }
+  return counts;
 }
 
 function dot(vector, matrix, row) {

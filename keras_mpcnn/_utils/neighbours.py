@@ -28,7 +28,7 @@ def nearest(queries: np.ndarray, corpus: np.ndarray, k: int) -> Neighbours:
     Where the approximate search found too few, the row and its product are -1.
     """
     k = min(k, len(corpus))
-    if len(queries) <= _FEW_QUERIES or len(queries) * len(corpus) <= _FAST_PRODUCTS:
+    if is_quick_to_scan(len(queries), len(corpus)):
         return exactly_nearest(queries, corpus, k)
     log.info(f"Shortlisting approximately, among {len(corpus):,} texts.")
     index = _InvertedFile(corpus)
@@ -36,6 +36,11 @@ def nearest(queries: np.ndarray, corpus: np.ndarray, k: int) -> Neighbours:
     starts = progress(range(0, len(queries), step), desc="Shortlisting")
     rows, best = zip(*(index.nearest(queries[s : s + step], k) for s in starts), strict=True)
     return np.vstack(rows), np.vstack(best)
+
+
+def is_quick_to_scan(queries: int, corpus: int) -> bool:
+    """Whether comparing every query with every text is faster than an approximate search."""
+    return queries <= _FEW_QUERIES or queries * corpus <= _FAST_PRODUCTS
 
 
 def exactly_nearest(queries: np.ndarray, corpus: np.ndarray, k: int) -> Neighbours:

@@ -3,14 +3,13 @@
 import argparse
 from typing import Any, cast
 
-from keras_mpcnn.data import ReadOptions, Texts, read_texts
 from keras_mpcnn.data.options import PairColumns, TextColumn
 
 _JOINED = "several, such as title,maker, are joined"
 
 
 def add_columns(parser: argparse.ArgumentParser) -> None:
-    """Add the flags for a table of pairs. `pair_columns` and `read_options` read them."""
+    """Add the flags for a table of pairs. `pair_columns` reads them."""
     group = parser.add_argument_group(
         "columns", "each a name or a number from 1; detected if left out"
     )
@@ -24,7 +23,7 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
 
 
 def add_text_column(parser: argparse.ArgumentParser, of: str) -> None:
-    """Add the flags for a table of single texts. `text_column` and `texts_of` read them."""
+    """Add the flags for a table of single texts. `text_column` reads them."""
     parser.add_argument("--text", metavar="COLUMNS", help=f"the column of {of}; {_JOINED}")
     add_row_flags(parser)
 
@@ -50,11 +49,3 @@ def pair_columns(arguments: argparse.Namespace) -> PairColumns:
 def text_column(arguments: argparse.Namespace) -> TextColumn:
     """The flags of `add_text_column`, as keyword arguments for the Python API."""
     return cast(TextColumn, {name: getattr(arguments, name) for name in TextColumn.__annotations__})
-
-
-def read_options(arguments: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(**pair_columns(arguments))
-
-
-def texts_of(file: str, arguments: argparse.Namespace, keep_cells: bool = False) -> Texts:
-    return read_texts(file, keep_cells=keep_cells, **text_column(arguments))

@@ -9,11 +9,10 @@ from keras_mpcnn.cli.arguments import (
     Commands,
     add_command,
     add_model,
-    check_output,
-    user_path,
 )
-from keras_mpcnn.cli.columns import add_text_column, texts_of
-from keras_mpcnn.data.writing import check_table_path, unused_name, write_table
+from keras_mpcnn.cli.columns import add_text_column
+from keras_mpcnn.cli.tables import add_table_output, check_table_output, read_table
+from keras_mpcnn.data.writing import unused_name, write_table
 
 
 def add_to(commands: Commands) -> None:
@@ -26,21 +25,14 @@ def add_to(commands: Commands) -> None:
     cut.add_argument(
         "--precision", type=float, metavar="P", help="use the threshold that gave this on dev"
     )
-    parser.add_argument(
-        "--out",
-        metavar="FILE",
-        type=user_path,
-        help="a .csv, .tsv, .jsonl, .json or .xlsx (default: standard output)",
-    )
+    add_table_output(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Give every row of a file a cluster, which it shares with its duplicates."""
     matcher = Matcher.load(arguments.model)
-    if arguments.out:
-        check_table_path(arguments.out)
-        check_output(arguments.out, arguments.file)
-    table = texts_of(arguments.file, arguments, keep_cells=True)
+    check_table_output(arguments.out, arguments.file)
+    table = read_table(matcher, arguments.file, "text_a", arguments)
     clusters = matcher.dedupe(table, arguments.threshold, precision=arguments.precision)
     sizes = [size for size in Counter(clusters).values() if size > 1]
     log.info(

@@ -11,12 +11,11 @@ from keras_mpcnn.cli.arguments import (
     Commands,
     add_command,
     add_model,
-    check_output,
-    user_path,
 )
-from keras_mpcnn.cli.columns import add_columns, read_options
-from keras_mpcnn.data import stream_pairs
-from keras_mpcnn.data.writing import check_table_path, unused_name, write_table
+from keras_mpcnn.cli.columns import add_columns, pair_columns
+from keras_mpcnn.cli.tables import add_table_output, check_table_output
+from keras_mpcnn.data import ReadOptions, stream_pairs
+from keras_mpcnn.data.writing import unused_name, write_table
 from keras_mpcnn.errors import InputError
 
 Scored = tuple[list[Any], Mapping[str, Any]]  # a row's cells, and its prediction
@@ -29,12 +28,7 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("first", metavar="TEXT_A", help="left out with --input").required = False
     parser.add_argument("second", metavar="TEXT_B").required = False
     parser.add_argument("--input", metavar="FILE", help=DATA_HELP)
-    parser.add_argument(
-        "--out",
-        metavar="FILE",
-        type=user_path,
-        help="a .csv, .tsv, .jsonl, .json or .xlsx (default: standard output)",
-    )
+    add_table_output(parser)
     add_columns(parser)
 
 
@@ -44,13 +38,12 @@ def run(arguments: argparse.Namespace) -> None:
     if len(texts) != (2 if arguments.input is None else 0):
         raise InputError("predict takes two texts, or --input FILE.\nPut each text in quotes.")
     matcher = Matcher.load(arguments.model)
-    if arguments.out:
-        check_table_path(arguments.out)
-        check_output(arguments.out, arguments.input)
+    check_table_output(arguments.out, arguments.input)
     if texts:
         _write(arguments, ["text_a", "text_b"], _scored(matcher, [(texts, texts[0], texts[1])]))
     else:
-        with stream_pairs(arguments.input, read_options(arguments)) as rows:
+        options = ReadOptions(**pair_columns(arguments), remembered=matcher.columns)
+        with stream_pairs(arguments.input, options) as rows:
             _write(arguments, rows.header, _scored(matcher, rows))
 
 

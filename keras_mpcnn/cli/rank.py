@@ -2,7 +2,8 @@ import argparse
 
 from keras_mpcnn import Matcher
 from keras_mpcnn.cli.arguments import TEXTS_HELP, Commands, add_command, add_model, hits_text, show
-from keras_mpcnn.cli.columns import add_text_column, texts_of
+from keras_mpcnn.cli.columns import add_text_column
+from keras_mpcnn.cli.tables import read_table
 
 
 def add_to(commands: Commands) -> None:
@@ -17,6 +18,6 @@ def add_to(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Order candidates by how well they match a query."""
     matcher = Matcher.load(arguments.model)
-    candidates = texts_of(arguments.candidates, arguments)
+    candidates = read_table(matcher, arguments.candidates, "text_b", arguments)
     hits = matcher.rank(arguments.query, candidates, arguments.top_k)
     show(arguments, hits, hits_text(hits))

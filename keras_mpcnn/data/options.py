@@ -75,6 +75,11 @@ class ReadOptions:
         return replace(self, **chosen)
 
 
+def remembered_text(columns: ColumnNames, role: str) -> str | list[str] | None:
+    """A model's columns for "text_a" or "text_b". A model of single texts has one for both."""
+    return columns.get(role) or columns.get("text_a")
+
+
 def as_list(columns: Any) -> list[Any]:
     """One column, several or none, as a list."""
     if columns is None:

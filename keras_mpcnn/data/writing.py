@@ -71,6 +71,11 @@ def unused_name(name: str, header: Sequence[Any]) -> str:
     return name
 
 
+def as_records(header: Sequence[str], rows: Rows) -> Iterator[dict[str, Any]]:
+    """Each row as a dict, with the plain values that a .json file would hold."""
+    return map(json.loads, _json_records(header, rows))
+
+
 def _write_delimited(
     file: IO[str], header: Sequence[str], rows: Rows, separator: str = ","
 ) -> None:

@@ -16,16 +16,27 @@ Score = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of pairs of row number
 _REPRESENTATIVES = 4  # members that are scored in place of a larger cluster
 
 
-def cluster(count: int, candidates: np.ndarray, score: Score, threshold: float) -> np.ndarray:
-    """Each row's cluster, as one of its members. `candidates` [m, 2] are the pairs to try."""
+def cluster(
+    count: int,
+    candidates: np.ndarray,
+    score: Score,
+    threshold: float,
+    start: np.ndarray | None = None,
+) -> np.ndarray:
+    """Each row's cluster, as one of its members. `candidates` [m, 2] are the pairs to try.
+
+    With an earlier result as `start`, its clusters are merged further.
+    """
     scores = _CachedScores(score, count)
     candidates = np.unique(np.sort(candidates[candidates[:, 0] != candidates[:, 1]]), axis=0)
     strengths = scores(candidates)
     order = np.argsort(-strengths, kind="stable")
-    links = candidates[order[strengths[order] >= threshold]]
+    clusters = np.arange(count) if start is None else start.copy()
+    links = _distinct(np.sort(clusters[candidates[order[strengths[order] >= threshold]]]), count)
 
-    clusters = np.arange(count)
-    members = {row: [row] for row in np.unique(links).tolist()}
+    members: dict[int, list[int]] = {head: [] for head in np.unique(links).tolist()}
+    for row in np.flatnonzero(np.isin(clusters, links)).tolist():
+        members[clusters[row]].append(row)
     while len(links):
         chosen = _disjoint(links)
         across = [

@@ -1,10 +1,12 @@
 """Ordering scored candidates into the results of `rank` and `search`."""
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
+from keras_mpcnn.data import Texts
+from keras_mpcnn.data.writing import as_records
 from keras_mpcnn.errors import InputError
 
 
@@ -14,6 +16,7 @@ class Hit(TypedDict):
     corpus_id: int  # its position among the candidates, from 0
     score: float
     text: str
+    row: NotRequired[dict[str, Any]]  # its other columns, when `search` was given a table
 
 
 def check_top_k(top_k: int | None) -> None:
@@ -30,3 +33,13 @@ def best_hits(
         {"corpus_id": row, "score": score, "text": corpus[row]}
         for row, score in zip(rows[order].tolist(), scores[order].tolist(), strict=True)
     ]
+
+
+def add_rows(hits: Sequence[Hit], corpus: Texts) -> None:
+    """If the corpus is a table, give each hit the columns that are not part of its text."""
+    if not (corpus.is_table and corpus.cells):
+        return
+    others = [at for at in range(len(corpus.header)) if at not in corpus.text_positions]
+    cells = ([corpus.cells[hit["corpus_id"]][at] for at in others] for hit in hits)
+    for hit, row in zip(hits, as_records([corpus.header[at] for at in others], cells), strict=True):
+        hit["row"] = row

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,12 @@ from safetensors import SafetensorError, safe_open
 
 from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.messages import log
+from keras_mpcnn.data import Texts
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.runtime.scorer import Scorer
-from keras_mpcnn.tasks import Ranking, Task
+from keras_mpcnn.search.blend import Blend
+from keras_mpcnn.search.ngrams import NgramIndex
+from keras_mpcnn.text.embedder import Embedder
 
 FORMAT_VERSION = 1
 _VERSION = "keras_mpcnn_index"
@@ -22,54 +26,58 @@ _SPOT_CHECKS = 16  # texts that are embedded again, in a file that has no checks
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    """A corpus that is ready for `Matcher.search`. Its fields are not public."""
+    """A corpus that is ready for `Matcher.search` and `Matcher.link`. Its fields are not public."""
 
-    texts: list[str] = field(repr=False)
+    table: Texts = field(repr=False)
     vectors: np.ndarray = field(repr=False)
     encoder: str  # the digest of the embedder that made the vectors
 
+    @property
+    def texts(self) -> list[str]:
+        return self.table.texts
 
-def cosine_weight(task: Task) -> float:
-    """How much the shortlist's cosine counts in a search score, on the scale of log-odds.
-
-    A ranking model has met mostly candidates on its query's topic, so the cosine judges the topic.
-    """
-    return 15.0 if isinstance(task, Ranking) else 0.0
-
-
-def build_index(scorer: Scorer, texts: list[str]) -> Index:
-    embedder = scorer.shortlist_embedder
-    return Index(texts, embedder.embed(texts), embedder.digest)
+    @cached_property
+    def ngrams(self) -> NgramIndex:
+        return NgramIndex(self.texts)
 
 
-def open_index(scorer: Scorer, texts: list[str], path: Path) -> Index:
+def build_index(embedder: Embedder, table: Texts) -> Index:
+    return Index(table, embedder.embed(table.texts), embedder.digest)
+
+
+def open_index(scorer: Scorer, table: Texts, path: Path) -> Index:
     """The index at `path`, which is built again unless it is of this model and these texts."""
-    corpus = json.dumps(texts).encode()
+    texts, corpus = table.texts, json.dumps(table.texts).encode()
     metadata = {
         _VERSION: str(FORMAT_VERSION),
         "encoder": scorer.shortlist_embedder.digest,
         "corpus": hashlib.sha256(corpus).hexdigest(),
-        "cosine_weight": str(cosine_weight(scorer.task)),
+        **_as_metadata(Blend.of(scorer.trained)),
     }
     if path.exists():
         saved, vectors = _read(path)
-        names = {"encoder": "model", "cosine_weight": "model", "corpus": "corpus"}
+        saved = _as_metadata(Blend()) | saved  # the first release wrote only cosine_weight
+        names = dict.fromkeys(["encoder", *asdict(Blend())], "model") | {"corpus": "corpus"}
         if others := {name: None for key, name in names.items() if saved.get(key) != metadata[key]}:
             log.warning(
                 f"{path}: this index is of another {' and '.join(others)}. Building it anew."
             )
         elif _are_intact(vectors, saved.get("vectors"), scorer, texts):
-            return Index(texts, vectors, metadata["encoder"])
+            return Index(table, vectors, metadata["encoder"])
         else:
             log.warning(f"{path}: the vectors in this index are damaged. Building it anew.")
 
     atomic.check_writable(path)
-    index = build_index(scorer, texts)
+    index = build_index(scorer.shortlist_embedder, table)
     arrays = {"vectors": index.vectors, "texts": np.frombuffer(corpus, np.uint8)}
     metadata["vectors"] = _checksum(index.vectors)
     atomic.write(path, safetensors.numpy.save(arrays, metadata))
     log.info(f"Saved the index in {path}.")
     return index
+
+
+def _as_metadata(blend: Blend) -> dict[str, str]:
+    return {name: str(weight) for name, weight in asdict(blend).items()}
 
 
 def _checksum(vectors: np.ndarray) -> str:

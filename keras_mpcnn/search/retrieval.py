@@ -4,16 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from keras_mpcnn._utils.messages import log, progress
-from keras_mpcnn._utils.neighbours import nearest
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.runtime.scorer import Scorer
-from keras_mpcnn.search.hits import Hit, best_hits, check_top_k
-from keras_mpcnn.search.index import Index, cosine_weight
+from keras_mpcnn.search.blend import Blend
+from keras_mpcnn.search.hits import Hit, add_rows, best_hits, check_top_k
+from keras_mpcnn.search.index import Index
+from keras_mpcnn.search.shortlist import SHORTLIST, shortlist
 from keras_mpcnn.tasks.thresholds import check_threshold
-
-SHORTLIST = 12  # on dev, 20 or 50 put no more right answers first
-_PAIRS_AT_A_TIME = 8192
 
 
 def rank(scorer: Scorer, query: str, candidates: Sequence[str], top_k: int | None) -> list[Hit]:
@@ -35,32 +33,39 @@ def search(
     check_top_k(top_k)
     if threshold is not None:
         check_threshold(scorer.task, threshold)
-    if index.encoder != scorer.shortlist_embedder.digest:
-        raise InputError("This index was made by another model.\nMake one with this model.")
     if empty := sum(not query.strip() for query in queries):
         log.warning(f"{empty:,} of {len(queries):,} queries are empty, and match nothing.")
-    if not (queries and index.texts):
-        return [[] for _ in queries]
-
-    size = max(SHORTLIST, top_k or len(index.texts))
-    rows, cosines = nearest(scorer.shortlist_embedder.embed(queries), index.vectors, size)
-    rows[[not query.strip() for query in queries]] = -1
-    results = []
-    step = max(_PAIRS_AT_A_TIME // rows.shape[1], 1)
-    for start in progress(range(0, len(queries), step), desc="Searching", unit=" batches"):
-        part = slice(start, start + step)
-        firsts = [query for query in queries[part] for _ in range(rows.shape[1])]
-        scores = scorer.scores(firsts, [index.texts[row] for row in rows[part].ravel()])
-        scores = scores.reshape(rows[part].shape)
-        if weight := cosine_weight(scorer.task):
-            scores = _with_cosines(scores, cosines[part], weight)
-        for shortlist, its_scores in zip(rows[part], scores, strict=True):
-            kept = (shortlist >= 0) & (its_scores >= (-np.inf if threshold is None else threshold))
-            results.append(best_hits(shortlist[kept], its_scores[kept], index.texts, top_k))
+    rows, scores = scored_candidates(
+        scorer, queries, index, max(SHORTLIST, top_k or len(index.texts))
+    )
+    is_kept = (rows >= 0) & (scores >= (-np.inf if threshold is None else threshold))
+    results = [
+        best_hits(own_rows[kept], own_scores[kept], index.texts, top_k)
+        for own_rows, own_scores, kept in zip(rows, scores, is_kept, strict=True)
+    ]
+    add_rows([hit for hits in results for hit in hits], index.table)
     return results
 
 
-def _with_cosines(scores: np.ndarray, cosines: np.ndarray, weight: float) -> np.ndarray:
-    """Add `weight` × (cosine − 0.5) to the log-odds of each probability."""
-    odds = scores * np.exp(weight * (cosines.clip(-1, 1) - 0.5))
-    return odds / (odds + 1 - scores)
+def scored_candidates(
+    scorer: Scorer,
+    queries: Sequence[str],
+    index: Index,
+    size: int = SHORTLIST,
+    ngram_share: float | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each query's shortlist and their scores, both [queries, size] and best first.
+
+    A tie goes to the earlier row. An empty place has the row -1, and a score of minus infinity.
+    """
+    if index.encoder != scorer.shortlist_embedder.digest:
+        raise InputError("This index was made by another model.\nMake one with this model.")
+    if not (queries and index.texts):
+        return np.full((len(queries), 1), -1), np.full((len(queries), 1), -np.inf)
+    blend = Blend.of(scorer.trained)
+    share = blend.ngram_share if ngram_share is None else ngram_share
+    found = shortlist(queries, scorer.shortlist_embedder.embed(queries), index, size, share)
+    scores = found.model_scores(scorer, queries, index.texts)
+    scores = np.where(found.rows < 0, -np.inf, blend.scores(scores, found.cosines, found.ngrams))
+    order = np.lexsort((found.rows, -scores))
+    return np.take_along_axis(found.rows, order, 1), np.take_along_axis(scores, order, 1)

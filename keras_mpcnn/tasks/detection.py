@@ -59,7 +59,10 @@ def _plain(label: Label) -> Label:
 def _likeliest_task(pairs: Pairs, counts: Counter[Label]) -> str:
     if len(counts) > 3 and not any(isinstance(label, str) for label in counts):
         return "similarity"
-    has_queries = pairs.groups is not None or len(pairs) >= 4 * len(set(pairs.text_a))
+    # Records of two tables recur on both sides, and the question is whether two are the same.
+    are_records = all(isinstance(pairs.columns.get(side), list) for side in ("text_a", "text_b"))
+    firsts_recur = len(pairs) >= 4 * len(set(pairs.text_a))
+    has_queries = pairs.groups is not None or (firsts_recur and not are_records)
     return "ranking" if len(counts) == 2 and has_queries else "classification"
 
 

@@ -25,13 +25,28 @@ class Ranking(Binary):
         return rows_by_group(pairs)
 
     def outcomes(self, probabilities: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """A row for each query that has a relevant candidate: trec_eval leaves out the others."""
+        """For each query: its average precision, its reciprocal rank, and two counts for F1.
+
+        The first two are NaN for a query with no relevant candidate, which trec_eval leaves out.
+        """
         scores, relevant = self.scores(probabilities), self.classes(pairs)
-        answerable = (rows for rows in rows_by_group(pairs) if relevant[rows].any())
-        return np.array([precision_and_rank(scores[rows], relevant[rows]) for rows in answerable])
+        accepted = self.decide(probabilities)
+
+        def outcome(rows: np.ndarray) -> tuple[float, ...]:
+            own, order = relevant[rows], (np.nan, np.nan)
+            if own.any():
+                order = precision_and_rank(scores[rows], own)
+            return *order, accepted[rows] @ own, accepted[rows].sum() + own.sum()
+
+        return np.array([*map(outcome, rows_by_group(pairs))])
 
     def summarize(self, outcomes: np.ndarray) -> Metrics:
-        return dict(zip(("map", "mrr"), outcomes.mean(axis=0).tolist(), strict=True))
+        """F1 is that of accepting the pairs that reach the threshold."""
+        orders = outcomes[~np.isnan(outcomes[:, 0]), :2]
+        average_precision, reciprocal_rank = orders.mean(axis=0) if len(orders) else [np.nan] * 2
+        hits, sizes = outcomes[:, 2:].sum(axis=0)
+        f1 = 2 * hits / max(sizes, 1)
+        return {"map": float(average_precision), "mrr": float(reciprocal_rank), "f1": float(f1)}
 
     def check_labels(self, pairs: Pairs) -> None:
         super().check_labels(pairs)

@@ -8,17 +8,19 @@ from keras_mpcnn._utils.markdown import markdown_table
 
 def evaluation_table(evaluations: Mapping[str, Mapping[str, Any]]) -> str:
     """A Markdown table of evaluations, each under the name of its data."""
-
-    def number(value: float | None) -> str:
-        return "undefined" if value is None else f"{value:.4f}"
-
     rows = [["set", "rows", "metric", "model", "95% interval", "baseline"]]
     for name, evaluation in evaluations.items():
         heading = [name, f"{evaluation['rows']:,}"]
         for metric, value in evaluation["metrics"].items():
-            interval = " to ".join(map(number, evaluation["intervals"][metric]))
+            interval = " to ".join(map(_number, evaluation["intervals"][metric]))
             rows.append(
-                [*heading, metric, number(value), interval, number(evaluation["baseline"][metric])]
+                [
+                    *heading,
+                    metric,
+                    _number(value),
+                    interval,
+                    _number(evaluation["baseline"][metric]),
+                ]
             )
             heading = ["", ""]
     return markdown_table(rows)
@@ -33,3 +35,16 @@ def training_table(metrics: Mapping[str, Any]) -> str:
             for split in metrics["baseline"]
         }
     )
+
+
+def difference_table(difference: Mapping[str, Mapping[str, Any]]) -> str:
+    """A Markdown table of the `difference` of an evaluation."""
+    rows = [["metric", "this model less the other", "95% interval"]]
+    for metric, own in difference.items():
+        interval = " to ".join(_number(end, "+") for end in own["interval"])
+        rows.append([metric, _number(own["value"], "+"), interval])
+    return markdown_table(rows)
+
+
+def _number(value: float | None, sign: str = "") -> str:
+    return "undefined" if value is None else f"{value:{sign}.4f}"

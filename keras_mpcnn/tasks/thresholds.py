@@ -7,12 +7,14 @@ import numpy as np
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
+from keras_mpcnn.data.table import counted
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.tasks.classification import Binary
 from keras_mpcnn.tasks.metrics import Metrics, precision_and_recall
 from keras_mpcnn.tasks.task import Task
 
 _MOSTLY_EQUIVALENT = 0.8  # what 4 of 5 means on the scale of STS
+_FEW_PAIRS = 50
 
 
 def match_threshold(task: Task) -> float:
@@ -35,7 +37,8 @@ def check_threshold(task: Task, threshold: float) -> None:
 def precision_curve(task: Task, probabilities: np.ndarray, pairs: Pairs) -> list[Metrics]:
     """The lowest threshold for each hundredth of precision from 0.5 up, and for the best.
 
-    It is empty unless the pairs have both a positive and a negative class.
+    Each point also has the number of `pairs` that reach its threshold, on which its precision
+    rests. The curve is empty unless the pairs have both a positive and a negative class.
     """
     if not (isinstance(task, Binary) and task.has_both_classes(pairs)):
         return []
@@ -45,7 +48,11 @@ def precision_curve(task: Task, probabilities: np.ndarray, pairs: Pairs) -> list
     levels = np.minimum(np.arange(50, 101) / 100, precisions.max())
     places = np.unique(np.searchsorted(np.maximum.accumulate(precisions), levels))
     columns = {"threshold": thresholds, "precision": precisions, "recall": recalls}
-    return [{name: float(column[place]) for name, column in columns.items()} for place in places]
+    return [
+        {name: float(column[place]) for name, column in columns.items()}
+        | {"pairs": int(np.sum(scores >= values[place]))}
+        for place in places
+    ]
 
 
 def threshold_for_precision(curve: Sequence[Metrics], precision: float) -> float:
@@ -59,12 +66,32 @@ def threshold_for_precision(curve: Sequence[Metrics], precision: float) -> float
         )
     for point in curve:
         if point["precision"] >= precision:
-            log.info(
-                f"The threshold is {point['threshold']:.4g}. On dev it gave a precision of "
-                f"{point['precision']:.3f}, and a recall of {point['recall']:.3f}."
-            )
+            _announce(point)
             return point["threshold"]
     best = math.floor(curve[-1]["precision"] * 1000) / 1000
     raise InputError(
-        f"No threshold gave a precision of {precision:g} on dev.\nAsk for {best:g} at most."
+        f"No threshold gave a precision of {precision:g} on dev.\n"
+        f"Ask for {best:g} at most{_basis(curve[-1])}."
     )
+
+
+def _announce(point: Metrics) -> None:
+    log.info(
+        f"The threshold is {point['threshold']:.4g}. On dev it gave a recall of "
+        f"{point['recall']:.3f} and a precision of {point['precision']:.3f}{_basis(point)}."
+    )
+    if (pairs := int(point.get("pairs", _FEW_PAIRS))) < _FEW_PAIRS:
+        from scipy.stats import binomtest
+
+        lowest = binomtest(round(point["precision"] * pairs), pairs).proportion_ci().low
+        log.warning(
+            f"With only {counted(pairs, 'pair')} behind it, the true precision may be as low as "
+            f"{lowest:.2f}. Label more pairs, or check a sample of the result."
+        )
+
+
+def _basis(point: Metrics) -> str:
+    """Models of the first release did not record the number of pairs."""
+    if "pairs" not in point:
+        return ""
+    return f", which rests on the {counted(int(point['pairs']), 'pair')} that passed"

@@ -1,14 +1,19 @@
 """What follows the last epoch: the threshold, the baseline, the metrics and the shortlist."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from keras_mpcnn._utils.messages import log
+from keras_mpcnn.errors import argument
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.prepare import Prepared
-from keras_mpcnn.search.index import cosine_weight
+from keras_mpcnn.store.matching import Matching
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.tasks import Ranking
 from keras_mpcnn.tasks.baseline import fit_baseline
 from keras_mpcnn.tasks.thresholds import precision_curve
+from keras_mpcnn.training.blend_fitting import fit_blend
 from keras_mpcnn.training.cross_validation import held_out_predictions
 from keras_mpcnn.training.shortlist_fitting import fit_shortlist
 
@@ -16,11 +21,11 @@ from keras_mpcnn.training.shortlist_fitting import fit_shortlist
 def finish(model: KerasModel, prepared: Prepared) -> KerasModel:
     """Complete a model that `train` returned. This is the one look at the test set."""
     calibrate(model, prepared)
-    trained, shortlist = model.trained, {}
-    if cosine_weight(trained.task) and not trained.transformer:
-        shortlist = fit_shortlist(trained.static_shortlist, prepared.train, prepared.dev)
-    metrics = _measure(model, prepared) | trained.metrics
-    model.trained = replace(trained, shortlist_weights=shortlist, metrics=metrics)
+    _fit_search(model, prepared)
+    model.trained = replace(
+        model.trained, metrics=_measure(model, prepared) | model.trained.metrics
+    )
+    _advise(model.trained)
     return model
 
 
@@ -33,6 +38,17 @@ def calibrate(model: KerasModel, prepared: Prepared) -> None:
     cosines = model.scorer.baseline_embedder.cosines(held_out.a, held_out.b)
     fit = fit_baseline(task, cosines, held_out.pairs)
     model.trained = replace(model.trained, task=task, baseline_fit=fit)
+
+
+def _fit_search(model: KerasModel, prepared: Prepared) -> None:
+    """Fit the shortlist and the score of `search` and `link`, and remember the columns."""
+    trained, train, dev = model.trained, prepared.train, prepared.dev
+    if isinstance(trained.task, Ranking) and not trained.transformer:
+        shortlist = fit_shortlist(trained.static_shortlist, train, dev)
+        model.trained = replace(trained, shortlist_weights=shortlist)
+    blend = fit_blend(model.scorer, train.pairs, dev.pairs)
+    matching = Matching(dict(train.pairs.columns), blend and asdict(blend))
+    model.trained = replace(model.trained, matching=matching)
 
 
 def _measure(model: KerasModel, prepared: Prepared) -> dict[str, Any]:
@@ -53,3 +69,16 @@ def _measure(model: KerasModel, prepared: Prepared) -> dict[str, Any]:
         "baseline": by_split("baseline"),
         **({"precision_curve": curve} if curve else {}),
     }
+
+
+def _advise(trained: TrainedModel) -> None:
+    if trained.transformer or not trained.metrics["dev"]:
+        return
+    main = next(iter(trained.metrics["dev"]))
+    lowest, baseline = trained.metrics["intervals"]["dev"][main][0], trained.metrics["baseline"]
+    if None not in (lowest, baseline["dev"][main]) and baseline["dev"][main] >= lowest:
+        log.info(
+            f"On dev the model is not clearly better than the baseline. If its texts must be "
+            f"understood and not only compared, try {argument('preset', 'accurate')}, which reads "
+            "them with a transformer."
+        )

@@ -131,7 +131,7 @@ def test_predict_one_pair(mpcnn, similarity, multiclass):
 def test_evaluate_rank_and_export(mpcnn, ranking, tmp_path):
     data = write_csv(tmp_path / "dev.csv", ranking.dev)
     evaluation = mpcnn("evaluate", ranking.folder, data, "--json").json
-    assert (evaluation["rows"], list(evaluation["baseline"])) == (120, ["map", "mrr"])
+    assert (evaluation["rows"], list(evaluation["baseline"])) == (120, ["map", "mrr", "f1"])
     assert f"{evaluation['metrics']['map']:.4f}" in mpcnn("evaluate", ranking.folder, data).out
 
     (tmp_path / "candidates.txt").write_text("red boat on river\nthe dog eats bread\ncat\n")

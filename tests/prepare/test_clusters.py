@@ -1,24 +1,10 @@
-import random
-
 import numpy as np
 import pytest
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.data.clusters import splits_of_matches
 from keras_mpcnn.prepare import read_sources
-from tests.support import SMALL, WORDS, settings, write_csv
-
-
-def clustered_texts(clusters=60, size=4):
-    """Each text has its cluster's three words, and two others."""
-    draw = random.Random(0)
-    cores = [draw.sample(WORDS, 3) for _ in range(clusters)]
-    return {
-        " ".join(core + draw.sample(WORDS, 2)): f"c{number}"
-        for number, core in enumerate(cores)
-        for _ in range(size)
-    }
-
+from tests.support import SMALL, clustered_texts, settings, write_csv
 
 CLUSTER_OF = clustered_texts()
 TEXTS = list(CLUSTER_OF)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support import ROOT, graded_pairs
+from tests.support import ROOT, graded_pairs, with_matching
 
 
 def run(recipe, *command, **options):
@@ -37,7 +37,13 @@ def test_scoring(command, matcher, onnx, pairs):
 def test_node_searches_a_saved_index(matcher, ranking, pairs, tmp_path):
     corpus = [*dict.fromkeys(chain(*pairs)), *(a for a, _, _ in graded_pairs(100))]
     model, encoder, index = (tmp_path / name for name in ("model.onnx", "encoder.onnx", "index"))
-    for own, query in ((matcher, pairs[0][0]), (ranking.matcher, "the red dog sings")):
+    blend = {"model_weight": 0.5, "cosine_weight": 2.0, "ngram_weight": 6.0, "offset": 1.0}
+    blended = with_matching(ranking.folder, blend=blend)
+    for own, query in (
+        (ranking.matcher, "the red dog sings"),
+        (matcher, pairs[0][0]),
+        (blended, "The  réd dogs 🙂 sing"),
+    ):
         own.export(model)
         own.export(encoder, encoder=True)
         if index.exists():

@@ -1,6 +1,6 @@
 import csv
 import io
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -54,7 +54,7 @@ def test_large_clusters_form_from_few_links_and_one_wrong_link_does_not_join_the
     assert len(set(asked)) == len(asked) < 3000
 
 
-def test_a_precision_gives_the_threshold_that_reached_it_on_dev(ranking, similarity):
+def test_a_precision_gives_the_threshold_that_reached_it_on_dev(ranking, similarity, capsys):
     scores = ranking.matcher.predict([row[:2] for row in ranking.dev])
     relevant = np.array([row[2] for row in ranking.dev])
     curve = ranking.matcher.metrics["precision_curve"]
@@ -63,13 +63,25 @@ def test_a_precision_gives_the_threshold_that_reached_it_on_dev(ranking, similar
         assert (accepted.mean(), accepted.sum() / 20) == pytest.approx(
             (point["precision"], point["recall"])
         )
+        assert point["pairs"] == len(accepted)
     texts = [text for row in ranking.dev[:30] for text in row[:2]]
     lenient, strict = (
         ranking.matcher.dedupe(texts, precision=p) for p in (0.5, curve[-1]["precision"])
     )
+    messages = capsys.readouterr().err
+    assert f"rests on the {curve[-1]['pairs']} pair" in messages
+    assert "the true precision may be as low as" in messages
     assert strict == ranking.matcher.dedupe(texts, curve[-1]["threshold"])
     assert max(lenient) < max(strict)
     with pytest.raises(InputError, match="labels of two classes"):
         similarity.matcher.dedupe(texts, precision=0.9)
     with pytest.raises(InputError, match="Give a share"):
         ranking.matcher.dedupe(texts, precision=95)
+
+
+def test_many_near_copies_form_one_cluster_and_a_giant_is_announced(similarity, capsys):
+    marks = ["".join(some) for some in product(".,!?;:", repeat=3)]
+    copies = [f"the red dog throws a big ball in the park near the river{m}" for m in marks]
+    clusters = similarity.matcher.dedupe([*copies, "someone eats green apple bread"], 2.5)
+    assert clusters == [0] * 216 + [1]
+    assert "giant cluster holds 216 of the 217" in capsys.readouterr().err

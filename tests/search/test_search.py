@@ -6,7 +6,7 @@ from safetensors.numpy import save_file
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn._utils import neighbours
 from keras_mpcnn.text.embedder import Embedder
-from tests.support import graded_pairs, python, write_csv
+from tests.support import graded_pairs, python, with_matching, write_csv
 
 CORPUS = [a for a, _, _ in graded_pairs(300, seed=3)]
 
@@ -129,3 +129,14 @@ def test_a_saved_model_searches_as_it_did(ranking):
     np.testing.assert_allclose(
         *([hit["score"] for hit in hits] for hits in (before, after)), atol=1e-4
     )
+
+
+def test_a_blend_with_ngrams_finds_a_spelling_that_the_vectors_miss(ranking, tmp_path, capsys):
+    corpus, query = [*CORPUS, "αβγδεζηθ"], "αβγδεζηι"
+    blend = {"model_weight": 0.5, "cosine_weight": 1.0, "ngram_weight": 20.0, "offset": 1.0}
+    plain, blended = with_matching(ranking.folder), with_matching(ranking.folder, blend=blend)
+    assert len(CORPUS) not in [hit["corpus_id"] for hit in plain.search(query, corpus)]
+    plain.index(corpus, tmp_path / "index")
+    index = blended.index(corpus, tmp_path / "index")
+    assert "of another model" in capsys.readouterr().err
+    assert blended.search(query, index)[0]["corpus_id"] == len(CORPUS)

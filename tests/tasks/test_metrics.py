@@ -40,7 +40,7 @@ def test_ties_get_the_mean_over_every_file_order(rows):
 
 def test_a_query_without_an_answer_is_left_out():
     metrics = ranking_metrics([0.9, 0.1, 0.5, 0.4], [0, 1, 0, 0], ["p", "p", "q", "q"])
-    assert metrics == {"map": 0.5, "mrr": 0.5}
+    assert metrics == {"map": 0.5, "mrr": 0.5, "f1": 0.0}
 
 
 @needs_shared
@@ -87,3 +87,8 @@ def test_the_bootstrap_finds_the_standard_error():
     low, high = bootstrap_intervals(sample, lambda rows: {"mean": rows.mean()})["mean"]
     assert low < sample.mean() < high
     assert high - low == pytest.approx(2 * 1.96 * sample.std() / 20, rel=0.1)
+
+
+def test_the_f1_of_ranking_counts_every_pair_at_the_threshold():
+    scores, labels = [0.9, 0.6, 0.2, 0.7, 0.1], [1, 0, 1, 0, 0]
+    assert ranking_metrics(scores, labels, [*"pppqq"])["f1"] == pytest.approx(2 / 5)

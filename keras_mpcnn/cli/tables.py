@@ -1,0 +1,56 @@
+"""What the commands that take tables in and give tables out have in common."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from keras_mpcnn import Matcher
+from keras_mpcnn.cli.arguments import check_output, user_path
+from keras_mpcnn.cli.columns import add_text_column, text_column
+from keras_mpcnn.data import Texts, read_texts
+from keras_mpcnn.data.options import remembered_text
+from keras_mpcnn.data.writing import check_table_path
+
+
+def add_table_output(parser: argparse.ArgumentParser, required: bool = False) -> None:
+    formats = "a .csv, .tsv, .jsonl, .json or .xlsx"
+    parser.add_argument(
+        "--out",
+        required=required,
+        metavar="FILE",
+        type=user_path,
+        help=formats if required else f"{formats} (default: standard output)",
+    )
+
+
+def check_table_output(path: Path | None, *inputs: object) -> None:
+    if path:
+        check_table_path(path)
+        check_output(path, *inputs)
+
+
+def add_two_tables(parser: argparse.ArgumentParser, left: str) -> None:
+    """Add the flags that name the columns of a left and a right table."""
+    for flag, table in (("--text-a", left), ("--text-b", "RIGHT")):
+        parser.add_argument(
+            flag, metavar="COLUMNS", help=f"the text of {table} (default: as in training)"
+        )
+    add_text_column(parser, "both tables")
+
+
+def read_table(
+    matcher: Matcher, file: str, role: str, arguments: argparse.Namespace, **own: Any
+) -> Texts:
+    """Read a table of single texts with all its cells. `own` replaces flags, such as `text`."""
+    column: Any = text_column(arguments) | own
+    remembered = remembered_text(matcher.columns, role)
+    return read_texts(file, keep_cells=True, remembered=remembered, **column)
+
+
+def match_header(header: Sequence[str], taken: Sequence[str]) -> list[str]:
+    """Names for the columns of a match. If one of them is taken, all get a prefix."""
+    names, known = list(header), {name.strip().lower() for name in taken}
+    while not known.isdisjoint(name.strip().lower() for name in names):
+        names = [f"match_{name}" for name in names]
+    return names

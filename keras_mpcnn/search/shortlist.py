@@ -1,0 +1,69 @@
+"""The few texts of a corpus that are worth scoring against each query."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from keras_mpcnn._utils.messages import progress
+from keras_mpcnn._utils.neighbours import nearest
+from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.search.index import Index
+
+SHORTLIST = 12  # on dev, 20 or 50 put no more right answers first
+_DEPTH = 2  # vectors and n-grams each propose this many times the shortlist's size
+_PAIRS_AT_A_TIME = 8192
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """Three arrays [queries, size], nearest first. A row of -1 is an empty place."""
+
+    rows: np.ndarray
+    cosines: np.ndarray
+    ngrams: np.ndarray  # the cosines of character n-grams, or zeros if those were not used
+
+    def model_scores(
+        self, scorer: Scorer, queries: Sequence[str], corpus: Sequence[str]
+    ) -> np.ndarray:
+        """The model's score of each query with each of its candidates. Empty places get 0."""
+        scores, (firsts, places) = np.zeros(self.rows.shape), np.nonzero(self.rows >= 0)
+        with progress(total=len(firsts), desc="Scoring", unit=" pairs") as bar:
+            for start in range(0, len(firsts), _PAIRS_AT_A_TIME):
+                part = tuple(axis[start : start + _PAIRS_AT_A_TIME] for axis in (firsts, places))
+                text_a = [queries[row] for row in part[0].tolist()]
+                scores[part] = scorer.scores(text_a, [corpus[r] for r in self.rows[part].tolist()])
+                bar.update(len(text_a))
+        return scores
+
+
+def shortlist(
+    queries: Sequence[str], vectors: np.ndarray, index: Index, size: int, ngram_share: float
+) -> Shortlist:
+    """The `size` nearest by a mix of both cosines. An empty query has none."""
+    if ngram_share:
+        found = _by_both(queries, vectors, index, size, ngram_share)
+    else:
+        rows, cosines = nearest(vectors, index.vectors, size)
+        found = Shortlist(rows, cosines, np.zeros_like(cosines))
+    found.rows[[not query.strip() for query in queries]] = -1
+    return found
+
+
+def _by_both(
+    queries: Sequence[str], vectors: np.ndarray, index: Index, size: int, ngram_share: float
+) -> Shortlist:
+    ngrams, size = index.ngrams.embed(queries), min(size, len(index.texts))
+    by_vectors = nearest(vectors, index.vectors, _DEPTH * size)[0]
+    proposed = np.sort(np.hstack([by_vectors, index.ngrams.nearest(ngrams, _DEPTH * size)]))
+    proposed[:, 1:][proposed[:, 1:] == proposed[:, :-1]] = -1
+
+    parts, step = [], max(_PAIRS_AT_A_TIME // proposed.shape[1], 1)
+    for start in progress(range(0, len(queries), step), desc="Shortlisting"):
+        rows = proposed[start : start + step]
+        cosines = np.vecdot(vectors[start : start + step, None], index.vectors[rows])
+        overlaps = index.ngrams.cosines(ngrams[start : start + step], rows)
+        mixed = np.where(rows < 0, -np.inf, (1 - ngram_share) * cosines + ngram_share * overlaps)
+        best = np.argsort(-mixed, kind="stable")[:, :size]
+        parts.append([np.take_along_axis(values, best, 1) for values in (rows, cosines, overlaps)])
+    return Shortlist(*map(np.vstack, zip(*parts, strict=True)))
