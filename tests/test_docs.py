@@ -13,6 +13,7 @@ import pytest
 from keras_mpcnn.cli import build_parser
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.training.state import TrainingState
+from tests.doc_tables import write_tables
 from tests.support import ROOT, graded_pairs, write_csv, write_teacher
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "export/README.md"]
@@ -52,6 +53,7 @@ def files(tmp_path, monkeypatch, vectors, similarity, ranking):
     for name in ("texts.txt", "faq.txt"):
         (tmp_path / name).write_text("\n".join(row[0] for row in rows), encoding="utf-8")
     (tmp_path / "tuning").symlink_to(ROOT / "tuning")
+    write_tables(tmp_path)
 
 
 @pytest.mark.slow
