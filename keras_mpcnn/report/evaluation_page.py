@@ -116,7 +116,7 @@ def _ranking(
     groups = [rows for rows in rows_by_group(pairs) if relevant[rows].any()]
 
     def ordered(scores: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        """Each query's rows, best first, and the rank of its first right answer. It loses ties."""
+        """Each query's rows, best first, and its first right answer's rank, last among any ties."""
         orders = [rows[np.lexsort((relevant[rows], -scores[rows]))] for rows in groups]
         return orders, np.array([relevant[order].argmax() + 1 for order in orders])
 

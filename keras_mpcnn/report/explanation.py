@@ -104,7 +104,10 @@ def _activation(words: Words, width: int, windows: list[Window]) -> dict[str, An
     return {
         "width": width,
         "shares": (words.membership @ shares).tolist(),
-        "strongest": {"words": [words.words[i] for i in words.holding(tokens)], "share": share},
+        "strongest": {
+            "words": [words.words[i] for i in words.positions_of(tokens)],
+            "share": share,
+        },
     }
 
 

@@ -39,13 +39,13 @@ class Words:
         """[words, tokens]: multiplying by this averages token values over each word."""
         return self.membership / self.membership.sum(axis=1, keepdims=True)
 
-    def holding(self, tokens: slice) -> list[int]:
+    def positions_of(self, tokens: slice) -> list[int]:
         """The positions of the words that hold any of these tokens."""
         return np.flatnonzero(self.membership[:, tokens].any(axis=1)).tolist()
 
     def phrase(self, tokens: slice) -> str:
         """The words that hold these tokens, as they were typed."""
-        places = self.holding(tokens)
+        places = self.positions_of(tokens)
         return self.text[self.spans[places[0]][0] : self.spans[places[-1]][1]] if places else ""
 
 

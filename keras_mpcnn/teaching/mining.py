@@ -1,4 +1,4 @@
-"""Choosing pairs for a teacher to score: mostly near ones, since random ones are all alike."""
+"""Mining pairs for a teacher to score: mostly neighbours, since random pairs all score low."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Mixing what a teacher makes of each word into that word's vector.
+"""Blending the teacher's embedding of each word into that word's vector.
 
 Mined pairs teach only the words that they hold. This reaches the rest of the vocabulary.
 """

@@ -17,18 +17,18 @@ def search_plot(trials: list[dict[str, Any]], winner: dict[str, Any], space: Spa
     rows = math.ceil(len(space) / columns)
     figure = Figure((max(3.4 * columns, 5), 2.6 * rows + 0.5), layout="constrained")
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
-    sound = [trial for trial in trials if not trial["diverged"]]
+    converged = [trial for trial in trials if not trial["diverged"]]
     styles: list[tuple[str, list[Any], dict[str, Any]]] = [
-        ("trial", sound, {"color": BLUE}),
+        ("trial", converged, {"color": BLUE}),
         (
             "untuned",
-            [t for t in sound if t["trial"] == 1],
+            [t for t in converged if t["trial"] == 1],
             {"color": GREY, "marker": "s", "s": 45},
         ),
         ("winner", [winner], {"color": ORANGE, "marker": "*", "s": 170}),
     ]
     for place, (panel, (name, values)) in enumerate(zip(panels, space.items(), strict=False)):
-        choices = sorted({trial["options"][name] for trial in sound}, key=_numbers_first)
+        choices = sorted({trial["options"][name] for trial in converged}, key=_numbers_first)
         if isinstance(values, list):
             panel.set_xticks(range(len(choices)), map(_spelled, choices))
             panel.set_xlim(-0.5, len(choices) - 0.5)

@@ -1,4 +1,4 @@
-"""`tune`: many trials, judged on dev, and the winner as an ordinary model."""
+"""`tune`: many trials, compared on dev, with the best one saved as an ordinary model."""
 
 import os
 from contextlib import nullcontext
@@ -28,7 +28,7 @@ from keras_mpcnn.tuning.tuner import Tuner, announce_trial, role
 
 ALGORITHMS = ("random", "hyperband", "bayesian")
 RECORD = "search.json"
-_AS_GOOD = 0.001  # sums this near to the highest count as the best too
+_TIE_MARGIN = 0.001  # sums this near to the highest count as the best too
 
 Trial = dict[str, Any]
 
@@ -92,7 +92,7 @@ def tune(
     if (out / RECORD).exists():  # an earlier release's search goes on as it began
         added = options_added_since(workspace.read_record(out / RECORD)["identity"])
         prepared = prepared.with_options({n: v for n, v in added.items() if n not in options})
-    record = _claim(out / RECORD, prepared, searched, algorithm)
+    record = _open_record(out / RECORD, prepared, searched, algorithm)
 
     tuner = Tuner(prepared, searched, algorithm, trials, out) if trials > 1 and searched else None
     if is_worker:
@@ -114,22 +114,24 @@ def tune(
             finished += tuner.finished_trials()
 
         untuned = {name: prepared.config.options()[name] for name in searched}
-        table = [_trial(n, untuned | own, results) for n, (own, results) in enumerate(finished, 1)]
+        table = [
+            _trial(n, untuned | values, results) for n, (values, results) in enumerate(finished, 1)
+        ]
         return _save_winner(prepared, searched, table, out)
 
 
 def winner_of(trials: list[Trial]) -> Trial:
-    """The thesis's rule: by the sum of the two dev metrics, and among the best by the first."""
-    sound = [trial for trial in trials if not trial["diverged"]]
-    if not sound:
+    """The trial with the highest sum of the two dev metrics. The first metric breaks ties."""
+    converged = [trial for trial in trials if not trial["diverged"]]
+    if not converged:
         raise InputError("Every trial diverged.\nSearch lower values of learning_rate.")
-    highest = max(trial["score"] for trial in sound)
-    best = [trial for trial in sound if trial["score"] >= highest - _AS_GOOD]
+    highest = max(trial["score"] for trial in converged)
+    best = [trial for trial in converged if trial["score"] >= highest - _TIE_MARGIN]
     return max(best, key=lambda trial: next(iter(trial["dev"].values())))
 
 
-def _claim(path: Path, prepared: Prepared, space: Space, algorithm: str) -> dict[str, Any]:
-    """This search's record. KerasTuner itself would go on with any other search's trials."""
+def _open_record(path: Path, prepared: Prepared, space: Space, algorithm: str) -> dict[str, Any]:
+    """Read or create search.json. A folder with a different search is refused, not resumed."""
     spelled = {
         name: v if isinstance(v, list) else [v.low, v.high, v.log] for name, v in space.items()
     }

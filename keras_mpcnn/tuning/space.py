@@ -42,7 +42,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Say where the option was that an error is about."""
+    """Prefix any `InputError` raised in this block with `place`, such as a file's name."""
     try:
         yield
     except InputError as error:

@@ -34,7 +34,7 @@ RUNS = "runs"
 
 
 @dataclass
-class _Planned:
+class _PlannedRun:
     variant: str
     trial: int
     parameters: int
@@ -129,7 +129,7 @@ def _run_study(study: Study, sources: Sources, out: Path) -> dict[str, Any]:
     return results
 
 
-def _plan(study: Study, sources: Sources, defaults: Options) -> list[_Planned]:
+def _plan(study: Study, sources: Sources, defaults: Options) -> list[_PlannedRun]:
     """All runs, trial by trial. Building each variant once finds any that can't be built."""
     prepared_for: dict[Any, tuple[Prepared, Fingerprint]] = {}
     parameters: dict[str, int] = {}
@@ -149,11 +149,13 @@ def _plan(study: Study, sources: Sources, defaults: Options) -> list[_Planned]:
                 with located(f"The variant {variant.name!r}"):
                     parameters[variant.name] = count_parameters(starting_model(start))
             prepared, identity = replace(shared, start=start), identity | config.options()
-            plan.append(_Planned(variant.name, trial, parameters[variant.name], prepared, identity))
+            plan.append(
+                _PlannedRun(variant.name, trial, parameters[variant.name], prepared, identity)
+            )
     return plan
 
 
-def _train(planned: _Planned, clock: TimeEstimate) -> dict[str, Any]:
+def _train(planned: _PlannedRun, clock: TimeEstimate) -> dict[str, Any]:
     started = time.perf_counter()
     run, test = try_training(planned.prepared, [clock]), planned.prepared.test
     record = {"identity": planned.identity, "dev": run and dev_metrics(run), "test": None}

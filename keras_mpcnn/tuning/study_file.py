@@ -44,7 +44,7 @@ class Study:
     variants: list[Variant]  # the baseline first
 
     def configurations(self) -> list[dict[str, Any]]:
-        """What all variants share in each trial. More trials leave the earlier ones as they are."""
+        """Each trial's seed and drawn options. Adding trials does not change earlier ones."""
         first = int(self.options.get("seed", 0))
         return [
             draw(self.vary, np.random.default_rng(seed)) | {"seed": seed}

@@ -14,7 +14,7 @@ _RANGES = {"pearson": (-1, 1), "spearman": (-1, 1), "mse": (0, math.inf)}  # the
 
 
 def summarize(runs: dict[str, list[dict[str, Any]]], split: str) -> list[dict[str, Any]]:
-    """Each variant against the first: `metrics` on `split`, and `dev` to make choices by."""
+    """Compare each variant with the first: on `split` as `metrics`, and on dev as `dev`."""
     names = next(run["dev"] for its_runs in runs.values() for run in its_runs if run["dev"])
 
     def values(variant: str, part: str, metric: str) -> Values:
@@ -43,13 +43,17 @@ def paired(
     values: Values, baseline: Values, limits: tuple[float, float] = (-1, 1)
 ) -> dict[str, Any]:
     """The mean, its 95% t-interval within `limits`, and the median difference from the baseline."""
-    sound = [value for value in values if value is not None]
+    converged = [value for value in values if value is not None]
     changes = [
         v - b for v, b in zip(values, baseline, strict=True) if v is not None and b is not None
     ]
-    mean, interval = float(np.mean(sound)) if sound else None, None
-    if len(sound) > 1:
-        reach = stats.t.ppf(0.975, len(sound) - 1) * np.std(sound, ddof=1) / len(sound) ** 0.5
+    mean, interval = float(np.mean(converged)) if converged else None, None
+    if len(converged) > 1:
+        reach = (
+            stats.t.ppf(0.975, len(converged) - 1)
+            * np.std(converged, ddof=1)
+            / len(converged) ** 0.5
+        )
         interval = np.clip([mean - reach, mean + reach], *limits).tolist()
     delta = float(np.median(changes)) if changes else None
     return {"values": list(values), "mean": mean, "interval": interval, "delta": delta}

@@ -1,4 +1,4 @@
-"""What searches and studies share: their arguments, and one of many runs on the same data."""
+"""One training run of a search or a study, and the arguments that both take."""
 
 from collections.abc import Sequence
 from typing import Any
