@@ -82,9 +82,11 @@ class FittedModel:
         return model
 
     def export(self, request: Request) -> ExportReport:
+        model = self.keras_model()  # first, since it imports Keras quietly
+
         from keras_mpcnn.export.formats import export
 
-        return export(self.keras_model(), request, self._dev)
+        return export(model, request, self._dev)
 
     def save(self, path: Path) -> None:
         check_model_destination(path)
@@ -93,9 +95,10 @@ class FittedModel:
 
     def _export_or_rescue(self, path: Path) -> bytes:
         """The verified ONNX file. If it can't be made, the weights are saved before the error."""
+        model = self.keras_model()
+
         from keras_mpcnn.export.formats import verified_onnx
 
-        model = self.keras_model()
         try:
             onnx, verification = verified_onnx(model, self._dev)
         except Exception as error:  # the converters raise all kinds

@@ -38,7 +38,7 @@ _COMMANDS = (
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mpcnn",
-        description="Turn a file of sentence pairs into a small, fast model. Try: mpcnn demo",
+        description="Learn what a match is in your own pairs of texts. Try: mpcnn demo",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"keras-mpcnn {__version__}")
@@ -49,7 +49,6 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale

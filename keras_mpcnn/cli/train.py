@@ -5,6 +5,7 @@ from typing import Any
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.messages import log
+from keras_mpcnn._utils.quiet_import import import_keras_quietly
 from keras_mpcnn._utils.workers import is_chief
 from keras_mpcnn.cli.arguments import (
     Commands,
@@ -67,6 +68,7 @@ def _tensorboard(logs: Path | None) -> list[Any]:
     if logs is None:
         return []
     atomic.check_writable(logs / "train")
+    import_keras_quietly()
 
     import keras
 
