@@ -15,7 +15,7 @@ from keras_mpcnn._utils.onnx_builder import GraphBuilder, insert
 from keras_mpcnn.runtime.transformer_graph import GRAPH_NAME
 
 _WORTH_QUANTIZING = 1024  # values
-_BLOCK = 128  # inputs of a product that share one scale
+_BLOCK = 32  # inputs of a product that share one scale. 128 doubles the error
 
 
 def quantize(graph: onnx.GraphProto, standard_operators: bool) -> None:
