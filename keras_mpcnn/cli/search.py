@@ -9,6 +9,7 @@ from keras_mpcnn.cli.arguments import (
     Commands,
     add_command,
     add_model,
+    check_output,
     hits_text,
     show,
     user_path,
@@ -47,6 +48,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("--query-text names a column of --queries.\nPass that file too.")
     matcher = Matcher.load(arguments.model)
     check_table_output(arguments.out, arguments.queries, arguments.corpus, arguments.index)
+    if arguments.index and not arguments.index.is_file():  # a saved one may be read-only
+        check_output(arguments.index)
     queries = Texts([arguments.query], header=["query"], cells=[[arguments.query]])
     if arguments.queries:
         queries = read_table(

@@ -1,6 +1,9 @@
 """Checking, before any work, that an output can be written and would destroy nothing."""
 
+import os
+import sys
 from collections.abc import Iterable, Set
+from contextlib import suppress
 from pathlib import Path
 
 from keras_mpcnn._utils import atomic
@@ -50,10 +53,21 @@ def check_file_destination(path: Path, folder_entries: Set[str] | None = None) -
 
 
 def check_not_an_input(path: Path, inputs: Iterable[object]) -> None:
-    """Raise if `path` is one of the files that the job reads, by any name or link."""
+    """Raise if the job reads `path`: by any name, in a Castor folder or as standard input."""
     for source in inputs:
-        is_file = isinstance(source, str | Path) and Path(source).expanduser().is_file()
-        if is_file and path.exists() and path.samefile(Path(str(source)).expanduser()):
+        if isinstance(source, str | Path) and _is_read_from(path, source):
             raise InputError(
                 f"{path}: this is also an input, so it was not replaced.\nChoose a new name."
             )
+
+
+def _is_read_from(path: Path, source: str | Path) -> bool:
+    with suppress(OSError, ValueError):  # such as a missing file, or a closed standard input
+        if source == "-":
+            return os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
+        source = Path(source).expanduser()
+        if source.is_dir() and path.suffix in (".toks", ".txt") and path.exists():
+            return path.resolve().is_relative_to(source.resolve())
+        # An index is an input even before its first run has written it.
+        return path.resolve() == source.resolve() or path.samefile(source)
+    return False

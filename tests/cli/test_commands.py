@@ -225,6 +225,15 @@ def test_check_counts_groups_with_no_positive(mpcnn, vectors, tmp_path):
         (["report", "MODEL", "DATA", "--out", "DATA"], "also an input"),
         (["predict", "MODEL", "--input", "DATA", "--out", "DATA"], "also an input"),
         (["dedupe", "MODEL", "DATA", "--out", "DATA"], "also an input"),
+        (["link", "MODEL", "nowhere.csv", "DATA", "--out", "DATA"], "also an input"),
+        (["suggest", "MODEL", "a.txt", "--exclude", "DATA", "--out", "DATA"], "also an input"),
+        (
+            ["search", "MODEL", "a", "--corpus", "DATA", "--index", "NEW", "--out", "NEW"],
+            "an input",
+        ),
+        (["search", "MODEL", "a", "--corpus", "nowhere.txt", "--index", "MODEL"], "something else"),
+        (["train", "DATA", "--teacher", "MODEL", "--out", "MODEL"], "also an input"),
+        (["train", "DATA", "--tensorboard", "NEW", "--out", "NEW"], "a folder of its own"),
         (["predict", "MODEL", "only one"], "two texts"),
         (["predict", "nowhere", "a", "b"], "not a model folder"),
         (["predict", "MODEL", "a", "b", "--out", "scores.pdf"], "scores.pdf"),
@@ -234,7 +243,22 @@ def test_check_counts_groups_with_no_positive(mpcnn, vectors, tmp_path):
 def test_bad_input_exits_with_2_and_harms_no_model(mpcnn, similarity, tmp_path, arguments, message):
     model = shutil.copytree(similarity.folder, tmp_path / "model")
     paths = {"MODEL": model, "DATA": write_csv(tmp_path / "in.csv", CLEAN)}
+    paths["NEW"] = tmp_path / "new.csv"
     result = mpcnn(*(paths.get(argument, argument) for argument in arguments))
     assert (result.code, result.out) == (2, "")
     assert message in result.err
     assert Matcher.load(model).metrics == similarity.matcher.metrics
+
+
+def test_standard_input_and_a_castor_folder_are_inputs_too(
+    mpcnn, similarity, tmp_path, monkeypatch
+):
+    data = write_csv(tmp_path / "in.csv", CLEAN)
+    with data.open(encoding="utf-8") as file:
+        monkeypatch.setattr("sys.stdin", file)
+        piped = mpcnn("predict", similarity.folder, "--input", "-", "--out", data)
+    for name, line in {"a.toks": "a dog", "b.toks": "a cat", "sim.txt": "3"}.items():
+        (tmp_path / name).write_text(line)
+    castor = mpcnn("report", similarity.folder, tmp_path, "--out", tmp_path / "sim.txt")
+    assert "also an input" in piped.err
+    assert "also an input" in castor.err
