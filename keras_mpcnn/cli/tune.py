@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _trials_table(metrics: dict[str, Any]) -> str:
     trials = metrics["trials"]
     options = list({name: None for trial in trials for name in trial["options"]})
-    names = list(metrics["dev"])[:2]
+    names = [name for name in metrics["dev"] if name != "top_1"][:2]  # trials are judged on pairs
     rows = [["trial", *options, *(f"dev {name}" for name in names), ""]]
     for trial in trials:
         values = [trial["options"].get(name, "") for name in options]

@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Splits, Texts
-from keras_mpcnn.data.cells import folded
+from keras_mpcnn.data.cells import folded, quoted
 from keras_mpcnn.errors import InputError, argument
 
 _PARTNERS = 2  # matches that each text of a cluster is paired with
@@ -19,16 +19,23 @@ _POOL = 10_000  # pairs among which near misses are sought, which bounds the tim
 _BLOCK = 500
 
 
-def taken_as_matches(data: Pairs | Texts) -> str:
-    meaning = "the texts of a cluster" if isinstance(data, Texts) else "the two texts of each row"
-    return (
-        f"{data.source}: no labels were found, so {meaning} are taken to match, and negatives are "
-        f"made from the others. If it has labels, name their column with {argument('label')}."
-    )
+def announce_matches(data: Pairs | Texts) -> None:
+    """Say how data with no label for each pair is understood. For pairs, that is a guess."""
+    if isinstance(data, Texts):
+        log.info(
+            f"{data.source}: texts with the same {quoted(str(data.columns['group']))} are taken to "
+            "match, and negatives are made from the others."
+        )
+    else:
+        log.warning(
+            f"{data.source}: no labels were found, so the two texts of each row are taken to "
+            "match, and negatives are made from the others. If it has labels, name their column "
+            f"with {argument('label')}."
+        )
 
 
 def splits_of_matches(
-    data: Pairs | Texts, dev: Pairs | None, test: Pairs | None, dev_share: float
+    data: Pairs | Texts, dev: Pairs | Texts | None, test: Pairs | Texts | None, dev_share: float
 ) -> Splits:
     """Splits labelled 1 and 0. Each has its own clusters, and makes its negatives from those."""
     train = _clustered_pairs(data)
@@ -39,8 +46,10 @@ def splits_of_matches(
         )
         log.info(f"Holding out {len(set(held.groups or ())):,} clusters as dev.")
 
-    def labelled(pairs: Pairs | None) -> Pairs | None:
-        return _with_negatives(_clustered_pairs(pairs)) if pairs and not pairs.labels else pairs
+    def labelled(given: Pairs | Texts | None) -> Pairs | None:
+        if given is None or (isinstance(given, Pairs) and given.labels):
+            return given
+        return _with_negatives(_clustered_pairs(given))
 
     return Splits(_with_negatives(train), labelled(dev), labelled(test))
 

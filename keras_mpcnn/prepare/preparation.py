@@ -9,21 +9,25 @@ import numpy as np
 from keras_mpcnn._utils.messages import collected_warnings, log
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import Pairs, Splits, Texts
+from keras_mpcnn.data.options import ColumnNames
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.prepare import checks
 from keras_mpcnn.prepare.continuation import ContinuedModel
 from keras_mpcnn.prepare.groups import with_small_groups
 from keras_mpcnn.prepare.origins import NewModel, Origin, Settings, two_to_a_row
 from keras_mpcnn.prepare.prepared import Examples, Prepared
+from keras_mpcnn.prepare.routing import Routing, routing_of, routing_splits
 from keras_mpcnn.prepare.sources import Sources
 from keras_mpcnn.prepare.splitting import task_and_splits, with_dev
 from keras_mpcnn.presets import FEW_LABELS
-from keras_mpcnn.runtime.transformer_scorer import new_states
+from keras_mpcnn.runtime.transformer_scorer import TransformerEmbedder, new_states
+from keras_mpcnn.store.matching import Matching
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Similarity, Task
 from keras_mpcnn.teaching import distillation
 from keras_mpcnn.teaching.distillation import ExcludedPairs
 from keras_mpcnn.teaching.teacher import Teacher
+from keras_mpcnn.text.embedder import Embedder
 
 _FROM_0_TO_1 = Similarity((0.0, 0.2, 0.4, 0.6, 0.8, 1.0))
 _COSINE = Similarity((-1, 1), threshold=0.8)
@@ -52,7 +56,10 @@ def prepare(sources: Sources, settings: Settings) -> Prepared:
         return _from_unlabelled_texts(_origin(sources, settings), sources.train)
 
     origin = _origin(sources, settings)
-    prepared = _from_labelled_pairs(origin, *task_and_splits(origin))
+    routing = routing_of(sources, origin.data_options.dev_share)
+    prepared = _from_labelled_pairs(origin, *task_and_splits(origin, routing))
+    if routing:
+        prepared = _with_own_neighbours(prepared, routing)
     if sources.teacher:
         return _with_distillation(prepared, sources, sources.teacher)
     if not (sources.init or prepared.start.transformer) and len(prepared.train.pairs) < FEW_LABELS:
@@ -72,7 +79,9 @@ def check_data(read: Callable[[], Sources], settings: Settings) -> DataCheck:
         sources = read()
         try:
             origin = _origin(sources, settings)
-            task, splits = task_and_splits(origin)
+            task, splits = task_and_splits(
+                origin, routing_of(sources, origin.data_options.dev_share)
+            )
             _from_labelled_pairs(origin, task, splits)
         except InputError as error:
             warnings.append(" ".join(str(error).splitlines()))
@@ -96,6 +105,20 @@ def _from_labelled_pairs(origin: Origin, task: Task, splits: Splits) -> Prepared
     splits = replace(splits, train=with_small_groups(splits.train, task, origin.config(task)))
     start = origin.model(task, origin.config(task, len(splits.train)), splits.train)
     return _tokenized(origin, start, splits)
+
+
+def _with_own_neighbours(prepared: Prepared, routing: Routing) -> Prepared:
+    """Pair the texts anew by the model's own shortlist, which there was no model for before."""
+    start = prepared.start
+    embedder: Embedder = start.static_baseline
+    if start.transformer:
+        from keras_mpcnn.runtime.transformer_graph import onnx_encoder  # onnx is slow to import
+
+        encode = onnx_encoder(start.transformer, start.weights)
+        embedder = TransformerEmbedder(start, encode, prepared.states)
+    splits = routing_splits(routing, prepared.test, embedder)
+    train, dev = (_examples(pairs, start) for pairs in (splits.train, splits.dev))
+    return replace(prepared, train=train, dev=dev, routing=routing)
 
 
 def _untrained(origin: Origin, texts: Texts) -> Prepared:
@@ -167,12 +190,21 @@ def _with_distillation(prepared: Prepared, sources: Sources, teacher: Teacher) -
 
 
 def _tokenized(origin: Origin, start: TrainedModel, splits: Splits) -> Prepared:
-    def examples(pairs: Pairs | None) -> Examples:
-        assert pairs is not None
-        targets = start.task.targets(pairs) if pairs else np.empty((0, len(start.task.labels)))
-        return Examples.of(pairs, targets, start.tokenizer)
-
-    train, dev = examples(splits.train), examples(splits.dev)
+    train, dev = _examples(splits.train, start), _examples(splits.dev, start)
     checks.warn_of_unreadable_texts(train, start.tokenizer)
+    start = replace(start, matching=Matching(_columns(origin.sources)))
     states = new_states(start, "float16") if start.transformer else None
     return Prepared(start, train, dev, splits.test, init=origin.sources.init, states=states)
+
+
+def _examples(pairs: Pairs | None, start: TrainedModel) -> Examples:
+    assert pairs is not None
+    targets = start.task.targets(pairs) if pairs else np.empty((0, len(start.task.labels)))
+    return Examples.of(pairs, targets, start.tokenizer)
+
+
+def _columns(sources: Sources) -> ColumnNames:
+    """The columns to remember. Those of a file from `suggest` say nothing of the user's tables."""
+    columns = dict(sources.train.columns)
+    is_suggested = [columns.get("text_a"), columns.get("text_b")] == ["text_a", "text_b"]
+    return sources.init.matching.columns if sources.init and is_suggested else columns

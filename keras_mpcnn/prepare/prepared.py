@@ -7,6 +7,7 @@ import numpy as np
 
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import Pairs
+from keras_mpcnn.prepare.routing import Routing
 from keras_mpcnn.presets import Options
 from keras_mpcnn.runtime.token_states import TokenStates
 from keras_mpcnn.store.trained import TrainedModel
@@ -45,6 +46,7 @@ class Prepared:
     distillation: Examples | None = None  # teacher-scored pairs, trained on for one epoch first
     teacher: str | None = None  # its name, for the record
     init: TrainedModel | None = None  # the earlier model that `start` was made from
+    routing: Routing | None = None  # the texts behind the pairs, if the job is routing
     # A frozen transformer's states, which the first training encodes and later trials reuse.
     states: TokenStates | None = None
 

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from keras_mpcnn.data import Pairs, ReadOptions, Texts, read_split
+from keras_mpcnn.data.labelled import read_labelled
 from keras_mpcnn.data.options import DETECT
 from keras_mpcnn.data.reading import read_other_splits, read_pairs_or_texts, read_unlabelled
+from keras_mpcnn.data.splits import Split
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.folder import read_folder
@@ -22,6 +24,9 @@ class Sources:
     teacher: Teacher | None = None
     unlabelled: Pairs | Texts | None = None
     init: TrainedModel | None = None
+    # In place of `dev` and `test`, when they are single texts with clusters, as `train` is.
+    dev_texts: Texts | None = None
+    test_texts: Texts | None = None
 
 
 def read_sources(
@@ -43,16 +48,33 @@ def read_sources(
     train = read_pairs_or_texts(data, options, needs_clusters=needs_labels and teacher is None)
     is_labelled = isinstance(train, Pairs) and train.labels is not None
     splits = read_other_splits(data, options, is_labelled)
-    columns = DETECT if isinstance(train, Texts) else options
+    given: dict[Split, Any] = {"dev": dev, "test": test}
+    held = {s: _read_held_out(d, s, train, options) for s, d in given.items() if d is not None}
+    splits |= {split: pairs for split, pairs in held.items() if isinstance(pairs, Pairs)}
+    texts = {split: texts for split, texts in held.items() if isinstance(texts, Texts)}
     if isinstance(init, Scorer):
         init = init.trained
     elif init is not None:
         init = read_folder(Path(init).expanduser())[0]
     return Sources(
         train,
-        splits.get("dev") if dev is None else read_split(dev, "dev", columns),
-        splits.get("test") if test is None else read_split(test, "test", columns),
+        splits.get("dev"),
+        splits.get("test"),
         None if teacher is None else open_teacher(teacher),
         None if unlabelled is None else read_unlabelled(unlabelled, options),
         init,
+        texts.get("dev"),
+        texts.get("test"),
     )
+
+
+def _read_held_out(
+    data: Any, split: Split, train: Pairs | Texts, options: ReadOptions
+) -> Pairs | Texts:
+    """With single texts to train on, the options name their columns, which pairs don't have."""
+    if isinstance(train, Pairs):
+        return read_split(data, split, options)
+    if train.clusters is None:
+        return read_split(data, split)
+    like_train = ReadOptions(skip_bad_rows=options.skip_bad_rows, remembered=train.columns)
+    return read_labelled(data, split, like_train)

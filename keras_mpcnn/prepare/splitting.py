@@ -4,25 +4,30 @@ from dataclasses import replace
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Splits, hold_out
-from keras_mpcnn.data.clusters import splits_of_matches, taken_as_matches
+from keras_mpcnn.data.clusters import announce_matches, splits_of_matches
 from keras_mpcnn.errors import argument
 from keras_mpcnn.prepare import checks
 from keras_mpcnn.prepare.origins import Origin
+from keras_mpcnn.prepare.routing import Routing, routing_splits
 from keras_mpcnn.tasks import Task
 
 MAX_HELD_OUT = 10_000
 
 
-def task_and_splits(origin: Origin) -> tuple[Task, Splits]:
+def task_and_splits(origin: Origin, routing: Routing | None) -> tuple[Task, Splits]:
     """Detect the task. Pairs with no labels, and texts of one cluster, are taken to match."""
     sources, options = origin.sources, origin.data_options
     if isinstance(sources.train, Pairs) and sources.train.labels is not None:
         splits = Splits(sources.train, sources.dev, sources.test)
     else:
-        log.warning(taken_as_matches(sources.train))
-        share = min(options.dev_share, MAX_HELD_OUT / 3 / len(sources.train))
-        splits = splits_of_matches(sources.train, sources.dev, sources.test, share)
         options = replace(options, task=options.task or "classification")
+        announce_matches(sources.train)
+        if routing:
+            splits = routing_splits(routing, sources.test, embedder=None)
+        else:
+            share = min(options.dev_share, MAX_HELD_OUT / 3 / len(sources.train))
+            dev, test = sources.dev or sources.dev_texts, sources.test or sources.test_texts
+            splits = splits_of_matches(sources.train, dev, test, share)
     checks.warn_of_repeated_pairs(splits)
     task = origin.task(splits.train, options)
     log.info(f"The task is {task.describe()}.")

@@ -59,7 +59,7 @@ def suggest(
     if len(pairs) < count:
         log.warning(f"Only {len(pairs):,} new pairs are alike enough to be worth a label.")
     sides = (scorer.shortlist_embedder.embed([pair[side] for pair in pairs]) for side in (0, 1))
-    chosen = (pairs[place] for place in _varied(sum(sides), count)) if pairs else ()
+    chosen = (pairs[place] for place in _varied(np.add(*sides), count)) if pairs else ()
     return [{"text_a": a, "text_b": b, "label": None} for a, b in chosen]
 
 

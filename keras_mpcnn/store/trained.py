@@ -36,7 +36,8 @@ class TrainedModel:
     weights: Weights  # the network's, each named "layer/weight"
     # If training changed pretrained weights, their first values: the baseline is untrained.
     baseline_weights: Weights = field(default_factory=dict)
-    # If search has word vectors of its own, the "ids" and "vectors" of the rows that differ.
+    # If search has word vectors of its own, the "ids" and "vectors" of the rows that differ. A
+    # transformer has a "projection" of its embedding in their place.
     shortlist_weights: Weights = field(default_factory=dict)
     baseline_fit: list[float] = field(default_factory=list)  # from `fit_baseline`, on dev
     metrics: dict[str, Any] = field(default_factory=dict)
@@ -88,8 +89,7 @@ class TrainedModel:
 
     def describe(self) -> str:
         """The task and the main result on dev, in one line."""
-        metric = self.task.main_metric
-        value = (self.metrics.get("dev") or {}).get(metric)
+        metric, value = next(iter((self.metrics.get("dev") or {}).items()), (None, None))
         return self.task.describe() + ("" if value is None else f"; dev {metric} {value:.3f}")
 
     def chosen_options(self) -> dict[str, Any]:

@@ -27,14 +27,16 @@ def evaluation_table(evaluations: Mapping[str, Mapping[str, Any]]) -> str:
 
 
 def training_table(metrics: Mapping[str, Any]) -> str:
-    """The same table for the dev and test results in `Matcher.metrics`."""
-    parts = ("rows", "intervals", "baseline")
-    return evaluation_table(
-        {
-            split: {"metrics": metrics[split]} | {part: metrics[part][split] for part in parts}
-            for split in metrics["baseline"]
-        }
-    )
+    """The same table for the results in `Matcher.metrics`: dev, any cross-validation, and test."""
+    evaluations = {}
+    for split in metrics["baseline"]:
+        # Routing has a metric of its own. The others are of pairs that training made up.
+        shown = {"top_1": metrics[split]["top_1"]} if "top_1" in metrics[split] else metrics[split]
+        parts = {part: metrics[part][split] for part in ("rows", "intervals", "baseline")}
+        evaluations[split] = {"metrics": shown, **parts}
+        if split == "dev" and "cross_validation" in metrics:
+            evaluations["train and dev, cross-validated"] = metrics["cross_validation"]
+    return evaluation_table(evaluations)
 
 
 def difference_table(difference: Mapping[str, Mapping[str, Any]]) -> str:

@@ -74,8 +74,10 @@ def fit_blend(scorer: Scorer, train: Pairs, dev: Pairs) -> Blend | None:
     )
 
 
-def fit_routing_blend(scorer: Scorer, examples: Texts, dev: Texts) -> Blend:
+def fit_routing_blend(scorer: Scorer, examples: Texts, dev: Texts) -> Blend | None:
     """Every dev text has a right example, so the cut is one that nearly all of them reach."""
+    if not isinstance(scorer.task, Binary):
+        return None
     sample = _sample(len(dev))
     rows, values = _candidates(scorer, [dev.texts[row] for row in sample], examples.texts)
     is_right = np.array(examples.clusters)[rows] == np.array(dev.clusters)[sample, None]

@@ -1,19 +1,28 @@
 """What follows the last epoch: the threshold, the baseline, the metrics and the shortlist."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from keras_mpcnn._utils.messages import log
+from keras_mpcnn.data import Pairs, Texts
 from keras_mpcnn.errors import argument
 from keras_mpcnn.modeling.keras_model import KerasModel
-from keras_mpcnn.prepare import Prepared
-from keras_mpcnn.store.matching import Matching
+from keras_mpcnn.prepare import Examples, Prepared
+from keras_mpcnn.prepare.routing import Routing
+from keras_mpcnn.presets import FEW_LABELS
+from keras_mpcnn.search.blend import Blend
+from keras_mpcnn.search.evaluation import measure_routing
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Ranking
-from keras_mpcnn.tasks.baseline import fit_baseline
+from keras_mpcnn.tasks.baseline import baseline_probabilities, fit_baseline
+from keras_mpcnn.tasks.evaluation import Evaluation, evaluate
 from keras_mpcnn.tasks.thresholds import precision_curve
-from keras_mpcnn.training.blend_fitting import fit_blend
+from keras_mpcnn.training.blend_fitting import fit_blend, fit_routing_blend
+from keras_mpcnn.training.cluster_fitting import fit_to_clusters
 from keras_mpcnn.training.cross_validation import held_out_predictions
 from keras_mpcnn.training.shortlist_fitting import fit_shortlist
 
@@ -21,11 +30,17 @@ from keras_mpcnn.training.shortlist_fitting import fit_shortlist
 def finish(model: KerasModel, prepared: Prepared) -> KerasModel:
     """Complete a model that `train` returned. This is the one look at the test set."""
     calibrate(model, prepared)
-    _fit_search(model, prepared)
-    model.trained = replace(
-        model.trained, metrics=_measure(model, prepared) | model.trained.metrics
-    )
-    _advise(model.trained)
+    results = {name: model.scorer.evaluate(pairs) for name, pairs in _splits(prepared).items()}
+    if prepared.routing:
+        for name, routed in _finish_routing(model, prepared.routing).items():
+            results[name] = _joined(routed, results.get(name))
+    else:
+        _fit_search(model, prepared)
+    metrics = _as_metrics(results, model, prepared) | model.trained.metrics
+    if model.out_of_fold:
+        metrics["cross_validation"] |= _evaluate_folds(model, *model.out_of_fold)
+    model.trained = replace(model.trained, metrics=metrics)
+    _advise(model.trained, prepared, metrics.get("cross_validation") or results.get("dev"))
     return model
 
 
@@ -41,44 +56,96 @@ def calibrate(model: KerasModel, prepared: Prepared) -> None:
 
 
 def _fit_search(model: KerasModel, prepared: Prepared) -> None:
-    """Fit the shortlist and the score of `search` and `link`, and remember the columns."""
+    """Fit the shortlist and the score of `search` and `link`, without training on dev."""
     trained, train, dev = model.trained, prepared.train, prepared.dev
     if isinstance(trained.task, Ranking) and not trained.transformer:
         shortlist = fit_shortlist(trained.static_shortlist, train, dev)
         model.trained = replace(trained, shortlist_weights=shortlist)
-    blend = fit_blend(model.scorer, train.pairs, dev.pairs)
-    matching = Matching(dict(train.pairs.columns), blend and asdict(blend))
-    model.trained = replace(model.trained, matching=matching)
+    _keep_blend(model, fit_blend(model.scorer, train.pairs, dev.pairs))
 
 
-def _measure(model: KerasModel, prepared: Prepared) -> dict[str, Any]:
-    scorer, train, dev = model.scorer, prepared.train.pairs, prepared.dev
-    splits = {"dev": dev.pairs, "test": prepared.test}
-    results = {name: dict(scorer.evaluate(pairs)) for name, pairs in splits.items() if pairs}
+def _finish_routing(model: KerasModel, routing: Routing) -> dict[str, Evaluation]:
+    """Fit and measure the job without dev's texts, then give those to the shortlist too."""
+    _fit_to_clusters(model, routing.train)
+    _keep_blend(model, fit_routing_blend(model.scorer, routing.train, routing.dev))
+    results = {"dev": measure_routing(model.scorer, routing.dev, routing.train).evaluation()}
+    if len(routing.examples) > len(routing.train):
+        _fit_to_clusters(model, routing.examples)
+    if routing.test:
+        results["test"] = measure_routing(model.scorer, routing.test, routing.examples).evaluation()
+    return results
+
+
+def _keep_blend(model: KerasModel, blend: Blend | None) -> None:
+    if blend:
+        matching = replace(model.trained.matching, blend=asdict(blend))
+        model.trained = replace(model.trained, matching=matching)
+
+
+def _fit_to_clusters(model: KerasModel, examples: Texts) -> None:
+    model.trained = replace(model.trained, shortlist_weights={})
+    model.trained = replace(
+        model.trained, shortlist_weights=fit_to_clusters(model.scorer, examples)
+    )
+
+
+def _splits(prepared: Prepared) -> dict[str, Pairs]:
+    splits = {"dev": prepared.dev.pairs, "test": prepared.test}
+    return {name: pairs for name, pairs in splits.items() if pairs}
+
+
+def _joined(job: Evaluation, pairs: Evaluation | None) -> Evaluation:
+    """The job's own metric, and after it those of the pairs that were made from its texts."""
+    if pairs is None:
+        return job
+    return {
+        "rows": job["rows"],
+        "metrics": job["metrics"] | pairs["metrics"],
+        "intervals": job["intervals"] | pairs["intervals"],
+        "baseline": job["baseline"] | pairs["baseline"],
+    }
+
+
+def _evaluate_folds(model: KerasModel, examples: Examples, probabilities: np.ndarray) -> Evaluation:
+    task, cosines = model.trained.task, model.scorer.baseline_cosines(examples.pairs)
+    baseline = baseline_probabilities(task, cosines, model.trained.baseline_fit)
+    return evaluate(task, examples.pairs, probabilities, baseline)
+
+
+def _as_metrics(
+    results: Mapping[str, Mapping[str, Any]], model: KerasModel, prepared: Prepared
+) -> dict[str, Any]:
+    train = prepared.train.pairs
 
     def by_split(part: str) -> dict[str, Any]:
         return {name: result[part] for name, result in results.items()}
 
     held_out, probabilities = held_out_predictions(model, prepared)
-    curve = precision_curve(scorer.task, probabilities, held_out.pairs)
+    curve = precision_curve(model.trained.task, probabilities, held_out.pairs)
     return {
         "data": Path(train.source).name,
         "rows": {"train": len(train), **by_split("rows")},
-        **(dict.fromkeys(splits) | by_split("metrics")),
+        **({"dev": None, "test": None} | by_split("metrics")),
         "intervals": by_split("intervals"),
         "baseline": by_split("baseline"),
         **({"precision_curve": curve} if curve else {}),
     }
 
 
-def _advise(trained: TrainedModel) -> None:
-    if trained.transformer or not trained.metrics["dev"]:
+def _advise(trained: TrainedModel, prepared: Prepared, held_out: Mapping[str, Any] | None) -> None:
+    """Name the accurate model, if a fast one is weak. `prepare` has done so for a new model."""
+    if trained.transformer or not held_out:
         return
-    main = next(iter(trained.metrics["dev"]))
-    lowest, baseline = trained.metrics["intervals"]["dev"][main][0], trained.metrics["baseline"]
-    if None not in (lowest, baseline["dev"][main]) and baseline["dev"][main] >= lowest:
+    main, accurate = next(iter(held_out["metrics"])), argument("preset", "accurate")
+    lowest, baseline = held_out["intervals"][main][0], held_out["baseline"][main]
+    if None not in (lowest, baseline) and baseline >= lowest:
         log.info(
-            f"On dev the model is not clearly better than the baseline. If its texts must be "
-            f"understood and not only compared, try {argument('preset', 'accurate')}, which reads "
-            "them with a transformer."
+            "On held-out data the model is not clearly better than the baseline. If its texts must "
+            f"be understood and not only compared, try {accurate}, which reads them with a "
+            "transformer."
+        )
+    elif (prepared.init or prepared.distillation) and len(prepared.train.pairs) < FEW_LABELS:
+        log.info(
+            f"With only {len(prepared.train.pairs):,} labelled pairs, a model that starts from "
+            f"{accurate} should do better than this fast one."
         )

@@ -36,10 +36,14 @@ def fit_shortlist(
         table = table - _STEP_LENGTH * gradient / np.maximum(np.linalg.norm(gradient), 1e-12)
         if (rank := validation.reciprocal_rank(table)) > best_rank:
             best, best_rank = table, rank
-    if not (changed := (best != first).any(axis=1)).any():
+    return changed_rows(ids, first / weights, best / weights)
+
+
+def changed_rows(ids: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[str, np.ndarray]:
+    """The `shortlist_weights` of a static model, rounded so that they take half the space."""
+    if not (changed := (before != after).any(axis=1)).any():
         return {}
-    vectors = (best / weights)[changed].astype(np.float16).astype(np.float32)
-    return {"ids": ids[changed], "vectors": vectors}
+    return {"ids": ids[changed], "vectors": after[changed].astype(np.float16).astype(np.float32)}
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class _Pool:
         return type(self)(self.queries[queries], self.candidates[kept], places)
 
     def reciprocal_rank(self, table: np.ndarray) -> float:
-        cosines = _unit(self.queries @ table)[0] @ _unit(self.candidates @ table)[0].T
+        cosines = unit_rows(self.queries @ table)[0] @ unit_rows(self.candidates @ table)[0].T
         ranks = [
             np.sum(row >= row[right].max())
             for row, right in zip(cosines, self.answers, strict=True)
@@ -83,7 +87,10 @@ class _Pool:
 
     def gradient(self, table: np.ndarray) -> np.ndarray:
         """The gradient of the contrastive loss: a softmax over each query's cosines."""
-        (a, length_a), (b, length_b) = _unit(self.queries @ table), _unit(self.candidates @ table)
+        (a, length_a), (b, length_b) = (
+            unit_rows(self.queries @ table),
+            unit_rows(self.candidates @ table),
+        )
         odds = np.exp(_SHARPNESS * (a @ b.T))
         slopes = odds / odds.sum(axis=1, keepdims=True)
         for row, right in enumerate(map(np.unique, self.answers)):
@@ -99,6 +106,6 @@ class _Pool:
         return _SHARPNESS * (from_a + from_b)
 
 
-def _unit(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def unit_rows(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     lengths = np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-6)
     return sums / lengths, lengths

@@ -1,10 +1,13 @@
 """Few labels, or bad ones, must not make a good starting model worse."""
 
+import re
+
 import keras
 import numpy as np
 import pytest
 
 from keras_mpcnn import Matcher
+from keras_mpcnn.tasks.tables import training_table
 from keras_mpcnn.training import cross_validation
 from tests.support import SMALL, class_pairs, graded_pairs
 
@@ -49,7 +52,10 @@ def test_a_new_last_layer_starts_from_the_old_score_and_few_labels_are_cross_val
     pairs = [row[:2] for row in similarity.dev]
     orders = (np.argsort(np.argsort(m.predict(pairs))) for m in (matcher, similarity.matcher))
     assert np.corrcoef(*orders)[0, 1] > 0.98
-    assert "all 100 were cross-validated in 4 folds" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "all 100 were cross-validated in 4 folds" in said
+    assert 'preset="accurate"' in said
+    assert re.search(r"cross-validated \| 100 +\| accuracy", training_table(metrics))
     assert metrics["cross_validation"]["start"]["accuracy"] > 0.85
     assert (metrics["best_epoch"], metrics["rows"]["dev"]) == (0, 10)
     assert [sum(a in fold for fold in trained_on[:4]) for a, _, _ in rows] == [3] * 100
