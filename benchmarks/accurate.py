@@ -1,0 +1,118 @@
+"""The accurate model with no options, on seven test sets, beside the untuned transformer.
+
+A set's runs share one cache of the transformer's states. Otherwise they are as `Matcher.fit`.
+"""
+
+import logging
+import os
+import random
+import statistics
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks.experiments import kept, parser
+from keras_mpcnn import Matcher, read_pairs
+from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn.data import Pairs, Splits, read_splits
+from keras_mpcnn.data.demo import demo_splits
+from keras_mpcnn.fitted import FittedModel
+from keras_mpcnn.prepare import Settings, Sources, prepare
+from keras_mpcnn.runtime.token_states import TokenStates
+
+# semrel and medical are folders in $MPCNN_DATA, each with train.csv, dev.csv and test.csv.
+SETS = ("sick", "stsb", "wikiqa", "trecqa", "semrel", "medical", "demo")
+FEW = 300
+# Each is a variant, a seed and its sets. An interrupted benchmark has then seen every set once.
+ROUNDS = [
+    ("all", 0, SETS),
+    ("few", 0, SETS),
+    ("taught", 0, ("stsb",)),
+    ("all", 1, SETS),
+    ("all", 2, SETS),
+    ("no-filters", 0, SETS),
+]
+
+
+@dataclass
+class Runs:
+    """The trainings on one set."""
+
+    name: str
+    out: Path
+    states: TokenStates | None = field(default=None, init=False)
+
+    @cached_property
+    def splits(self) -> Splits:
+        if self.name == "demo":
+            return demo_splits()
+        if self.name not in ("semrel", "medical"):
+            return read_splits(self.name)
+        folder = Path(os.environ["MPCNN_DATA"], self.name)
+        return Splits(*(read_pairs(folder / f"{split}.csv") for split in ("train", "dev", "test")))
+
+    def result(self, variant: str, seed: int) -> dict[str, Any]:
+        path = self.out / f"{self.name}-{variant}-{seed}.json"
+        return kept(path, partial(self._run, variant, seed))
+
+    def _run(self, variant: str, seed: int) -> dict[str, Any]:
+        from keras_mpcnn.training import finish, train
+
+        splits, options = self.splits, {"seed": seed}
+        if variant == "taught":
+            teacher = Matcher.load(self.out / f"{self.name}-model")
+            student = Matcher(seed=seed).fit(splits.train, splits.dev, splits.test, teacher=teacher)
+            return student.metrics
+        sources = Sources(splits.train, splits.dev, splits.test)
+        if variant == "few":  # with no dev set either, as a user with 300 labels would have it
+            sources = Sources(few_labels(splits.train, seed), None, splits.test)
+        if variant == "no-filters":
+            options["filters"] = 0
+        prepared = prepare(sources, Settings("accurate", options=options))
+        self.states = self.states or prepared.states
+        prepared = replace(prepared, states=self.states)
+        model = finish(train(prepared), prepared)
+        if (variant, seed) == ("all", 0) and self.name in ("sick", "stsb"):  # to teach, and time
+            FittedModel.from_training(model, prepared.dev.pairs).save(
+                self.out / f"{self.name}-model"
+            )
+        return model.trained.metrics
+
+
+def few_labels(pairs: Pairs, seed: int) -> Pairs:
+    """300 pairs at random. Of a ranking set, whole questions with at most 10 candidates each."""
+    draw = random.Random(seed)
+    if not pairs.groups:
+        return pairs.take(draw.sample(range(len(pairs)), FEW))
+    members: dict[str, list[int]] = {}
+    for row, group in enumerate(pairs.groups):
+        members.setdefault(group, []).append(row)
+    groups = draw.sample(list(members.values()), len(members))
+    return pairs.take(
+        [row for rows in groups for row in draw.sample(rows, min(len(rows), 10))][:FEW]
+    )
+
+
+def main() -> None:
+    arguments = parser(__doc__, SETS, "accurate").parse_args()
+    logging.getLogger("keras_mpcnn").setLevel(logging.ERROR)
+    sets = {name: Runs(name, arguments.out) for name in arguments.only or SETS}
+    results: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for variant, seed, names in ROUNDS:
+        for name in (name for name in names if name in sets):
+            results.setdefault((variant, name), []).append(sets[name].result(variant, seed))
+
+    rows = [["variant", "set", "metric", "test, mean", "by seed", "baseline"]]
+    for (variant, name), runs in results.items():
+        metric = next(iter(runs[0]["test"]))
+        figures = [run["test"][metric] for run in runs]
+        baseline = statistics.mean(run["baseline"]["test"][metric] for run in runs)
+        by_seed = " ".join(f"{figure:.4f}" for figure in figures)
+        mean = f"{statistics.mean(figures):.4f}"
+        rows.append([variant, name, metric, mean, by_seed, f"{baseline:.4f}"])
+    print(markdown_table(rows))
+
+
+if __name__ == "__main__":
+    main()
