@@ -36,6 +36,15 @@ class GraphBuilder:
         )
         return name
 
+    def split(self, value: str, parts: int | Sequence[int], axis: int = 0) -> list[str]:
+        """Cut a tensor into this many equal parts, or into parts of these sizes."""
+        if isinstance(parts, int):
+            first, count = self("Split", value, axis=axis, num_outputs=parts), parts
+        else:
+            first, count = self("Split", value, parts, axis=axis), len(parts)
+        self.nodes[-1].output.extend(f"{first}/{part}" for part in range(1, count))
+        return list(self.nodes[-1].output)
+
     def constant(self, value: Any) -> str:
         name = f"{self.name}/constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.asarray(value), name))

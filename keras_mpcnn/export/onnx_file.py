@@ -1,19 +1,20 @@
-"""The whole ONNX file: the tokenizer, the network from tf2onnx, and the metadata."""
+"""The whole ONNX file: the tokenizer, the network, and the metadata."""
 
 import json
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import keras
 import numpy as np
 import onnx
 import tensorflow as tf
-import tf2onnx
 from onnx import TensorProto
 
 from keras_mpcnn._utils.arrays import smallest_exact
 from keras_mpcnn._utils.onnx_builder import OPSET, GraphBuilder, as_model, insert
+from keras_mpcnn.export.onnx_default_model import default_model_graph, is_default_architecture
 from keras_mpcnn.export.onnx_fusion import fuse
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.export.serving import named_outputs
@@ -29,19 +30,12 @@ MAX_FOLDED_BYTES = 256 << 20
 
 
 def build_onnx(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
-    trained, model = source.trained, source.model
-    ids = [tf.TensorSpec((None, None), tf.int32, name) for name in ("ids", "ids_a", "ids_b")]
-    if trained.transformer:
-        graph = _convert(source, parts.head_of(model), head_signature(trained))
-        _put_transformer_first(graph, trained)
-    elif takes_text:
-        is_folded = parts.projected_vocabulary_bytes(model) <= MAX_FOLDED_BYTES
-        with parts.on_whole_vocabulary(model) if is_folded else nullcontext():
-            graph = _convert(source, parts.from_stacked_ids(model), ids[:1])
+    trained = source.trained
+    is_folded = takes_text and parts.projected_vocabulary_bytes(source.model) <= MAX_FOLDED_BYTES
+    if is_folded and is_default_architecture(trained):
+        graph = default_model_graph(replace(trained, weights=source.weights()))
     else:
-        graph = _convert(source, model, ids[1:])
-    for table in parts.token_tables(model):
-        _store_table(graph, table.name, table.numpy())
+        graph = _converted_network(source, takes_text, is_folded)
     if takes_text:
         del graph.input[:]
         insert(graph, 0, tokenizer_graph(trained.tokenizer, ["text_a", "text_b"], output="ids"))
@@ -53,6 +47,22 @@ def build_onnx(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
     graph.output.sort(key=lambda output: output.name != "score")
     graph.name, graph.doc_string = "mpcnn", ""
     return as_model(graph, _metadata(source.trained))
+
+
+def _converted_network(source: KerasModel, takes_text: bool, is_folded: bool) -> onnx.GraphProto:
+    trained, model = source.trained, source.model
+    ids = [tf.TensorSpec((None, None), tf.int32, name) for name in ("ids", "ids_a", "ids_b")]
+    if trained.transformer:
+        graph = _convert(source, parts.head_of(model), head_signature(trained))
+        _put_transformer_first(graph, trained)
+    elif takes_text:
+        with parts.on_whole_vocabulary(model) if is_folded else nullcontext():
+            graph = _convert(source, parts.from_stacked_ids(model), ids[:1])
+    else:
+        graph = _convert(source, model, ids[1:])
+    for table in parts.token_tables(model):
+        _store_table(graph, table.name, table.numpy())
+    return graph
 
 
 def _metadata(trained: TrainedModel) -> dict[str, str]:
@@ -71,6 +81,8 @@ def _convert(
 
     As constants, tf2onnx would copy them many times over, and store what it computes from them.
     """
+    import tf2onnx
+
     tables, count = parts.token_tables(source.model), len(inputs)
     signature = [*inputs, *(tf.TensorSpec(table.shape, tf.float32, table.name) for table in tables)]
 

@@ -62,4 +62,4 @@ def _store(graph: onnx.GraphProto, name: str, values: np.ndarray) -> None:
         lookup = graph.node.pop(users[0])  # so that it widens only its own rows
         parts, name = [op("Gather", part, lookup.input[1]) for part in parts], lookup.output[0]
     op("Mul", op("Cast", parts[0], to=TensorProto.FLOAT), parts[1], name=name)
-    insert(graph, users[0], op.graph([], []))
+    insert(graph, min(users, default=0), op.graph([], []))  # with no users here, a subgraph has it

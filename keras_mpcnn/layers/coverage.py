@@ -8,8 +8,8 @@ from keras import ops
 from keras_mpcnn.layers._pairs import compare, flatten, join, placed, placed_in_halves
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, pairs_in, serializable
 
-_CENTRES = np.linspace(1, 0.1, 7, dtype="float32")
-_SPREAD = 0.1
+CENTRES = np.linspace(1, 0.1, 7, dtype="float32")
+SPREAD = 0.1
 
 
 @serializable
@@ -66,9 +66,7 @@ class Coverage(keras.layers.Layer):
         weights = ops.concatenate([self.token_weights(tokens), tokens["present"]], axis=1)
 
         closest = (matches[:, :, :1] + 1) * 0.5
-        bins = ops.exp(
-            ops.square(closest - ops.cast(_CENTRES, closest.dtype)) * (-0.5 / _SPREAD**2)
-        )
+        bins = ops.exp(ops.square(closest - ops.cast(CENTRES, closest.dtype)) * (-0.5 / SPREAD**2))
         columns = ops.concatenate([bins, closest, placed(tokens, tokens["present"])], axis=2)
         # One product gives every sum: the last column totals a weight, the last row is unweighted.
         sums, size = flatten(_weighted_sums(placed(tokens, weights), columns)), columns.shape[2]
@@ -84,7 +82,7 @@ class Coverage(keras.layers.Layer):
         return ops.concatenate([join(each_text, self.symmetric), flatten(cosines)], axis=1)
 
     def compute_output_shape(self, tokens_shape: dict[str, Shape], matches_shape: Shape) -> Shape:
-        each_text = 2 * (len(_CENTRES) + 1) + 1
+        each_text = 2 * (len(CENTRES) + 1) + 1
         return (pairs_in(matches_shape), 2 * each_text + 3)
 
     def get_config(self) -> dict[str, Any]:

@@ -1,0 +1,249 @@
+"""The default model's architecture as a hand-written ONNX graph, from `ids` to the outputs.
+
+A converted graph has more nodes, which are what a single pair costs, and it computes on all of a
+batch's padding. This one is only a fast path: every export is verified against the Keras layers,
+and any other architecture is converted from them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial, reduce
+
+import numpy as np
+import onnx
+from onnx import TensorProto
+
+from keras_mpcnn._utils.arrays import smallest_exact
+from keras_mpcnn._utils.onnx_builder import GraphBuilder
+from keras_mpcnn.export.onnx_buckets import in_buckets
+from keras_mpcnn.layers._pairs import LARGE
+from keras_mpcnn.layers.coverage import CENTRES, SPREAD
+from keras_mpcnn.presets import configure
+from keras_mpcnn.store.trained import VECTORS, TrainedModel
+
+FLOAT = TensorProto.FLOAT
+_FREE_OPTIONS = (
+    *("max_tokens", "train_vectors", "widths", "activation", "symmetric", "feature_dropout"),
+    *("hidden_units", "hidden_activation", "dropout"),
+)
+_END = np.iinfo(np.int64).max
+_COLUMNS = len(CENTRES) + 2  # of coverage's histogram: the bins, the cosine itself, and a total
+_SUMS = 3 * _COLUMNS  # under each of three weights
+
+
+def is_default_architecture(trained: TrainedModel) -> bool:
+    """Whether `default_model_graph` computes this model."""
+    config, default = trained.config.model, configure("default", {}).model
+    free = {name: getattr(config, name) for name in _FREE_OPTIONS}
+    is_alike = config == replace(default, filters=config.filters or 1, **free)
+    return is_alike and trained.empty_matches_nothing
+
+
+def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
+    op, config, task = GraphBuilder("mpcnn"), trained.config.model, trained.task
+    pooled = len(config.widths) * config.filters
+    sizes = [pooled, pooled, 2 * _SUMS, 3]
+    features = in_buckets(op, "ids", _TokenStage(op, trained), sum(sizes))
+    views_a, views_b, sums, cosines = op.split(features, sizes, axis=1)
+
+    shape = [-1, len(config.widths), config.filters]
+    a, b = (op(config.activation.title(), op("Reshape", v, shape)) for v in (views_a, views_b))
+    coverage, lengths = _coverage(op, sums, cosines, config.symmetric)
+    comparisons = [*_horizontal(op, a, b), _vertical(op, a, b, shape[1], config.symmetric)]
+    probabilities = op("Softmax", _logits(op, trained, comparisons, coverage))
+
+    is_empty = op("Less", op("ReduceMin", lengths, [1], keepdims=0), np.float32(0.5))
+    first_class = np.eye(1, len(task.labels), dtype=np.float32)
+    op("Where", is_empty, first_class, probabilities, name="probabilities")
+    if task.score_weights is None:
+        op("ReduceMax", "probabilities", [1], keepdims=0, name="score")
+    else:
+        op("MatMul", "probabilities", task.score_weights.astype(np.float32), name="score")
+    outputs = [("score", FLOAT, ["n"]), ("probabilities", FLOAT, ["n", len(task.labels)])]
+    return op.graph([("ids", TensorProto.INT32, [None, None])], outputs)
+
+
+class _TokenStage:
+    """All that is computed for each token: matching, the filters and coverage's sums.
+
+    What depends on a token alone is a table over the vocabulary. The tables are written as nodes,
+    which onnxruntime evaluates as it loads, so they add nothing to the file.
+    """
+
+    def __init__(self, op: GraphBuilder, trained: TrainedModel) -> None:
+        self._weights, self._widths = trained.weights, trained.config.model.widths
+        vectors = self._stored(op, VECTORS)
+        rarity, is_digit = (
+            op("Unsqueeze", self._stored(op, f"embedding/{name}"), [1])
+            for name in ("rarity", "is_digit")
+        )
+        present = op("Cast", np.arange(trained.tokenizer.size)[:, None] > 0, to=FLOAT)
+        norms = op("Sqrt", op("Add", _sum(op, op("Mul", vectors, vectors), 1), np.float32(1e-12)))
+        self._directions = op("Div", vectors, norms)
+        self._match_factors = op("Concat", present, rarity, present, rarity, axis=1)
+        learned = self._learned_weights(op, vectors, rarity, is_digit)
+        self._token_weights = op("Concat", learned, present, axis=1)
+        self._scales = op("Mul", self._token_weights, norms)
+
+        # One more row, of zeros, is the margin before a text. The last column adds the bias.
+        is_padding = op("Sub", np.float32(1), present)
+        inputs = op("Pad", op("Concat", vectors, present, rarity, is_padding, axis=1), [0, 0, 1, 0])
+        inputs = op("Pad", inputs, [0, 0, 0, 1], np.float32(1))
+        self._filters = {width: self._folded_filters(op, inputs, width) for width in self._widths}
+
+    def __call__(self, op: GraphBuilder, groups: list[str]) -> str:
+        """Both texts' pooled responses, both texts' sums, and the cosines of their mean vectors."""
+
+        def sides(values: Sequence[str]) -> Sequence[str]:
+            return values if len(groups) == 2 else op.split(values[0], 2)
+
+        def best_in_other(table: str) -> list[str]:
+            best = [op("ReduceMax", table, [axis], keepdims=0) for axis in (2, 1)]
+            best = best if len(groups) == 2 else [op("Concat", *best, axis=0)]
+            return [op("Unsqueeze", values, [2]) for values in best]
+
+        directions = [op("Gather", self._directions, ids) for ids in groups]
+        (a, b), (ids_a, ids_b) = sides(directions), sides(groups)
+        closest = [op("Relu", best) for best in best_in_other(op("MatMul", a, _turned(op, b)))]
+        same = op("Equal", op("Unsqueeze", ids_a, [2]), op("Unsqueeze", ids_b, [1]))
+        exact = best_in_other(op("Cast", same, to=FLOAT))
+
+        views = [*map(partial(self._pooled_responses, op), groups, closest, exact)]
+        sums = [*map(partial(self._histogram_sums, op), groups, closest)]
+        means = [
+            op("LpNormalization", op("MatMul", _turned(op, op("Gather", self._scales, ids)), rows))
+            for ids, rows in zip(groups, directions, strict=True)
+        ]
+        cosines = op("ReduceSum", op("Mul", *sides(means)), [2], keepdims=0)
+        return op("Concat", *sides(views), *sides(sums), cosines, axis=1)
+
+    def _pooled_responses(self, op: GraphBuilder, ids: str, closest: str, exact: str) -> str:
+        """As `layers.HolisticConvolution`, before the activation: [N, widths * filters]."""
+        matches = op("Concat", closest, closest, exact, exact, axis=2)
+        channels = op("Mul", matches, op("Gather", self._match_factors, ids))
+        margin = max(self._widths) - 1
+        padded_ids = op("Pad", op("Pad", ids, [0, margin, 0, 0], np.int32(-1)), [0, 0, 0, margin])
+        id_places, channel_places = (
+            [op("Slice", padded, [i], [i - margin or _END], [1]) for i in range(margin + 1)]
+            for padded in (padded_ids, op("Pad", channels, [0, margin, 0, 0, margin, 0]))
+        )
+        pooled = []
+        for width, (tables, channel_kernel) in self._filters.items():
+            seen = [ids] if width == 1 else id_places[-width:]
+            windows = channels if width == 1 else op("Concat", *channel_places[-width:], axis=2)
+            terms = [
+                op("MatMul", windows, channel_kernel),
+                *map(partial(op, "Gather"), tables, seen),
+            ]
+            pooled.append(op("ReduceMax", reduce(partial(op, "Add"), terms), [1], keepdims=0))
+        return op("Concat", *pooled, axis=1)
+
+    def _histogram_sums(self, op: GraphBuilder, ids: str, closest: str) -> str:
+        """The columns of `layers.Coverage`'s histogram, summed under each weight: [N, _SUMS]."""
+        # A last bin of infinite spread is 1 for every token, and so totals each weight.
+        offsets = op("Sub", closest, np.append(CENTRES, np.float32(0)))
+        sharpness = np.float32([-0.5 / SPREAD**2] * len(CENTRES) + [0])
+        bins = op("Exp", op("Mul", op("Mul", offsets, offsets), sharpness))
+        weights = _turned(op, op("Gather", self._token_weights, ids))
+        return op("Flatten", op("MatMul", weights, op("Concat", closest, bins, axis=2)))
+
+    def _stored(self, op: GraphBuilder, name: str) -> str:
+        values = self._weights[name].copy()
+        values[0] = 0
+        return op("Cast", smallest_exact(values), to=FLOAT)
+
+    def _learned_weights(self, op: GraphBuilder, vectors: str, rarity: str, is_digit: str) -> str:
+        """As `layers.Coverage.token_weights`."""
+        vector_kernel, trait_kernel, hidden_bias, kernel, bias = (
+            self._weights[f"coverage/{name}"]
+            for name in (
+                "vector_kernel",
+                "trait_kernel",
+                "hidden_bias",
+                "weight_kernel",
+                "weight_bias",
+            )
+        )
+        traits = op("Gemm", op("Concat", rarity, is_digit, axis=1), trait_kernel, hidden_bias)
+        hidden = op("Tanh", op("Gemm", vectors, vector_kernel, traits))
+        return op("Mul", rarity, op("Softplus", op("Gemm", hidden, kernel, bias)))
+
+    def _folded_filters(self, op: GraphBuilder, inputs: str, width: int) -> tuple[list[str], str]:
+        """A table of responses for each place of a window, and the kernel of the channels.
+
+        The channels 2c - 1, e, ew and (1 - c)w are linear in c, cw, e and ew, and the rest of them
+        goes into the tables. So do the bias, and the mask of a window that starts on padding.
+        """
+        kernel, channel_kernel, bias = (
+            self._weights[f"holistic/max_{width}_{name}"]
+            for name in ("kernel", "channel_kernel", "bias")
+        )
+        close, exact, rare_exact, rare_distant = channel_kernel.transpose(1, 0, 2)
+        tables = []
+        for place in range(width):
+            mask_and_bias = np.stack([np.full_like(bias, -LARGE), bias]) * (place == 0)
+            rows = np.vstack([kernel[place], -close[place], rare_distant[place], mask_and_bias])
+            tables.append(op("MatMul", inputs, rows))
+        by_place = np.stack([2 * close, -rare_distant, exact, rare_exact], axis=1)
+        return tables, op.constant(by_place.reshape(4 * width, -1))
+
+
+def _coverage(op: GraphBuilder, sums: str, cosines: str, symmetric: bool) -> tuple[str, str]:
+    """The output of `layers.Coverage`, and the texts' lengths [n, 2, 1]."""
+    sizes = [_COLUMNS - 1, 1, _COLUMNS - 1, _COLUMNS, 1]
+    by_text = op("Reshape", sums, [-1, 2, _SUMS])
+    by_first, total, by_second, _, lengths = op.split(by_text, sizes, axis=2)
+    means = op("Div", by_first, op("Add", total, np.float32(1e-6)))
+    logs = op("Log", op("Add", op("Concat", by_second, lengths, axis=2), np.float32(1)))
+    # Here the cosine's column comes before the bins, and in the layer after them.
+    bins = [*range(1, _COLUMNS - 1), 0]
+    order = [*bins, *np.add(bins, len(bins)), 2 * len(bins)]
+    summaries = op("Flatten", op("Gather", op("Concat", means, logs, axis=2), order, axis=2))
+    if not symmetric:
+        return op("Concat", summaries, cosines, axis=1), lengths
+    a, b = op.split(summaries, 2, axis=1)
+    return op("Concat", op("Mean", a, b), op("Abs", op("Sub", a, b)), cosines, axis=1), lengths
+
+
+def _horizontal(op: GraphBuilder, a: str, b: str) -> list[str]:
+    """As `layers.HorizontalComparison`, on views [n, widths, filters]."""
+
+    def dot(x: str, y: str) -> str:
+        return op("ReduceSum", op("Mul", x, y), [1], keepdims=0)
+
+    norms = op("Sqrt", op("Add", op("Mul", dot(a, a), dot(b, b)), np.float32(1e-16)))
+    difference = op("Sub", a, b)
+    return [op("Div", dot(a, b), norms), op("Sqrt", dot(difference, difference))]
+
+
+def _vertical(op: GraphBuilder, a: str, b: str, widths: int, symmetric: bool) -> str:
+    """As `layers.VerticalComparison` of all widths."""
+    cosines = op("MatMul", op("LpNormalization", a), _turned(op, op("LpNormalization", b)))
+    difference = op("Sub", op("Unsqueeze", a, [2]), op("Unsqueeze", b, [1]))
+    distances = op("Sqrt", _sum(op, op("Mul", difference, difference), 3))
+    features = op("Concat", op("Unsqueeze", cosines, [3]), distances, op("Abs", difference), axis=3)
+    if symmetric:
+        (i, j), rows = np.triu_indices(widths), np.eye(widths**2, dtype=np.float32)
+        both_ways = (rows[i * widths + j] + rows[j * widths + i]) / 2
+        features = op("MatMul", both_ways, op("Reshape", features, [0, widths**2, -1]))
+    return op("Flatten", features)
+
+
+def _logits(op: GraphBuilder, trained: TrainedModel, comparisons: list[str], coverage: str) -> str:
+    def dense(name: str, inputs: str) -> str:
+        return op(
+            "Gemm", inputs, trained.weights[f"{name}/kernel"], trained.weights[f"{name}/bias"]
+        )
+
+    features = op("Concat", *comparisons, op("Relu", dense("coverage_hidden", coverage)), axis=1)
+    hidden = op(trained.config.model.hidden_activation.title(), dense("hidden", features))
+    return op("Gemm", coverage, trained.weights["coverage_output/kernel"], dense("output", hidden))
+
+
+def _sum(op: GraphBuilder, values: str, axis: int) -> str:
+    return op("ReduceSum", values, [axis])
+
+
+def _turned(op: GraphBuilder, matrices: str) -> str:
+    """onnxruntime folds this into the product that follows."""
+    return op("Transpose", matrices, perm=[0, 2, 1])

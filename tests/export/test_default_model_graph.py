@@ -1,0 +1,63 @@
+"""The hand-written graph of the default architecture, against the Keras layers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from keras_mpcnn.export.onnx_default_model import is_default_architecture
+from keras_mpcnn.export.onnx_file import build_onnx
+from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.runtime.sessions import open_session
+from keras_mpcnn.tasks import Binary, Multiclass, Similarity
+from tests.support import WORDS, untrained
+
+texts = st.lists(st.sampled_from([*WORDS[:12], "playing", "4821", "汉"]), max_size=30).map(" ".join)
+batches = st.integers(1, 70).flatmap(
+    lambda size: st.lists(st.tuples(texts, texts), min_size=size, max_size=size)
+)
+
+
+@pytest.mark.parametrize(
+    ("options", "task"),
+    [
+        ({}, Similarity((0, 50, 100))),
+        ({"widths": (4, 2), "activation": "relu"}, Multiclass(("x", "y", "z"))),
+        ({"widths": (1,), "train_vectors": True}, Binary((0, 1))),
+    ],
+    ids=["similarity", "classes", "binary"],
+)
+def test_it_scores_as_keras_does_in_batches_of_any_size(options, task, tokenizer):
+    start, draw = untrained("default", options, tokenizer, task), np.random.default_rng(0)
+    # Biases and coverage's last layer start as zeros, which would hide a fault.
+    weights = {
+        name: values if values.any() else draw.normal(0, 0.3, values.shape).astype("float32")
+        for name, values in start.weights().items()
+    }
+    model = KerasModel.restore(replace(start.trained, weights=weights, empty_matches_nothing=True))
+    assert is_default_architecture(model.trained)
+    session = open_session(build_onnx(model, takes_text=True).SerializeToString())
+
+    @settings(max_examples=25)
+    @given(batches)
+    def agree(pairs):
+        text_a, text_b = map(list, zip(*pairs, strict=True))
+        score, probabilities = session.run(None, {"text_a": text_a, "text_b": text_b})
+        expected = model.scorer.probabilities(text_a, text_b)
+        np.testing.assert_allclose(probabilities, expected, atol=2e-5)
+        np.testing.assert_allclose(score, task.scores(expected), rtol=1e-4, atol=2e-5)
+
+    agree()
+
+
+@pytest.mark.parametrize(
+    "options", [{"wide": False}, {"filters": 0}, {"attention": "basic"}, {"coverage": False}]
+)
+def test_any_other_architecture_is_left_to_the_converter(options, similarity):
+    trained = similarity.matcher._fitted.trained
+    assert is_default_architecture(trained)
+    assert not is_default_architecture(
+        replace(trained, config=trained.config.with_options(options))
+    )
