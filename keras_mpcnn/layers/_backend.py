@@ -34,3 +34,27 @@ def distinct(ids: Tensor) -> tuple[Tensor, Tensor]:
     if _ON_TENSORFLOW and tf.__internal__.get_enclosing_xla_context() is None:
         return tuple(tf.unique(ids))
     return ids, ops.arange(ops.shape(ids)[0], dtype="int32")
+
+
+def is_tensorflow_on_cpu() -> bool:
+    return _ON_TENSORFLOW and not tf.config.get_visible_devices("GPU")
+
+
+def sum_of_items(tables: list[Tensor], rows: list[Tensor], known: Tensor) -> Tensor:
+    """The sum over i of `tables[i][rows[i][n, f], f]`, which is `known` but lacks its gradient.
+
+    For TensorFlow only.
+    """
+
+    @tf.custom_gradient
+    def total(*tables: Tensor) -> tuple[Tensor, Callable[[Tensor], list[Tensor]]]:
+        columns, size = tables[0].shape[1], tf.size(tables[0])
+
+        def gradients(upstream: Tensor) -> list[Tensor]:
+            places = (row * columns + tf.range(columns) for row in rows)
+            flat = (tf.math.unsorted_segment_sum(upstream, place, size) for place in places)
+            return [tf.reshape(values, (-1, columns)) for values in flat]
+
+        return tf.identity(known), gradients
+
+    return total(*tables)

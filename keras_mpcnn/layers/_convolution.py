@@ -41,9 +41,10 @@ class Convolution(keras.layers.Layer):
     def bank(self, pooling: str, width: int) -> str:
         return f"{'shared' if self.shared_filters else pooling}_{width}"
 
-    def _banks(self) -> dict[str, int]:
-        """Each bank's name and width."""
-        return {self.bank(p, width): width for p in self.poolings for width in self.widths}
+    def _banks(self, poolings: Sequence[str] | None = None) -> dict[str, int]:
+        """The name and width of each bank that these poolings use. By default, all."""
+        poolings = self.poolings if poolings is None else poolings
+        return {self.bank(p, width): width for p in poolings for width in self.widths}
 
     def _add_filters(self, name: str, shape: tuple[int, ...], fan_in: int) -> Any:
         limit = fan_in**-0.5  # as PyTorch draws them, and so the reference

@@ -1,13 +1,21 @@
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 from keras import ops
 
-from keras_mpcnn.layers._backend import gather
+from keras_mpcnn.layers._backend import gather, is_tensorflow_on_cpu
 from keras_mpcnn.layers._convolution import Convolution, pool
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
+from keras_mpcnn.layers._winning_tokens import highest_responses
 
 _FEW_CHANNELS = 16
+_WORTH_COMPILING = 200  # filters
+
+
+def trains_compiled(filters: int) -> bool:
+    """Whether a layer of this size with no channels is compiled, once for each batch size."""
+    return filters >= _WORTH_COMPILING and is_tensorflow_on_cpu()
 
 
 @serializable
@@ -34,6 +42,7 @@ class HolisticConvolution(Convolution):
         tokens: The output of `TokenEmbedding`, for `2 * pairs` texts.
         channels: Optional extra features of each token, `(2 * pairs, length, channels)`, as from
             `MatchChannels` or `PairAttention`. They must be zero on padding.
+        training: Whether to take the path with faster gradients. The result is the same.
 
     Returns:
         Pooled responses, or "views", of shape `(2 * pairs, poolings, widths, filters)`.
@@ -62,9 +71,11 @@ class HolisticConvolution(Convolution):
                 louder = keras.initializers.RandomNormal(stddev=0.1)
                 self.channel_kernels[bank] = self.add_weight(shape, louder, name=name)
 
-    def call(self, tokens: Tokens, channels: Tensor = None) -> Tensor:
-        responses = self.responses(tokens, channels)
-        past_end = self._past_end(tokens)
+    def call(self, tokens: Tokens, channels: Tensor = None, training: bool = False) -> Tensor:
+        is_compiled = training and channels is None and trains_compiled(self.filters)
+        poolings = [p for p in self.poolings if p == "mean" or not is_compiled]
+        responses, past_end = self.responses(tokens, channels, poolings), self._past_end(tokens)
+        extremes = self._extremes(tokens) if is_compiled else {}
         views = []
         for pooling in self.poolings:
             banks = {self.bank(pooling, width): past_end[width] for width in self.widths}
@@ -73,21 +84,23 @@ class HolisticConvolution(Convolution):
                     self._pool(responses[b], self.biases[b], banks[b], pooling) for b in banks
                 ]
             else:  # as `_pool` does, but for all widths at once
-                pooled = ops.concatenate([pool(responses[b], banks[b], pooling) for b in banks], 1)
-                views.append(
-                    self._activate(pooled + ops.concatenate([*map(self.biases.get, banks)]))
-                )
+                pooled = extremes.get(pooling) or [
+                    pool(responses[b], banks[b], pooling) for b in banks
+                ]
+                biases = ops.concatenate([*map(self.biases.get, banks)])
+                views.append(self._activate(ops.concatenate(pooled, 1) + biases))
         shape = (-1, len(self.poolings), len(self.widths), self.filters)
         return ops.reshape(ops.concatenate(views, axis=1), shape)
 
-    def responses(self, tokens: Tokens, channels: Tensor = None) -> dict[str, Tensor]:
+    def responses(
+        self, tokens: Tokens, channels: Tensor = None, poolings: Sequence[str] | None = None
+    ) -> dict[str, Tensor]:
         """Each bank's response to each window, [N, T, filters], before the bias."""
         slots = self._windows(tokens["slots"])
         channel_windows = {} if channels is None else self._windows(channels)
         responses = {}
-        for bank, width in self._banks().items():
-            projections = [tokens["vectors"] @ rows for rows in ops.unstack(self.kernels[bank])]
-            terms = list(map(gather, projections, slots[width]))
+        for bank, width in self._banks(poolings).items():
+            terms = list(map(gather, self._projections(tokens, bank), slots[width]))
             if channels is not None:
                 windows = ops.concatenate(channel_windows[width], axis=2)
                 kernel = ops.reshape(self.channel_kernels[bank], (-1, self.filters))
@@ -96,6 +109,22 @@ class HolisticConvolution(Convolution):
                 terms.append(windows @ kernel if is_few else ops.matmul(windows, kernel))
             responses[bank] = sum(terms[1:], terms[0])
         return responses
+
+    def _projections(self, tokens: Tokens, bank: str) -> list[Tensor]:
+        """Each distinct token's share of a response, [U, filters], at each place of the window."""
+        return [tokens["vectors"] @ rows for rows in ops.unstack(self.kernels[bank])]
+
+    def _extremes(self, tokens: Tokens) -> dict[str, list[Tensor]]:
+        """For max and min pooling, each width's pooled responses, with faster gradients."""
+        slots, extremes = self._windows(tokens["slots"]), {}
+        counts = [self._window_counts(tokens["lengths"], [w])[:, 0] for w in self.widths]
+        for pooling in (pooling for pooling in self.poolings if pooling != "mean"):
+            sign = ops.negative if pooling == "min" else ops.copy
+            banks = (self._projections(tokens, self.bank(pooling, w)) for w in self.widths)
+            signed = [[*map(sign, bank)] for bank in banks]
+            highest = highest_responses(signed, [slots[w] for w in self.widths], counts)
+            extremes[pooling] = [*map(sign, highest)]
+        return extremes
 
     def compute_output_shape(self, tokens_shape: Any, channels_shape: Any = None) -> Shape:
         return (tokens_shape["ids"][0], len(self.poolings), len(self.widths), self.filters)

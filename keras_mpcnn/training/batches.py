@@ -8,7 +8,8 @@ from itertools import count
 import numpy as np
 import tensorflow as tf
 
-from keras_mpcnn.config import Config
+from keras_mpcnn.config import Config, ModelConfig
+from keras_mpcnn.layers.holistic_convolution import trains_compiled
 from keras_mpcnn.prepare.groups import sample_group
 from keras_mpcnn.prepare.prepared import Examples
 from keras_mpcnn.runtime.transformer_scorer import CachedPairs
@@ -32,6 +33,11 @@ def uses_xla(config: Config) -> bool:
     return config.training.xla or config.model.per_dim_filters > 0
 
 
+def _has_compiled_filters(model: ModelConfig) -> bool:
+    has_channels = model.match_channels or model.attention != "none"
+    return not has_channels and trains_compiled(model.filters)
+
+
 class Batches:
     """Plans each epoch's steps, and turns them into arrays.
 
@@ -42,7 +48,7 @@ class Batches:
         self, data: Examples, task: Task, config: Config, cached: CachedPairs | None = None
     ) -> None:
         self._data, self._config, self._cached = data, config.training, cached
-        self._is_compiled = uses_xla(config)
+        self._is_compiled = uses_xla(config) or _has_compiled_filters(config.model)
         self._targets, self._is_relevant = data.targets, data.targets[:, -1] > 0
         self._lengths = np.maximum(data.a.lengths, data.b.lengths)
         self._groups = task.training_groups(data.pairs) if self._config.groups_per_batch else None

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from keras import ops
 
 from keras_mpcnn import layers
+from keras_mpcnn.layers.holistic_convolution import trains_compiled
 
 POOLINGS = {"max": np.max, "min": np.min, "mean": np.mean}
 draw = np.random.default_rng(0)
@@ -112,6 +113,24 @@ def test_gradients_through_winners_equal_those_through_all_windows(pairs, wide):
             loss = tf.reduce_sum(tf.sin(layer(tokens, masked, training=training)))
         gradients.append(tape.gradient(loss, [channels, *layer.trainable_weights]))
     for slow, fast in zip(*gradients, strict=True):
+        np.testing.assert_allclose(fast, slow, atol=1e-4)
+
+
+@pytest.mark.skipif(not trains_compiled(200), reason="is for TensorFlow on a CPU")
+@few
+@given(batches, st.booleans(), st.booleans())
+def test_compiled_holistic_filters_give_the_same_views_and_gradients(pairs, wide, shared):
+    import tensorflow as tf
+
+    _, tokens = tokens_of(pairs)
+    layer = layers.HolisticConvolution(200, (1, 3), list(POOLINGS), wide, shared)
+    results = []
+    for training in (False, True):
+        with tf.GradientTape() as tape:
+            views = layer(tokens, training=training)
+            loss = tf.reduce_sum(tf.sin(3 * views))
+        results.append([views, *tape.gradient(loss, layer.trainable_weights)])
+    for slow, fast in zip(*results, strict=True):
         np.testing.assert_allclose(fast, slow, atol=1e-4)
 
 
