@@ -8,14 +8,22 @@ import time
 _GAUGE = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
 
 
-def measure(*arguments: object) -> list[str]:
-    """Its seconds and peak megabytes."""
+def usage(*arguments: object) -> tuple[float, float, float]:
+    """Its seconds, CPU seconds and peak megabytes."""
     started = time.perf_counter()
     command = [sys.executable, "-m", "keras_mpcnn", *map(str, arguments)]
-    peak = int(subprocess.check_output([sys.executable, "-c", _GAUGE, *command]))
+    output = subprocess.check_output([sys.executable, "-c", _GAUGE, *command])
+    cpu_seconds, peak = map(float, output.split())
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
-    return [f"{time.perf_counter() - started:.1f}", f"{megabytes:,.0f}"]
+    return time.perf_counter() - started, cpu_seconds, megabytes
+
+
+def measure(*arguments: object) -> list[str]:
+    """Its seconds and peak megabytes, as a table's cells."""
+    seconds, _, megabytes = usage(*arguments)
+    return [f"{seconds:.1f}", f"{megabytes:,.0f}"]

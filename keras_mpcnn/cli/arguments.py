@@ -1,5 +1,6 @@
 """Arguments and output that several commands share."""
 
+from keras_mpcnn.data.cells import as_text
 import argparse
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -139,8 +140,14 @@ def user_path(text: str) -> Path:
 
 
 def hits_text(hits: Sequence[Mapping[str, Any]]) -> str:
-    lines = (f"{h['score']:.4f}\t{h['corpus_id']}\t{' '.join(h['text'].split())}" for h in hits)
-    return "\n".join(lines)
+    """A line for each hit: its score, its position, its text and any other cells of its row."""
+
+    def line(hit: Mapping[str, Any]) -> str:
+        cells = (hit["text"], *hit.get("row", {}).values())
+        on_one_line = (" ".join(as_text(cell).split()) for cell in cells)
+        return "\t".join([f"{hit['score']:.4f}", str(hit["corpus_id"]), *on_one_line])
+
+    return "\n".join(map(line, hits))
 
 
 def show(arguments: argparse.Namespace, value: Any, text: str) -> None:

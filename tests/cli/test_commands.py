@@ -262,3 +262,18 @@ def test_standard_input_and_a_castor_folder_are_inputs_too(
     castor = mpcnn("report", similarity.folder, tmp_path, "--out", tmp_path / "sim.txt")
     assert "also an input" in piped.err
     assert "also an input" in castor.err
+
+
+def test_a_printed_hit_carries_its_id(mpcnn, similarity, tmp_path):
+    rows = [("F-3", "a red boat"), ("F-4", "the dog eats bread")]
+    faq = write_csv(tmp_path / "faq.csv", rows, ["id", "question"])
+    found = mpcnn("search", similarity.folder, "a dog eats", "--corpus", faq, "--top-k", 1)
+    assert found.out.rstrip().split("\t")[1:] == ["1", "the dog eats bread", "F-4"]
+
+
+@pytest.mark.parametrize("output", [[], ["--json"]])
+def test_predict_with_every_row_skipped(mpcnn, similarity, tmp_path, output):
+    (data := tmp_path / "in.csv").write_text("text_a,text_b,n\nx,y,1,2\n")
+    result = mpcnn("predict", similarity.folder, "--input", data, "--skip-bad-rows", *output)
+    assert (result.code, result.out) == (2, "")
+    assert "every row is bad" in result.err
