@@ -68,7 +68,7 @@ class FittedModel:
         return (self._onnx or self.keras_model()).scorer
 
     def keras_model(self) -> "KerasModel":
-        """For our own use, as in `explain` and `export`. It leaves the choice of engine alone."""
+        """The Keras model, for `explain` and `export`. A loaded model still scores with ONNX."""
         from keras_mpcnn.modeling.keras_model import KerasModel
 
         trained = self.trained
@@ -76,7 +76,7 @@ class FittedModel:
         return self._keras
 
     def editable_model(self) -> "keras.Model":
-        """For the user, who may change its weights. The ONNX file could then be out of date."""
+        """The Keras model for the user to change. From now on it scores in place of ONNX."""
         model = self.keras_model().model
         self._onnx, self._is_editable = None, True
         return model

@@ -14,7 +14,7 @@ from keras_mpcnn.modeling.keras_model import KerasModel
 
 
 def write_litert(source: KerasModel, path: Path) -> Engine:
-    """Write the file, and give what it runs as."""
+    """Write the file, and return a function that runs it, for verification."""
     try:
         from ai_edge_litert.interpreter import Interpreter
     except ImportError as error:

@@ -19,13 +19,27 @@ _TRAITS = {
 
 @serializable
 class TokenEmbedding(keras.layers.Layer):
-    """Looks up each token's vector, and what the training data says of it.
+    """Look up each token's vector, and its statistics in the training data, such as its idf.
 
-    Takes ids [N, L], with 0 after the end of a text. Gives the dict of tensors that the other
-    layers take as `tokens`. In it `vectors` [U, dimensions] has a row for each distinct token, and
-    `slots` [N, L] says which row stands where.
+    The table of vectors is the weight `vectors`.
 
-    The table is the weight `vectors`. It learns only with `train_vectors`.
+    Args:
+        vocabulary_size: The number of token ids, counting the 0 that pads.
+        dimensions: The size of a word vector.
+        train_vectors: Whether the vectors learn. By default they are frozen.
+
+    Call arguments:
+        ids: Token ids of shape `(2 * pairs, length)`, with 0 after the end of a text.
+
+    Returns:
+        The dict of tensors that the other layers take as `tokens`. Its `vectors` has one row for
+        each distinct token, and its `slots`, of the shape of `ids`, gives each position's row.
+
+    Example:
+        >>> ids = np.array([[1, 2, 3], [1, 4, 0]])  # one pair: the first text, then the second
+        >>> tokens = layers.TokenEmbedding(vocabulary_size=10, dimensions=8)(ids)
+        >>> tuple(tokens["slots"].shape), tokens["vectors"].shape[1]
+        ((2, 3), 8)
     """
 
     def __init__(

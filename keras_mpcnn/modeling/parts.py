@@ -18,7 +18,7 @@ def logits_of(model: keras.Model) -> KerasTensor:
 def learning_rate_factors(
     model: keras.Model, config: ModelConfig
 ) -> list[tuple[keras.Variable, float]]:
-    """The weights that learn at a multiple of the rate."""
+    """The weights that have their own learning rate, each with its multiple of the usual one."""
 
     def factor(name: str) -> float:
         if name.startswith("coverage") or (config.match_channels and "channel_kernel" in name):
@@ -67,7 +67,7 @@ def on_whole_vocabulary(model: keras.Model) -> AbstractContextManager[None]:
 
 
 def projected_vocabulary_bytes(model: keras.Model) -> int:
-    """The memory that such a graph takes."""
+    """The memory that a graph traced within `on_whole_vocabulary` takes."""
     tokens, dimensions = model.get_layer("embedding").vectors.shape
     kernels = [
         w for name, w in named_weights(model).items() if re.match(r"holistic/\w+\d_kernel", name)

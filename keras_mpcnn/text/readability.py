@@ -17,7 +17,7 @@ _ENOUGH_CHARACTERS = 500  # to judge a text by
 
 
 class Readability:
-    """Judges texts against one tokenizer."""
+    """Tells whether a text is too long for a tokenizer, or mostly unknown to it."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer

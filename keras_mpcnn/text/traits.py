@@ -20,7 +20,7 @@ STOP_WORDS = frozenset(
 
 
 def count_documents(a: EncodedTexts, b: EncodedTexts, size: int) -> np.ndarray:
-    """For each id, the pairs that hold it."""
+    """Each id's document frequency: the number of pairs in which it occurs."""
     counts = np.zeros(size, np.int64)
     for start in range(0, len(a), 4096):
         rows = np.arange(start, min(start + 4096, len(a)))

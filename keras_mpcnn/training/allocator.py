@@ -1,4 +1,4 @@
-"""Keeping freed memory for the next step."""
+"""Telling malloc to keep freed memory, so that the next training step can reuse it."""
 
 import ctypes
 import platform

@@ -1,4 +1,4 @@
-"""Which rows make up each step. An epoch's plan depends on the seed and its number alone."""
+"""The batches of each training step. They depend only on the seed and the epoch's number."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What happens between steps and between epochs."""
+"""Keras callbacks: the progress bar, and validation with early stopping."""
 
 import math
 import time
