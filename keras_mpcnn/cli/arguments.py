@@ -37,7 +37,9 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def add_page(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", required=True, metavar="PAGE.html", type=user_path)
+    parser.add_argument(
+        "--out", required=True, metavar="PAGE.html", type=user_path, help="the page to write"
+    )
 
 
 def add_training_data(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +47,9 @@ def add_training_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     add_splits(parser)
     parser.add_argument(
-        "--task", choices=["similarity", "ranking", "classification"], help="(default: detected)"
+        "--task",
+        choices=["similarity", "ranking", "classification"],
+        help="what the labels mean (default: detected)",
     )
     parser.add_argument(
         "--preset", default="default", choices=PRESETS, help="the model and its recipe"
@@ -88,7 +92,7 @@ def add_schedule(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--epochs", type=int, metavar="N", help="run exactly N (default: until dev stops improving)"
     )
-    parser.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
+    parser.add_argument("--seed", type=int, metavar="N", help="the random seed (default: 0)")
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:

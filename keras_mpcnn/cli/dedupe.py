@@ -21,7 +21,12 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("file", metavar="FILE", help=TEXTS_HELP)
     add_text_column(parser, "texts")
     cut = parser.add_mutually_exclusive_group()
-    cut.add_argument("--threshold", type=float, metavar="X", help="(default: the model's)")
+    cut.add_argument(
+        "--threshold",
+        type=float,
+        metavar="X",
+        help="the score of a duplicate (default: the model's)",
+    )
     cut.add_argument(
         "--precision", type=float, metavar="P", help="use the threshold that gave this on dev"
     )

@@ -7,8 +7,8 @@ from keras_mpcnn.cli.arguments import Commands, add_command, add_model, add_page
 def add_to(commands: Commands) -> None:
     parser = add_command(commands, "explain", run)
     add_model(parser)
-    parser.add_argument("first", metavar="TEXT_A")
-    parser.add_argument("second", metavar="TEXT_B")
+    parser.add_argument("first", metavar="TEXT_A", help="the first text")
+    parser.add_argument("second", metavar="TEXT_B", help="the second text")
     add_page(parser)
 
 

@@ -8,11 +8,13 @@ from keras_mpcnn.export.request import FORMATS
 def add_to(commands: Commands) -> None:
     parser = add_command(commands, "export", run)
     add_model(parser)
-    parser.add_argument("--out", required=True, metavar="PATH", type=user_path)
+    parser.add_argument(
+        "--out", required=True, metavar="PATH", type=user_path, help="the file or folder to write"
+    )
     parser.add_argument(
         "--format", choices=FORMATS, help="(default: keras for .keras, litert for .tflite, or onnx)"
     )
-    parser.add_argument("--quantize", choices=["int8"], help="an ONNX file of half the size")
+    parser.add_argument("--quantize", choices=["int8"], help="a smaller ONNX file, in 8 bits")
     parser.add_argument(
         "--input",
         choices=["text", "ids"],

@@ -26,7 +26,7 @@ def add_to(commands: Commands) -> None:
     add_model(parser)
     # Not nargs="?", with which argparse loses texts that follow an option.
     parser.add_argument("first", metavar="TEXT_A", help="left out with --input").required = False
-    parser.add_argument("second", metavar="TEXT_B").required = False
+    parser.add_argument("second", metavar="TEXT_B", help="the second text").required = False
     parser.add_argument("--input", metavar="FILE", help=DATA_HELP)
     add_table_output(parser)
     add_columns(parser)

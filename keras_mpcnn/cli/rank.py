@@ -9,10 +9,10 @@ from keras_mpcnn.cli.tables import read_table
 def add_to(commands: Commands) -> None:
     parser = add_command(commands, "rank", run)
     add_model(parser)
-    parser.add_argument("query", metavar="QUERY")
+    parser.add_argument("query", metavar="QUERY", help="the text to match")
     parser.add_argument("--candidates", required=True, metavar="FILE", help=TEXTS_HELP)
     add_text_column(parser, "candidates")
-    parser.add_argument("--top-k", type=int, metavar="N", help="(default: all)")
+    parser.add_argument("--top-k", type=int, metavar="N", help="how many to show (default: all)")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -32,7 +32,9 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("--query-text", metavar="COLUMNS", help="the column of --queries")
     parser.add_argument("--corpus", required=True, metavar="FILE", help=TEXTS_HELP)
     add_text_column(parser, "the corpus")
-    parser.add_argument("--top-k", type=int, default=10, metavar="N", help="(default: 10)")
+    parser.add_argument(
+        "--top-k", type=int, default=10, metavar="N", help="how many to show (default: 10)"
+    )
     parser.add_argument("--threshold", type=float, metavar="X", help="leave out lower scores")
     parser.add_argument(
         "--index", metavar="FILE", type=user_path, help="save the corpus's vectors, or reuse them"

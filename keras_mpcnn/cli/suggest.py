@@ -14,7 +14,9 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("file", metavar="FILE", help=TEXTS_HELP)
     # Not nargs="?", with which argparse loses a file that follows an option.
     parser.add_argument("right", metavar="RIGHT", help="if given, pairs cross").required = False
-    parser.add_argument("--count", type=int, default=100, metavar="N", help="(default: 100)")
+    parser.add_argument(
+        "--count", type=int, default=100, metavar="N", help="how many pairs (default: 100)"
+    )
     parser.add_argument("--exclude", metavar="LABELLED", help="pairs that are labelled already")
     add_two_tables(parser, "FILE")
     add_table_output(parser, required=True)

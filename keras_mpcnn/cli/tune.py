@@ -24,12 +24,17 @@ def add_to(commands: Commands) -> None:
     parser.add_argument(
         "--out", required=True, metavar="DIR", type=user_path, help="the winner lands in DIR/best"
     )
-    parser.add_argument("--trials", type=int, default=20, metavar="N", help="(default: 20)")
+    parser.add_argument(
+        "--trials", type=int, default=20, metavar="N", help="how many in all (default: 20)"
+    )
     parser.add_argument(
         "--space", metavar="FILE", type=user_path, help="a TOML file of what to search"
     )
     parser.add_argument(
-        "--algorithm", default="random", choices=["random", "hyperband", "bayesian"]
+        "--algorithm",
+        default="random",
+        choices=["random", "hyperband", "bayesian"],
+        help="how to choose the trials (default: random)",
     )
     parser.add_argument("--resume", action="store_true", help="not needed: a search always resumes")
     add_schedule(parser)
