@@ -83,8 +83,8 @@ function tfidf(texts) {
   };
   const rows = counted.map(weighted);
   return (query) => {
-    const own = [...weighted(countNgrams(query))];
-    return rows.map((row) => own.reduce((sum, [h, value]) => sum + value * (row.get(h) ?? 0), 0));
+    const terms = [...weighted(countNgrams(query))];
+    return rows.map((row) => terms.reduce((sum, [h, value]) => sum + value * (row.get(h) ?? 0), 0));
   };
 }
 

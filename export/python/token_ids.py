@@ -9,20 +9,29 @@ from pathlib import Path
 class Tokenizer:
     def __init__(self, path: str) -> None:
         self.rules = rules = json.loads(Path(path).read_bytes())
-        if rules["tokenizer"] != "standard":
+        if rules["tokenizer"] == "hub":  # the transformer's own: pip install "tokenizers<1"
+            import tokenizers
+
+            self.hub = tokenizers.Tokenizer.from_str(json.dumps(rules["tokenizer.json"]))
+        elif rules["tokenizer"] == "standard":
+            plain = (chr(code) for low, high in rules["plain"] for code in range(low, high + 1))
+            self.folds = {character: character for character in plain} | rules["folds"]
+            self.ids = {piece: place + 1 for place, piece in enumerate(rules["pieces"])}
+        else:
             raise ValueError(f"{path} needs NLTK's tokenizer: use Matcher.tokenize.")
-        plain = (chr(code) for first, last in rules["plain"] for code in range(first, last + 1))
-        self.folds = {character: character for character in plain} | rules["folds"]
-        self.ids = {piece: place + 1 for place, piece in enumerate(rules["pieces"])}
 
     def __call__(self, texts: list[str]) -> list[list[int]]:
         """One row for each text, padded with 0. Pass it as int32."""
-        rows = []
-        for text in texts:
-            words = map(self.fold, re.findall(self.rules["pattern"], text))
-            rows.append([i for word in words for i in self.cover(word)][: self.rules["max_tokens"]])
+        rows = [self.encode(text)[: self.rules["max_tokens"]] for text in texts]
         width = max(1, *map(len, rows))
         return [row + [0] * (width - len(row)) for row in rows]
+
+    def encode(self, text: str) -> list[int]:
+        if self.rules["tokenizer"] == "hub":
+            # The model adds its own start and end tokens. Ids are 1 higher, since 0 pads.
+            return [i + 1 for i in self.hub.encode(text, add_special_tokens=False).ids]
+        words = map(self.fold, re.findall(self.rules["pattern"], text))
+        return [i for word in words for i in self.cover(word)]
 
     def fold(self, word: str) -> str:
         characters = (self.folds.get(c, "\ufffd") for c in word[: self.rules["max_raw_word"]])

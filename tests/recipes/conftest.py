@@ -34,3 +34,12 @@ def pairs():
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture(scope="session", params=["float32", "int8"])
+def accurate_onnx(request, accurate, tmp_path_factory):
+    """A file of the tiny accurate model, and how far its scores may be from the model's."""
+    if request.param == "float32":
+        return accurate.folder / "model.onnx", 1e-4
+    path = tmp_path_factory.mktemp("exported") / "int8.onnx"
+    return accurate.matcher.export(path, quantize="int8")["path"], 0.05

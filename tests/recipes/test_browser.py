@@ -113,6 +113,17 @@ def test_it_scores_as_one_types(page, site, matcher, onnx, pairs):
     assert len(page.requests) == loading
 
 
+def test_it_runs_the_accurate_model(page, site, accurate, accurate_onnx):
+    path, tolerance = accurate_onnx
+    start(page, site, path)
+    for a, b, _ in accurate.dev[:4]:
+        expected = accurate.matcher.predict([(a, b)])
+        assert compare(page, a, b) == pytest.approx(expected, abs=tolerance)
+    for words, is_cut in ((120, False), (140, True)):
+        compare(page, "a dog", "red dog " * (words // 2))
+        assert ("128 tokens" in result(page)) == is_cut
+
+
 def test_it_ranks_from_the_keyboard_and_text_stays_text(page, site, matcher, onnx):
     start(page, site, onnx)
     query, candidates = "I forgot my password", [f"<img src=x>{'w' * 90}", "I can't log in"]

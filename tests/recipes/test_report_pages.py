@@ -51,7 +51,7 @@ def show(browser):
     page.close()
 
 
-@pytest.fixture(params=["binary", "similarity", "ranking", "multiclass"])
+@pytest.fixture(params=["binary", "similarity", "ranking", "multiclass", "accurate"])
 def model(request):
     """A matcher, and labelled pairs on which it makes errors."""
     if request.param == "binary":
