@@ -10,7 +10,7 @@ COLAB = $(CURDIR)/.venv-colab
 PARALLEL = --numprocesses 2 --dist loadfile
 LOCK = $(UV) pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 
-.PHONY: demo test test-quick test-recipes test-colab test-platforms test-server lint install lock
+.PHONY: demo test test-quick test-recipes test-colab test-platforms test-server lint docs install lock
 
 demo: install
 	$(BIN)/mpcnn demo
@@ -48,6 +48,10 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Writes docs/commands.md and docs/api.md from the code.
+docs: install
+	$(BIN)/python -m docs.generate
 
 install: $(VENV)/installed
 

@@ -1,22 +1,33 @@
 """The examples of the README and the docs, on small stand-ins for their files and downloads.
 
-Every `python` block runs, and every `mpcnn` line of an `sh` block.
+Every `python` block runs, and every `mpcnn` line of an `sh` block. So do the docstrings' examples.
 """
 
+import doctest
+import inspect
 import os
 import re
 import shlex
 import shutil
 
+import keras
+import keras_tuner
+import numpy as np
 import pytest
 
+import keras_mpcnn
+from docs import generate
+from keras_mpcnn import layers
 from keras_mpcnn.cli import build_parser
 from keras_mpcnn.config import DEFAULT_VECTORS
+from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
 from keras_mpcnn.training.state import TrainingState
 from tests.doc_tables import write_tables
 from tests.support import ROOT, graded_pairs, write_csv, write_teacher
+from tests.tiny_bert import write_bert
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "export/README.md"]
+PUBLIC = generate.public_objects() | generate.public_layers()
 
 
 def examples(page):
@@ -31,16 +42,18 @@ def examples(page):
 
 
 @pytest.fixture
-def files(tmp_path, monkeypatch, vectors, similarity, ranking):
+def files(tmp_path, monkeypatch, bert, similarity, ranking, accurate):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPCNN_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(TrainingState, "is_finished", lambda progress, _: progress.epochs > 0)
     for source, name in (
-        (vectors, DEFAULT_VECTORS),
+        (bert, DEFAULT_VECTORS),
+        (accurate.folder, "demo-model-accurate"),
         (similarity.folder, "model"),
         (ranking.folder, "ranker"),
     ):
         shutil.copytree(source, name)
+    write_bert(tmp_path / MULTILINGUAL_VECTORS, unigram=True)
     write_teacher(tmp_path / "minilm")
 
     for seed, name in enumerate(["pairs.csv", "dev.csv", "test.csv", "new.csv"]):
@@ -78,11 +91,57 @@ def test_the_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
-def test_the_reference_has_every_command_and_public_name():
-    import keras_mpcnn
+def test_the_readme_or_the_reference_links_to_every_page():
+    indexes = "".join(
+        (ROOT / name).read_text("utf-8") for name in ("README.md", "docs/reference.md")
+    )
+    assert not [
+        page.name for page in (ROOT / "docs").glob("*.md") if f"{page.name})" not in indexes
+    ]
 
+
+def test_the_generated_pages_are_up_to_date():
+    for name, text in generate.pages().items():
+        assert (ROOT / "docs" / name).read_text("utf-8") == text, "Run `make docs`."
+
+
+def test_the_reference_has_the_json_of_every_command():
     reference = (ROOT / "docs/reference.md").read_text("utf-8")
-    commands = re.findall(r"(?m)^    (\w+)", build_parser().format_help())
-    methods = [f".{name}" for name in vars(keras_mpcnn.Matcher) if not name.startswith("_")]
-    assert len(commands) > 10
-    assert not [n for n in (*commands, *methods, *keras_mpcnn.__all__) if n not in reference]
+    parsers = generate.command_parsers(build_parser())
+    names = [p.prog.removeprefix("mpcnn ") for p in parsers if "--json" in p.format_usage()]
+    assert len(names) > 10
+    assert not [name for name in names if f"`{name}`" not in reference]
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_public_name_has_its_arguments_its_result_and_an_example(name):
+    value = PUBLIC[name]
+    sections = generate.sections(value)
+    assert sections[""]
+    if not name.startswith("HyperModel."):  # a tuner calls these, in the class's example
+        assert ">>>" in sections["Example"]
+    if isinstance(value, property) or value is keras_mpcnn.InputError:
+        return
+    signature = inspect.signature(value)
+    documented = generate.entries(sections.get("Args") or sections.get("Attributes", ""))
+    if value is not keras_mpcnn.ModelConfig:  # its arguments are in docs/options.md
+        ignored = {"self", "args", "kwargs"}
+        assert {n.lstrip("*") for n in documented} - ignored == set(signature.parameters) - ignored
+    if name in layers.__all__ or not (
+        inspect.isclass(value) or signature.return_annotation is None
+    ):
+        assert sections["Returns"]
+
+
+@pytest.mark.slow
+def test_the_docstrings_examples_run(files):
+    names = {name: value for name, value in PUBLIC.items() if "." not in name}
+    names |= {"keras": keras, "keras_tuner": keras_tuner, "layers": layers, "np": np}
+    names["matcher"] = keras_mpcnn.Matcher.load("model")
+    runner, failures = doctest.DocTestRunner(verbose=False), []
+    for name, value in PUBLIC.items():
+        docstring = inspect.getdoc(value)
+        test = doctest.DocTestParser().get_doctest(docstring, names, name, None, None)
+        runner.run(test, out=failures.append)
+    assert runner.tries > len(PUBLIC)
+    assert not failures, "\n".join(failures)
