@@ -1,6 +1,5 @@
 """Arguments and output that several commands share."""
 
-from keras_mpcnn.data.cells import as_text
 import argparse
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,6 +9,7 @@ from typing import Any
 
 from keras_mpcnn.cli.columns import add_columns, pair_columns
 from keras_mpcnn.config import DEFAULT_VECTORS, Config
+from keras_mpcnn.data.cells import as_text
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.presets import PRESETS
 from keras_mpcnn.store.destinations import check_file_destination, check_not_an_input

@@ -18,7 +18,7 @@ PairFeatures = Callable[[GraphBuilder, list[str]], str]
 def in_buckets(op: GraphBuilder, ids: str, features: PairFeatures, size: int) -> str:
     """`features` of stacked ids [2n, length], as [n, size] in the pairs' order."""
     few, many = GraphBuilder("few_pairs"), GraphBuilder("many_pairs")
-    rows = [TensorProto.FLOAT, [None, size]]
+    rows = TensorProto.FLOAT, (None, size)
     return op(
         "If",
         op("Greater", op("Shape", ids, end=1), 2 * _FEW_PAIRS),

@@ -59,7 +59,7 @@ def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
         op("ReduceMax", "probabilities", [1], keepdims=0, name="score")
     else:
         op("MatMul", "probabilities", task.score_weights.astype(np.float32), name="score")
-    outputs = [("score", FLOAT, ["n"]), ("probabilities", FLOAT, ["n", len(task.labels)])]
+    outputs = [("score", FLOAT, ("n",)), ("probabilities", FLOAT, ("n", len(task.labels)))]
     return op.graph([("ids", TensorProto.INT32, [None, None])], outputs)
 
 
@@ -142,7 +142,7 @@ class _TokenStage:
         """The columns of `layers.Coverage`'s histogram, summed under each weight: [N, _SUMS]."""
         # A last bin of infinite spread is 1 for every token, and so totals each weight.
         offsets = op("Sub", closest, np.append(CENTRES, np.float32(0)))
-        sharpness = np.float32([-0.5 / SPREAD**2] * len(CENTRES) + [0])
+        sharpness = np.array([-0.5 / SPREAD**2] * len(CENTRES) + [0], np.float32)
         bins = op("Exp", op("Mul", op("Mul", offsets, offsets), sharpness))
         weights = _turned(op, op("Gather", self._token_weights, ids))
         return op("Flatten", op("MatMul", weights, op("Concat", closest, bins, axis=2)))

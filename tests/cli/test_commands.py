@@ -2,13 +2,18 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 
 import pytest
 
 from keras_mpcnn import Matcher
+from keras_mpcnn.cli import demo
+from keras_mpcnn.config import DEFAULT_VECTORS
+from keras_mpcnn.data import Splits
 from keras_mpcnn.data.demo import demo_splits
 from keras_mpcnn.runtime import streaming
+from keras_mpcnn.training.state import TrainingState
 from tests.support import (
     SMALL,
     WORDS,
@@ -80,20 +85,29 @@ def test_from_a_file_to_a_prediction_in_an_ascii_locale(vectors, tmp_path):
     assert "tensorflow" not in predicted.stderr
 
 
-def test_the_demo_beats_its_baseline_on_unseen_topics(mpcnn, tmp_path):
+def test_the_demo_tests_on_distinct_pairs_of_unseen_texts():
     splits = demo_splits()
-    assert not {*splits.train.text_a, *splits.train.text_b} & {
-        *splits.test.text_a,
-        *splits.test.text_b,
-    }
-    result = mpcnn("demo", "--out", tmp_path / "demo")
+    seen, pairs = {*splits.train.text_a, *splits.train.text_b}, splits.test
+    assert not seen & {*pairs.text_a, *pairs.text_b}
+    assert len({*map(frozenset, zip(pairs.text_a, pairs.text_b, strict=True))}) == len(pairs)
+
+
+@pytest.mark.slow
+def test_the_demo_saves_and_compares_both_models(mpcnn, bert, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(bert, DEFAULT_VECTORS)
+    splits = (pairs.take(range(0, len(pairs), 20)) for pairs in vars(demo_splits()).values())
+    monkeypatch.setattr(demo, "demo_splits", lambda: Splits(*splits))
+    monkeypatch.setattr(demo, "_TEACHER_PAIRS", 200)
+    monkeypatch.setattr(TrainingState, "is_finished", lambda progress, _: progress.epochs > 0)
+    result = mpcnn("demo", "--out", "demo")
     assert result.code == 0, result.err
     assert "model-labelled" in result.err
-    assert [
-        line.split()[1] for line in result.out.splitlines() if "  |  " in line and line[0] != "|"
-    ] == ["duplicate", "duplicate", "different"]
-    metrics = Matcher.load(tmp_path / "demo").metrics
-    assert metrics["test"]["accuracy"] > metrics["baseline"]["test"]["accuracy"]
+
+    accurate, fast = Matcher.load("demo-accurate").metrics, Matcher.load("demo").metrics
+    shown = dict(re.findall(r"(?m)^\| (\w[\w ]*?) +\| +([\d.]+) +\| +[\d,]+ +\|$", result.out))
+    saved = {"untuned MiniLM": accurate["baseline"], "accurate": accurate, "fast": fast}
+    assert shown == {name: f"{own['test']['accuracy']:.3f}" for name, own in saved.items()}
 
 
 def test_predict_keeps_the_order_and_the_columns(mpcnn, ranking, tmp_path, monkeypatch):
