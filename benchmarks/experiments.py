@@ -79,3 +79,11 @@ def kept(path: Path, train: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         atomic.write(path, json.dumps(train(), indent=2).encode())
         gc.collect()  # Keras's graphs hold each other, and are large
     return json.loads(path.read_bytes())
+
+
+def kept_model(path: Path, train: Callable[[], Matcher]) -> Matcher:
+    """The model at `path`, which is trained only if it is not there yet."""
+    if not path.exists():
+        train().save(path)
+        gc.collect()
+    return Matcher.load(path)

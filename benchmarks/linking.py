@@ -14,6 +14,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.metrics import f1_score
 
+from benchmarks.experiments import kept_model
 from benchmarks.processes import usage
 from benchmarks.tables import (
     FIELDS,
@@ -22,7 +23,6 @@ from benchmarks.tables import (
     data_file,
     figures_table,
     joined,
-    kept_model,
     minilm,
     minilm_vectors,
     records,

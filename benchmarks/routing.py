@@ -11,11 +11,11 @@ from scipy.sparse import issparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
+from benchmarks.experiments import kept_model
 from benchmarks.tables import (
     Figures,
     data_file,
     figures_table,
-    kept_model,
     minilm_vectors,
     records,
     run_parts,

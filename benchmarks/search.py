@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.experiments import parser
+from benchmarks.experiments import kept_model, parser
 from benchmarks.processes import measure
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.markdown import markdown_table
@@ -32,8 +32,7 @@ from keras_mpcnn.teaching.encoder import Encoder
 
 
 def model(out: Path, data: str, seed: int = 0) -> Path:
-    if not (path := out / f"{data}-{seed}").exists():
-        Matcher(seed=seed).fit(data).save(path)
+    kept_model(path := out / f"{data}-{seed}", lambda: Matcher(seed=seed).fit(data))
     return path
 
 

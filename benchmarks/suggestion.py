@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score, f1_score
 
-from benchmarks.experiments import kept
+from benchmarks.experiments import kept, kept_model
 from benchmarks.linking import SPLITS, Catalogues
 from benchmarks.routing import requests
-from benchmarks.tables import Figures, figures_table, kept_model, run_parts
+from benchmarks.tables import Figures, figures_table, run_parts
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn.search.dedupe import NEIGHBOURS

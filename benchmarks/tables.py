@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-import gc
 import logging
 import os
 import statistics
@@ -15,7 +14,6 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.experiments import parser
-from keras_mpcnn import Matcher
 from keras_mpcnn._utils.markdown import markdown_table
 from keras_mpcnn.teaching.encoder import Encoder
 
@@ -43,14 +41,6 @@ def records(name: str) -> list[dict[str, str]]:
 def joined(record: Mapping[str, str], side: str = "") -> str:
     """A product's fields as one text, by the rule of docs/data.md."""
     return " ".join(filter(None, (record[side + name].strip() for name in FIELDS)))
-
-
-def kept_model(path: Path, train: Callable[[], Matcher]) -> Matcher:
-    """The model at `path`, which is trained only if it is not there yet."""
-    if not path.exists():
-        train().save(path)
-        gc.collect()  # Keras's graphs hold each other, and are large
-    return Matcher.load(path)
 
 
 def tfidf(*tables: Sequence[str]) -> list[Any]:
