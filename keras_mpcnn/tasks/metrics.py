@@ -1,6 +1,5 @@
 """Metrics over plain arrays. One that is undefined for its input is NaN."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -11,15 +10,15 @@ Metrics = dict[str, float]
 
 
 def correlations(scores: np.ndarray, labels: np.ndarray) -> Metrics:
-    from scipy import stats
+    from scipy.stats import rankdata
 
     mse = float(np.mean((scores - labels) ** 2))
     if not (np.ptp(scores) > 0 and np.ptp(labels) > 0):
         return {"pearson": np.nan, "spearman": np.nan, "mse": mse}
-    with warnings.catch_warnings(action="ignore", category=stats.DegenerateDataWarning):
-        pearson = stats.pearsonr(scores, labels).statistic
-        spearman = stats.spearmanr(scores, labels).statistic
-    return {"pearson": float(pearson), "spearman": float(spearman), "mse": mse}
+    # SciPy's own correlations also compute p-values, which would be most of a bootstrap's time.
+    both = np.array([scores, labels], np.float64)
+    pearson, spearman = (float(np.corrcoef(rows)[0, 1]) for rows in (both, rankdata(both, axis=1)))
+    return {"pearson": pearson, "spearman": spearman, "mse": mse}
 
 
 def accuracy_and_f1(predicted: np.ndarray, actual: np.ndarray, classes: int) -> Metrics:

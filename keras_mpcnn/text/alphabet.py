@@ -113,6 +113,8 @@ def _kind(character: str) -> str:
 def _fold(character: str) -> str:
     """Drop case, accents and compatibility forms, such as ligatures and full-width letters."""
     compatible = unicodedata.normalize("NFKD", character)
+    if compatible == character and unicodedata.category(character) == "Lo":
+        return character  # a letter with no case, as most are
     if len(compatible) > MAX_FOLD or " " in compatible:
         compatible = character
     # Upper case first, so that "ı", "I" and "i" meet.
