@@ -17,8 +17,8 @@ def correlations(scores: np.ndarray, labels: np.ndarray) -> Metrics:
         return {"pearson": np.nan, "spearman": np.nan, "mse": mse}
     # SciPy's own correlations also compute p-values, which would be most of a bootstrap's time.
     both = np.array([scores, labels], np.float64)
-    pearson, spearman = (float(np.corrcoef(rows)[0, 1]) for rows in (both, rankdata(both, axis=1)))
-    return {"pearson": pearson, "spearman": spearman, "mse": mse}
+    pearson, spearman = np.array([np.corrcoef(both), np.corrcoef(rankdata(both, axis=1))])[:, 0, 1]
+    return {"pearson": float(pearson), "spearman": float(spearman), "mse": mse}
 
 
 def accuracy_and_f1(predicted: np.ndarray, actual: np.ndarray, classes: int) -> Metrics:
