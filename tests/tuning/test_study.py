@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from keras_mpcnn.presets import configure
 from keras_mpcnn.tuning import studies
+from keras_mpcnn.tuning.study_file import read_study
 from keras_mpcnn.tuning.summary import paired, summarize
 from tests.support import SMALL, graded_pairs, settings, write_csv
 
@@ -23,6 +25,7 @@ VARIANTS = {
     "attention": ["lite", "basic", "idf"],
     "seeds": ["mpcnn"],
     "widest-filter": ["lite, wide", *(f"widths up to {width}" for width in range(1, 7))],
+    "accurate-filters": ["accurate", "no filters"],
 }
 OWN_STUDY = """
 data = "pairs.csv"
@@ -38,29 +41,28 @@ wide = true
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    """One folder for all ten, which then train each baseline once."""
+    """One folder for all studies, which then train each baseline once."""
     return tmp_path_factory.mktemp("studies")
 
 
 @pytest.mark.parametrize("name", VARIANTS)
+def test_the_variants_of_a_shipped_study_are_different_models(name):
+    study = read_study(STUDIES / f"{name}.toml", {}, {})
+    assert [variant.name for variant in study.variants] == VARIANTS[name]
+    configs = {repr(configure(v.preset, study.options_of(v, {}))) for v in study.variants}
+    assert len(configs) == len(VARIANTS[name]) - (name == "widest-filter")  # 3 is its baseline
+
+
+# The other studies' models are built in tests/layers/test_published_models.py.
+@pytest.mark.parametrize("name", ["lite", "attention", "per-dimension"])
 def test_the_thesis_studies_run(mpcnn, vectors, shared, name):
     data = write_csv(shared / "pairs.csv", graded_pairs(40))
+    where = ["--out", shared / "out", "--data", data, "--vectors", vectors]
     small = ["--trials", 1, "--epochs", 1, *settings(SMALL)]
-    results = mpcnn(
-        "study",
-        STUDIES / f"{name}.toml",
-        "--out",
-        shared / "out",
-        "--data",
-        data,
-        "--vectors",
-        vectors,
-        *small,
-        "--json",
-    ).json
+    results = mpcnn("study", STUDIES / f"{name}.toml", *where, *small, "--json").json
     assert [variant["name"] for variant in results["variants"]] == VARIANTS[name]
     errors = {variant["metrics"]["mse"]["values"][0] for variant in results["variants"]}
-    assert len(errors) == len(VARIANTS[name]) - (name == "widest-filter")  # up to 3 is its baseline
+    assert len(errors) == len(VARIANTS[name])
 
 
 def test_a_users_study_is_paired_resumes_and_reports(mpcnn, vectors, tmp_path, monkeypatch):
