@@ -59,7 +59,10 @@ class Runs:
     def _run(self, variant: str, seed: int) -> dict[str, Any]:
         from keras_mpcnn.training import finish, train
 
-        splits, options = self.splits, {"seed": seed}
+        splits = self.splits
+        options: dict[str, Any] = {"seed": seed}
+        if self.name == "demo":  # as in `mpcnn demo`: its texts recur, which suggests ranking
+            options["task"] = "classification"
         if variant == "taught":
             teacher = Matcher.load(self.out / f"{self.name}-model")
             student = Matcher(seed=seed).fit(splits.train, splits.dev, splits.test, teacher=teacher)
