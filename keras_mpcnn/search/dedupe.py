@@ -94,6 +94,10 @@ def _warn_of_giant(clusters: np.ndarray, texts: Sequence[str]) -> None:
         )
 
 
+def default_threshold(trained: TrainedModel) -> float:
+    return trained.matching.dedupe_threshold or match_threshold(trained.task)
+
+
 def choose_threshold(
     trained: TrainedModel, threshold: float | None, precision: float | None
 ) -> float:
@@ -104,10 +108,15 @@ def choose_threshold(
     if precision is not None:
         return threshold_for_precision(trained.metrics.get("precision_curve", []), precision)
     if threshold is None:
-        threshold = match_threshold(task)
+        threshold = default_threshold(trained)
         log.info(
             f"Duplicates are pairs that score {threshold:.3g} or more. To change that, pass "
             f"{argument('threshold')}."
         )
+        if trained.matching.dedupe_threshold:
+            log.info(
+                f"That is stricter than the model's {match_threshold(task):.3g} for single pairs, "
+                "since it had too few labels to show that a lower threshold is safe for clusters."
+            )
     check_threshold(task, threshold)
     return threshold

@@ -10,7 +10,7 @@ from keras_mpcnn.data import Pairs, Texts
 from keras_mpcnn.data.cells import folded, quoted
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.runtime.scorer import Scorer
-from keras_mpcnn.search.dedupe import cluster_neighbours, dedupe, with_copies
+from keras_mpcnn.search.dedupe import cluster_neighbours, dedupe, default_threshold, with_copies
 from keras_mpcnn.search.index import build_index
 from keras_mpcnn.search.linking import link_candidates
 from keras_mpcnn.search.retrieval import scored_candidates
@@ -143,7 +143,10 @@ def _duplicates(scorer: Scorer, data: Texts) -> Measurement:
         f"{data.source}: comparing its clusters with those that dedupe finds. To measure routing, "
         f"pass {argument('examples')}."
     )
-    found = dedupe(scorer, data.texts, threshold), with_copies(data.texts, baseline_clusters)
+    found = (
+        dedupe(scorer, data.texts, default_threshold(scorer.trained)),
+        with_copies(data.texts, baseline_clusters),
+    )
     ours, baseline = (pair_counts(clusters, data.clusters or ()) for clusters in found)
     return Measurement(data.source, {"rows": len(data)}, ours, baseline, summarize_pair_counts)
 

@@ -11,3 +11,4 @@ class Matching:
 
     columns: ColumnNames = field(default_factory=dict)  # of the training data, by role
     blend: dict[str, float] | None = None  # the fields of a `Blend`, if training fitted one
+    dedupe_threshold: float | None = None  # if it is stricter than the model's own

@@ -81,13 +81,18 @@ def _announce(point: Metrics) -> None:
         f"{point['recall']:.3f} and a precision of {point['precision']:.3f}{_basis(point)}."
     )
     if (pairs := int(point.get("pairs", _FEW_PAIRS))) < _FEW_PAIRS:
-        from scipy.stats import binomtest
-
-        lowest = binomtest(round(point["precision"] * pairs), pairs).proportion_ci().low
         log.warning(
             f"With only {counted(pairs, 'pair')} behind it, the true precision may be as low as "
-            f"{lowest:.2f}. Label more pairs, or check a sample of the result."
+            f"{lowest_precision(point):.2f}. Label more pairs, or check a sample of the result."
         )
+
+
+def lowest_precision(point: Metrics) -> float:
+    """The lower end of the 95% interval of the precision at a point of a `precision_curve`."""
+    from scipy.stats import binomtest
+
+    pairs = int(point["pairs"])
+    return binomtest(round(point["precision"] * pairs), pairs).proportion_ci().low
 
 
 def _basis(point: Metrics) -> str:

@@ -24,6 +24,7 @@ from keras_mpcnn.tasks.thresholds import precision_curve
 from keras_mpcnn.training.blend_fitting import fit_blend, fit_routing_blend
 from keras_mpcnn.training.cluster_fitting import fit_to_clusters
 from keras_mpcnn.training.cross_validation import held_out_predictions
+from keras_mpcnn.training.dedupe_threshold import fit_dedupe_threshold
 from keras_mpcnn.training.shortlist_fitting import fit_shortlist
 
 
@@ -62,6 +63,10 @@ def _fit_search(model: KerasModel, prepared: Prepared) -> None:
         shortlist = fit_shortlist(trained.static_shortlist, train, dev)
         model.trained = replace(trained, shortlist_weights=shortlist)
     _keep_blend(model, fit_blend(model.scorer, train.pairs, dev.pairs))
+    if prepared.init and model.out_of_fold:
+        threshold = fit_dedupe_threshold(model, prepared.init, *model.out_of_fold)
+        matching = replace(model.trained.matching, dedupe_threshold=threshold)
+        model.trained = replace(model.trained, matching=matching)
 
 
 def _finish_routing(model: KerasModel, routing: Routing) -> dict[str, Evaluation]:

@@ -12,7 +12,9 @@ from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.modeling.weights import assign_weights
 from keras_mpcnn.prepare import Examples, Prepared
 from keras_mpcnn.prepare.continuation import OUTPUT_LAYERS
+from keras_mpcnn.presets import FEW_LABELS
 from keras_mpcnn.store.trained import TrainedModel, Weights
+from keras_mpcnn.training.anchors import with_anchors
 
 _ENOUGH_PAIRS = 20_000
 
@@ -25,6 +27,8 @@ def warm_start(model: KerasModel, prepared: Prepared) -> Prepared:
         return prepared
     count = len(prepared.train.pairs)
     train = prepared.train.take(np.arange(0, count, 1 + count // _ENOUGH_PAIRS))
+    if prepared.task.kind == "binary" and count < FEW_LABELS:
+        train = with_anchors(train)  # without them the slope can be noise, and even negative
     if init and keeps_earlier_head:
         outputs = _from_earlier_model(init, model, train)
     else:
