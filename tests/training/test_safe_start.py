@@ -5,6 +5,7 @@ import re
 import keras
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 
 from keras_mpcnn import Matcher
 from keras_mpcnn.tasks.tables import training_table
@@ -77,3 +78,22 @@ def test_an_accurate_run_resumes_to_the_same_result(bert, tmp_path):
     resumed, unbroken = fit(resume=True), fit()
     assert resumed["resumed_from_epoch"] == 1
     assert (resumed["start"], resumed["dev"]) == (unbroken["start"], unbroken["dev"])
+
+
+def test_labels_from_a_narrow_band_of_scores_neither_reverse_the_model_nor_loosen_dedupe(
+    similarity, capsys
+):
+    pairs = [row[:2] for row in graded_pairs(1500, 4)]
+    old = similarity.matcher.predict(pairs)
+    band = np.argsort(old)[720:780]
+    # Within the band, the labels happen to run against the old score.
+    rows = [(*pairs[row], int(place < 30) ^ (place % 3 == 0)) for place, row in enumerate(band)]
+    matcher = Matcher(task="classification", epochs=1, learning_rate=1e-9)
+    new = matcher.fit(rows, init=similarity.matcher).predict(pairs)
+    assert spearmanr(old, new).statistic > 0.95
+
+    texts = [text for pair in pairs[:150] for text in pair]
+    before, after = (len(set(own.dedupe(texts))) for own in (similarity.matcher, matcher))
+    assert "too few labels to show that a lower threshold is safe" in capsys.readouterr().err
+    assert after == pytest.approx(before, rel=0.1)
+    assert len(set(matcher.dedupe(texts, matcher.threshold))) < 0.7 * before
