@@ -13,10 +13,10 @@ from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.search.index import build_index
 from keras_mpcnn.search.linking import link_candidates
 from keras_mpcnn.tasks import Binary, Task
-from keras_mpcnn.tasks.thresholds import match_threshold
 
 _MAX_QUERIES = 5000  # or ten for each pair that is asked for: more would add time, not choice
 _POOL = 4  # varied pairs are picked from this many times as many uncertain ones
+_RIVALS = 2  # on dev, this beat 1 and 4
 
 
 class Suggestion(TypedDict):
@@ -75,19 +75,20 @@ def _key(*pair: str) -> frozenset[str]:
 def _most_uncertain(
     task: Task, scores: np.ndarray, is_new: np.ndarray, is_across: bool, count: int
 ) -> np.ndarray:
-    """[count, 2]: places in `scores`, from the nearest to the threshold."""
-    places = np.argwhere(is_new)
-    if not len(places):
-        return places
-    own = scores[is_new]
-    # Across two tables only a row's best candidate can become its match.
-    decides = places[:, 1] == 0 if is_across else np.ones(len(places), bool)
-    # A model of similarity has no fitted threshold, so the middle of the scores stands in.
-    middle = np.median(own[decides] if decides.any() else own)
-    centre = match_threshold(task) if isinstance(task, Binary) else middle
-    # Distances are in ranks, which mean the same on every model's scale.
-    distances = np.abs(np.searchsorted(np.sort(own), own) - np.sum(own < centre))
-    return places[np.lexsort((distances, ~decides))[:count]]
+    """[count, 2]: the places in `scores` that may lie near the true threshold."""
+    places, own = np.argwhere(is_new), scores[is_new]
+    # Across two tables, a link is a choice between a row's best candidates.
+    decides = places[:, 1] < _RIVALS if is_across else np.ones(len(places), bool)
+    others, places, own = places[~decides], places[decides], own[decides]
+    places, own = places[np.argsort(own)], np.sort(own)
+    # Distances are in ranks, which mean the same on every model's scale. A model of similarity
+    # has no fitted threshold, so the middle of the scores stands in.
+    centre = np.sum(own < task.threshold) if isinstance(task, Binary) else len(own) / 2
+    ranks = np.argsort(np.abs(np.arange(len(own)) - centre))
+    if is_across and not isinstance(task, Binary) and len(own) > 2 * count:
+        # Clear matches and their runners-up show which words decide, such as an edition's number.
+        ranks = np.linspace(len(own) // 4, len(own) - 1, count, dtype=np.int64)
+    return np.vstack([places[ranks], others])[:count]
 
 
 def _varied(vectors: np.ndarray, count: int) -> list[int]:
