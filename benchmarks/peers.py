@@ -17,12 +17,13 @@ _MINILM_ONNX = "Xenova/all-MiniLM-L6-v2"
 _SORTED_BATCH = 32  # as in sentence-transformers
 
 
-def cosines(embed: Embed) -> Score:
-    """A text that recurs in a call is embedded once, as a question with its answers would be."""
+def cosines(embed: Embed, each_text_once: bool = True) -> Score:
+    """With `each_text_once`, a text that recurs in a call is not embedded again."""
 
     def score(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        rows = {text: row for row, text in enumerate(dict.fromkeys([*a, *b]))}
-        vectors = embed(list(rows))
+        texts = [*dict.fromkeys([*a, *b])] if each_text_once else [*a, *b]
+        rows = {text: row for row, text in enumerate(texts)}
+        vectors = embed(texts)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return np.vecdot(*(vectors[[rows[text] for text in side]] for side in (a, b)))
 

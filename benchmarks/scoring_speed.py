@@ -46,7 +46,6 @@ def contenders(out: Path, data: str) -> dict[str, Score]:
         Matcher.load(accurate).export(quantized, quantize="int8")
     float32, int8 = peers.minilm("model.onnx"), peers.minilm("model_quantized.onnx")
     embedders = {
-        "MiniLM": float32,
         "MiniLM, sorted": peers.sorted_by_length(float32),
         "MiniLM int8, sorted": peers.sorted_by_length(int8),
         "lookup and mean": peers.lookup_and_mean(),
@@ -55,6 +54,7 @@ def contenders(out: Path, data: str) -> dict[str, Score]:
         "default": ours(model(out, "default", data) / "model.onnx"),
         "accurate": ours(accurate / "model.onnx"),
         "accurate int8": ours(quantized),
+        "MiniLM": peers.cosines(float32, each_text_once=data == "wikiqa"),
     } | {name: peers.cosines(embed) for name, embed in embedders.items()}
 
 

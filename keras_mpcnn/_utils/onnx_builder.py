@@ -12,7 +12,11 @@ from keras_mpcnn.version import __version__
 OPSET = 18  # the highest that tf2onnx writes
 _IR_VERSION = 8
 _VERSIONS = {"": OPSET, "ai.onnx.ml": 2, "com.microsoft": 1}
-_DOMAINS = {"Tokenizer": "com.microsoft", "LabelEncoder": "ai.onnx.ml"}
+_DOMAINS = {
+    "Tokenizer": "com.microsoft",
+    "MatMulIntegerToFloat": "com.microsoft",
+    "LabelEncoder": "ai.onnx.ml",
+}
 Declaration = tuple[str, int, Sequence[int | str | None] | None]  # name, element type, shape
 
 

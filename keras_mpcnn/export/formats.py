@@ -10,13 +10,16 @@ import tensorflow as tf
 
 from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.json_values import to_json
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
+from keras_mpcnn.errors import InputError
 from keras_mpcnn.export.onnx_encoder import build_encoder
 from keras_mpcnn.export.onnx_file import build_onnx
-from keras_mpcnn.export.quantization import quantize
+from keras_mpcnn.export.quantization import quantized
 from keras_mpcnn.export.request import ExportReport, Request
 from keras_mpcnn.export.verification import (
     QUANTIZED_TOLERANCE,
+    TOLERANCE,
     Engine,
     Verification,
     verify,
@@ -55,15 +58,26 @@ def export(source: KerasModel, request: Request, real: Pairs | None = None) -> E
 def _onnx(source: KerasModel, request: Request, path: Path, real: Pairs | None) -> Verification:
     build, check = (build_encoder, verify_encoder) if request.is_encoder else (build_onnx, verify)
     model = build(source, request.takes_text)
+
+    def verified(model: onnx.ModelProto, tolerance: float) -> Verification:
+        verification = check(_onnx_engine(model), source, request.takes_text, real, tolerance)
+        path.write_bytes(model.SerializeToString())
+        return verification
+
+    if not request.is_quantized:
+        return verified(model, TOLERANCE)
     # In float32 first: the room that rounding needs could hide a wrong graph.
-    verification = check(_onnx_engine(model), source, request.takes_text, real)
-    if request.is_quantized:
-        quantize(model.graph, standard_operators=not request.takes_text)
-        verification = check(
-            _onnx_engine(model), source, request.takes_text, real, QUANTIZED_TOLERANCE
-        )
-    path.write_bytes(model.SerializeToString())
-    return verification
+    check(_onnx_engine(model), source, request.takes_text, real)
+    if source.trained.transformer and request.takes_text:
+        try:
+            return verified(quantized(model, integer_products=True), QUANTIZED_TOLERANCE)
+        except InputError:
+            log.warning(
+                f"Computing in 8 bits moves this model's probabilities by more than "
+                f"{QUANTIZED_TOLERANCE:g}, so its weights are only stored in 8 bits. The file is "
+                "as small, but no faster than float32."
+            )
+    return verified(quantized(model, integer_products=False), QUANTIZED_TOLERANCE)
 
 
 def _onnx_engine(model: onnx.ModelProto) -> Engine:

@@ -1,25 +1,29 @@
 """Large weights as 8-bit integers, in such a way that a pair's score does not depend on its batch.
 
 Most weights are only stored so, with a scale for each row, and onnxruntime widens them as it loads.
-A transformer's matrix products also run in 8 bits, which is faster. onnxruntime's usual dynamic
-quantization is not used, since it scales activations by the whole batch.
+A transformer's matrix products can also run in 8 bits, which is faster. onnxruntime's usual dynamic
+quantization scales activations by the whole batch, so here each token gets a scale of its own.
+Its MatMulNBits does that too, but is slower than float32 on processors without VNNI.
 """
 
-import math
+import copy
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, numpy_helper
 
 from keras_mpcnn._utils.onnx_builder import GraphBuilder, insert
 from keras_mpcnn.runtime.transformer_graph import GRAPH_NAME
 
 _WORTH_QUANTIZING = 1024  # values
-_BLOCK = 32  # inputs of a product that share one scale. 128 doubles the error
+_LARGEST_CODE = 63  # with AVX2, the sum of two products must fit in 16 bits
 
 
-def quantize(graph: onnx.GraphProto, standard_operators: bool) -> None:
-    if not standard_operators:
+def quantized(original: onnx.ModelProto, integer_products: bool) -> onnx.ModelProto:
+    """A copy in 8 bits. `integer_products` are faster and less exact, and need onnxruntime."""
+    model = copy.deepcopy(original)
+    graph = model.graph
+    if integer_products:
         _multiply_in_8_bits(graph)
     for place in reversed(range(len(graph.initializer))):
         name, values = (
@@ -29,28 +33,30 @@ def quantize(graph: onnx.GraphProto, standard_operators: bool) -> None:
         if values.dtype.kind == "f" and values.ndim > 1 and values.size >= _WORTH_QUANTIZING:
             del graph.initializer[place]
             _store(graph, name, values.astype(np.float32))
+    return model
 
 
 def _multiply_in_8_bits(graph: onnx.GraphProto) -> None:
-    """Turn the transformer's products with its weights into onnxruntime's MatMulNBits."""
+    """Replace the transformer's products with its weights."""
     stored = {tensor.name: tensor for tensor in graph.initializer}
-    for node in graph.node:
+    for place, node in reversed([*enumerate(graph.node)]):
         is_ours = node.op_type == "MatMul" and node.name.startswith(f"{GRAPH_NAME}/")
-        if not (is_ours and (tensor := stored.get(node.input[1]))):
-            continue
-        kernel = numpy_helper.to_array(tensor)
-        (inputs, outputs), block = kernel.shape, math.gcd(len(kernel), _BLOCK)
-        if block < 16:  # the operator's smallest
-            continue
-        blocks = kernel.T.reshape(outputs, -1, block)
-        scales = np.maximum(np.abs(blocks).max(axis=2, keepdims=True), 1e-30) / 127
-        codes = (np.round(blocks / scales) + 128).astype(np.uint8)
-        tensor.CopyFrom(numpy_helper.from_array(codes, tensor.name))
-        graph.initializer.append(numpy_helper.from_array(scales.ravel(), f"{tensor.name}/scales"))
-        settings = {"K": inputs, "N": outputs, "bits": 8, "block_size": block, "accuracy_level": 4}
-        node.op_type, node.domain = "MatMulNBits", "com.microsoft"
-        node.input.append(f"{tensor.name}/scales")
-        node.attribute.extend(helper.make_attribute(*item) for item in settings.items())
+        if is_ours and (tensor := stored.get(node.input[1])):
+            product = _integer_product(node.input[0], numpy_helper.to_array(tensor), node.output[0])
+            del graph.node[place]
+            graph.initializer.remove(tensor)
+            insert(graph, place, product)
+
+
+def _integer_product(tokens: str, kernel: np.ndarray, output: str) -> onnx.GraphProto:
+    op, step, zero = GraphBuilder(f"{output}/int8"), np.float32(1 / 127), np.uint8(128)
+    largest = op("Max", op("ReduceMax", op("Abs", tokens), [-1]), np.float32(1e-30))
+    codes = op("QuantizeLinear", op("Div", tokens, largest), step, zero)
+    scales = np.maximum(np.abs(kernel).max(axis=0), 1e-30) / _LARGEST_CODE
+    kernel_codes = np.round(kernel / scales).astype(np.int8)
+    product = op("MatMulIntegerToFloat", codes, kernel_codes, step, scales, zero)
+    op("Mul", product, largest, name=output)
+    return op.graph([], [])
 
 
 def _store(graph: onnx.GraphProto, name: str, values: np.ndarray) -> None:

@@ -254,7 +254,7 @@ def test_the_accurate_model_in_int8_scores_a_pair_the_same_in_any_batch(accurate
     report = accurate.matcher.export(tmp_path / "int8.onnx", quantize="int8")
     assert 1e-5 < report["difference"] < 0.1
     model = onnx.load(tmp_path / "int8.onnx")
-    assert sum(node.op_type == "MatMulNBits" for node in model.graph.node) == 8
+    assert sum(node.op_type == "MatMulIntegerToFloat" for node in model.graph.node) == 8
     session = open_session(model.SerializeToString())
 
     def scores(rows):
@@ -263,6 +263,17 @@ def test_the_accurate_model_in_int8_scores_a_pair_the_same_in_any_batch(accurate
 
     alone = [scores([row])[0] for row in accurate.dev[:20]]
     np.testing.assert_allclose(scores(accurate.dev)[:20], alone, atol=1e-3)
+
+
+def test_a_model_that_integer_products_would_spoil_is_only_stored_in_8_bits(
+    accurate, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr("keras_mpcnn.export.quantization._LARGEST_CODE", 0.4)  # all round to 0
+    report = accurate.matcher.export(tmp_path / "int8.onnx", quantize="int8")
+    assert 1e-5 < report["difference"] < 0.1
+    assert "only stored in 8 bits" in capsys.readouterr().err
+    operators = {node.op_type for node in onnx.load(tmp_path / "int8.onnx").graph.node}
+    assert "MatMulIntegerToFloat" not in operators
 
 
 def test_an_empty_text_matches_nothing(similarity, ranking):
