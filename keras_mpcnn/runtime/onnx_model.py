@@ -1,6 +1,6 @@
 """A model folder's ONNX file, run by onnxruntime."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import onnxruntime
 
 from keras_mpcnn.runtime.batching import in_batches
 from keras_mpcnn.runtime.scorer import Scorer
-from keras_mpcnn.runtime.sessions import open_session
+from keras_mpcnn.runtime.sessions import open_session, scoring_threads
 from keras_mpcnn.runtime.token_states import Encode
 from keras_mpcnn.runtime.transformer_scorer import TransformerScorer
 from keras_mpcnn.store.trained import TrainedModel
@@ -35,8 +35,11 @@ class OnnxModel:
     def run_ids(self, ids_a: np.ndarray, ids_b: np.ndarray) -> np.ndarray:
         return self._session.run(["probabilities"], {"ids_a": ids_a, "ids_b": ids_b})[0]
 
-    def run_texts(self, text_a: np.ndarray, text_b: np.ndarray) -> np.ndarray:
-        return self._session.run(["probabilities"], {"text_a": text_a, "text_b": text_b})[0]
+    @cached_property
+    def run_texts(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+        """A function that runs on its caller's thread alone."""
+        session = open_session(self.content, single_threaded=True)
+        return lambda a, b: session.run(["probabilities"], {"text_a": a, "text_b": b})[0]
 
     def _compare(self, *inputs: np.ndarray) -> np.ndarray:
         return self._head.run(["probabilities"], dict(zip(HEAD_INPUTS, inputs, strict=True)))[0]
@@ -58,19 +61,24 @@ class OnnxModel:
 
 
 class _TextScorer(Scorer):
-    """For a file with the tokenizer in it, which is faster than the one in Python."""
+    """For a file with the tokenizer in it, which is faster than the one in Python.
+
+    Its nodes are too small to share between cores, so each core takes batches of its own.
+    """
 
     def __init__(self, model: OnnxModel) -> None:
         super().__init__(model.trained, model.run_ids)
-        self._run_texts = model.run_texts
+        self._model = model
 
     def probabilities(self, text_a: Sequence[str], text_b: Sequence[str]) -> np.ndarray:
         texts = np.array([[*map(encodable, text_a)], [*map(encodable, text_b)]], dtype=object)
+        run = self._model.run_texts
         return in_batches(
-            lambda rows: self._run_texts(texts[0, rows], texts[1, rows]),
+            lambda rows: run(texts[0, rows], texts[1, rows]),
             np.array([*map(max, map(len, text_a), map(len, text_b))], np.int64),
             CHARACTERS_PER_BATCH,
             len(self.task.labels),
+            scoring_threads(),
         )
 
 

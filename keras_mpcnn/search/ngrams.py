@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_mpcnn._utils.messages import progress
 from keras_mpcnn._utils.neighbours import is_quick_to_scan
+from keras_mpcnn._utils.threads import in_parts
 
 _LENGTHS = (3, 4)
 _HASH_BITS, _MULTIPLIER = 20, np.uint32(2654435761)
@@ -43,16 +43,19 @@ class NgramIndex:
         count, size = queries.shape[0], self.rows.shape[0]
         is_exact = is_quick_to_scan(count, size)
         step = max(_BLOCK // (size if is_exact else _POSTINGS), 1)
-        found = np.full((count, min(k, size)), -1, np.int64)
-        for start in progress(range(0, count, step), desc="Comparing spellings"):
+
+        def nearest_of_part(start: int) -> np.ndarray:
             part = queries[start : start + step]
             products = (part if is_exact else self._rarest(part)) @ self._postings
-            for row, own in enumerate(map(slice, products.indptr, products.indptr[1:]), start):
+            found = np.full((part.shape[0], min(k, size)), -1, np.int64)
+            for row, own in enumerate(map(slice, products.indptr, products.indptr[1:])):
                 rows = products.indices[own]
                 if len(rows) > k:
                     rows = rows[np.argpartition(products.data[own], -k)[-k:]]
                 found[row, : len(rows)] = rows
-        return found
+            return found
+
+        return np.vstack(in_parts(nearest_of_part, max(count, 1), step, "Comparing spellings"))
 
     def cosines(self, queries: Any, rows: np.ndarray) -> np.ndarray:
         """The cosine of each embedded query with each of its `rows` [queries, k] of the corpus."""
@@ -79,8 +82,11 @@ class NgramIndex:
 def _counts(texts: Sequence[str]) -> Any:
     from scipy.sparse import vstack
 
-    starts = range(0, max(len(texts), 1), _TEXTS_AT_A_TIME)
-    return vstack([_counts_of_few(texts[at : at + _TEXTS_AT_A_TIME]) for at in starts], "csr")
+    def counts_of_part(start: int) -> Any:
+        return _counts_of_few(texts[start : start + _TEXTS_AT_A_TIME])
+
+    parts = in_parts(counts_of_part, max(len(texts), 1), _TEXTS_AT_A_TIME, "Counting spellings")
+    return vstack(parts, "csr")
 
 
 def _counts_of_few(texts: Sequence[str]) -> Any:

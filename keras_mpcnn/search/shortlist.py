@@ -7,6 +7,7 @@ import numpy as np
 
 from keras_mpcnn._utils.messages import progress
 from keras_mpcnn._utils.neighbours import nearest
+from keras_mpcnn._utils.threads import in_parts
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.search.index import Index
 
@@ -58,12 +59,15 @@ def _by_both(
     proposed = np.sort(np.hstack([by_vectors, index.ngrams.nearest(ngrams, _DEPTH * size)]))
     proposed[:, 1:][proposed[:, 1:] == proposed[:, :-1]] = -1
 
-    parts, step = [], max(_PAIRS_AT_A_TIME // proposed.shape[1], 1)
-    for start in progress(range(0, len(queries), step), desc="Shortlisting"):
+    step = max(_PAIRS_AT_A_TIME // proposed.shape[1], 1)
+
+    def best_of_part(start: int) -> list[np.ndarray]:
         rows = proposed[start : start + step]
         cosines = np.vecdot(vectors[start : start + step, None], index.vectors[rows])
         overlaps = index.ngrams.cosines(ngrams[start : start + step], rows)
         mixed = np.where(rows < 0, -np.inf, (1 - ngram_share) * cosines + ngram_share * overlaps)
         best = np.argsort(-mixed, kind="stable")[:, :size]
-        parts.append([np.take_along_axis(values, best, 1) for values in (rows, cosines, overlaps)])
+        return [np.take_along_axis(values, best, 1) for values in (rows, cosines, overlaps)]
+
+    parts = in_parts(best_of_part, len(queries), step, "Shortlisting")
     return Shortlist(*map(np.vstack, zip(*parts, strict=True)))

@@ -16,7 +16,7 @@ from keras_mpcnn.serve.gate import Gate
 from keras_mpcnn.serve.refusals import HANDLERS, refusal
 from keras_mpcnn.version import __version__
 
-# onnxruntime spreads each batch over the cores. A second thread prepares the next batch meanwhile,
+# Each request is spread over the cores. A second thread prepares the next request meanwhile,
 # and lets short requests past a long one.
 _SCORING_THREADS = 2
 _REFUSALS: dict[int | str, dict[str, Any]] = {
