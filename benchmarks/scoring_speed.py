@@ -128,19 +128,26 @@ def plot(
         "accurate": (["accurate", "accurate int8"], BLUE),
         "default": (["default"], BLUE),
         "MiniLM, untuned": (["MiniLM, sorted", "MiniLM int8, sorted"], ORANGE),
-        "lookup and mean": (["lookup and mean"], GREY),
     }
     figure = Figure((8.6, 3.3), layout="constrained")
     for panel, (name, figures) in zip(figure.subplots(1, 2), accuracy.items(), strict=True):
         for label, (members, colour) in families.items():
             points = [(np.median(measured[f"{name}, 128"][who]), figures[who]) for who in members]
             panel.plot(*zip(*points, strict=True), "o-", color=colour)
-            panel.plot(*zip(*points[1:], strict=True), "o", color=colour, markerfacecolor="white")
-            panel.annotate(label, points[0], (-8, 7), textcoords="offset points", color=colour)
+            for point in points[1:]:
+                panel.plot(*point, "o", color=colour, markerfacecolor="white")
+            offset = -38 if label == "default" else -8, 7
+            panel.annotate(label, points[0], offset, textcoords="offset points", color=colour)
+        # Its accuracy is far below the rest, so it is drawn as a limit of speed.
+        limit = float(np.median(measured[f"{name}, 128"]["lookup and mean"]))
+        panel.axvline(limit, color=GREY, linestyle=":")
+        note = f"lookup and mean, r {figures['lookup and mean']:.2f}"
+        place = limit * 1.15, max(figures.values())
+        panel.annotate(note, place, color=GREY, rotation=90, verticalalignment="top")
         panel.set(title=name, xscale="log", ylabel="test r")
         panel.set_xlabel("pairs/s in batches of 128 (hollow: int8)")
         panel.xaxis.set_major_formatter("{x:,.0f}")
-        panel.margins(x=0.3, y=0.15)
+        panel.margins(x=0.15, y=0.15)
         tidy(panel)
     return figure
 
