@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from keras_mpcnn._utils.messages import progress
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _MAX_PARTS_AT_ONCE = 4  # each holds tens of megabytes
 
 
