@@ -1,6 +1,8 @@
 """The `mpcnn` command. Each module here adds one subcommand, and holds little but its arguments."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -50,6 +52,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    # As it exits, Python would spend over a second on collecting TensorFlow's objects.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale
     try:
