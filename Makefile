@@ -8,6 +8,11 @@ BIN = $(VENV)/bin
 UV = .venv-uv/bin/uv
 COLAB = $(CURDIR)/.venv-colab
 PARALLEL = --numprocesses 2 --dist loadfile
+# Each worker has a core, so more threads only get in the way. test-colab runs with the usual ones.
+ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1
+# These depend most on the versions of TensorFlow and Keras.
+SLOW_ON_COLAB = tests/export tests/layers/test_contract.py tests/layers/test_twins.py tests/runtime \
+	tests/training/test_training.py tests/tuning/test_search.py
 LOCK = $(UV) pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 
 .PHONY: demo test test-quick test-recipes test-colab test-platforms test-server lint docs install lock
@@ -16,10 +21,10 @@ demo: install
 	$(BIN)/mpcnn demo
 
 test: install
-	$(BIN)/pytest $(PARALLEL)
+	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL)
 
 test-quick: install
-	HF_HUB_OFFLINE=1 $(BIN)/pytest $(PARALLEL) -m "not slow"
+	$(ONE_THREAD) HF_HUB_OFFLINE=1 $(BIN)/pytest $(PARALLEL) -m "not slow"
 
 # Needs Node, Chromium and Java.
 test-recipes: install
@@ -37,6 +42,7 @@ test-colab: $(UV)
 	$(UV) pip install --python $(COLAB)-older --requirement tests/colab/requirements-older.txt
 	$(COLAB)/bin/pytest --numprocesses 2 --dist worksteal tests/colab
 	$(COLAB)/bin/pytest $(PARALLEL) -m "not slow" --ignore tests/data
+	$(COLAB)/bin/pytest $(PARALLEL) -m slow $(SLOW_ON_COLAB)
 
 test-platforms: $(UV)
 	UV=$(UV) .ci/platforms

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shlex
@@ -25,6 +26,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection would visit all that importing TensorFlow made
 
 
 @dataclass

@@ -49,6 +49,7 @@ def test_the_baseline_is_the_cosine_of_weighted_sums(similarity, pairs):
     np.testing.assert_allclose(trained.static_baseline.cosines(a, b), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["similarity", "ranking", "multiclass"])
 def test_a_fresh_process_gets_the_best_epoch_again_without_tensorflow(name, request, tmp_path):
     trained = request.getfixturevalue(name)
@@ -158,6 +159,7 @@ def test_a_matcher_can_be_pickled_after_it_has_scored(similarity, loaded):
         np.testing.assert_allclose(pickle.loads(pickle.dumps(matcher)).predict(pairs), expected)
 
 
+@pytest.mark.slow
 def test_a_loaded_matcher_fits_again_without_the_file_of_its_vectors(similarity):
     matcher = Matcher.load(similarity.folder).fit(class_pairs(100, ["no", "yes"]))
     assert matcher.labels == ["no", "yes"]

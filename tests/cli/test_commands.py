@@ -26,6 +26,7 @@ from tests.support import (
 )
 
 
+@pytest.mark.slow
 def test_from_a_file_to_a_prediction_in_an_ascii_locale(vectors, tmp_path):
     folder = tmp_path / "mes données"
     folder.mkdir()

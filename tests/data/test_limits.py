@@ -36,6 +36,7 @@ def huge_cell():
     return "word " * 20_000_000
 
 
+@pytest.mark.slow
 @needs_a_cap
 @pytest.mark.parametrize(
     ("template", "place"),
@@ -52,12 +53,14 @@ def test_a_100_mb_cell_in_a_text_file(template, place, saved):
     assert "longer than the limit" in message
 
 
+@pytest.mark.slow
 @needs_a_cap
 def test_a_100_mb_cell_in_parquet(tmp_path):
     pyarrow.parquet.write_table(pa.table({"a": [huge_cell()], "b": ["y"]}), tmp_path / "pairs")
     assert 'row 1: the text in "a" is longer than the limit' in refusal(tmp_path / "pairs")
 
 
+@pytest.mark.slow
 @needs_a_cap
 def test_a_100_mb_cell_in_a_workbook(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "small") as book:

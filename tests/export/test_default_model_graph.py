@@ -20,6 +20,7 @@ batches = st.integers(1, 70).flatmap(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "task"),
     [

@@ -48,6 +48,7 @@ def run_stock(script, path):
     return json.loads(result.stdout)
 
 
+@pytest.mark.slow
 def test_stock_onnxruntime_keras_and_the_saved_model_agree(ranking, tmp_path):
     pairs = list(zip(TEXT_A, TEXT_B, strict=True))
     in_keras = [list(row.values()) for row in ranking.matcher.predict_proba(pairs)]
@@ -74,6 +75,7 @@ def test_the_file_is_valid_and_has_the_promised_interface(similarity):
         session.run(None, {"text_a": ["one"], "text_b": ["two", "more", "texts"]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["onnx", "savedmodel", "litert"])
 @pytest.mark.parametrize(
     ("preset", "options", "task"),
@@ -102,6 +104,7 @@ def test_every_preset_exports(preset, options, task, format, tokenizer, tmp_path
     assert report["texts"] > 100
 
 
+@pytest.mark.slow
 def test_a_vocabulary_too_large_to_fold_is_projected_batch_by_batch(
     similarity, tmp_path, monkeypatch
 ):
@@ -112,6 +115,7 @@ def test_a_vocabulary_too_large_to_fold_is_projected_batch_by_batch(
         assert ("Unique" not in operators) == is_folded
 
 
+@pytest.mark.slow
 def test_a_treebank_model_takes_ids_and_the_runtime_makes_them(tmp_path):
     matcher = Matcher("smcnn", "random", tokenizer="treebank", epochs=1, **SMALL).fit(
         graded_pairs(80)
@@ -156,6 +160,7 @@ def test_an_export_replaces_nothing_else(similarity, tmp_path, format):
         similarity.matcher.export(similarity.folder / "model.onnx", format)
 
 
+@pytest.mark.slow
 def test_int8_is_smaller_and_nearly_the_same(tokenizer, tmp_path):
     model = untrained("default", {"filters": 64, "hidden_units": 64}, tokenizer, GRADES)
     full, small = (
@@ -168,6 +173,7 @@ def test_int8_is_smaller_and_nearly_the_same(tokenizer, tmp_path):
     assert [t.data_type for t in stored if t.dims == [tokenizer.size, 8]] == [onnx.TensorProto.INT8]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quantize", [None, "int8"])
 def test_a_file_of_ids_has_standard_operators_and_runs_in_a_second_engine(
     ranking, tmp_path, quantize
@@ -185,6 +191,7 @@ def test_a_file_of_ids_has_standard_operators_and_runs_in_a_second_engine(
     np.testing.assert_allclose(score, expected, atol=0.02 if quantize else 1e-4)
 
 
+@pytest.mark.slow
 def test_keras_opens_its_own_format_in_a_fresh_process(mpcnn, similarity, tmp_path):
     report = mpcnn("export", similarity.folder, "--out", tmp_path / "m.keras", "--json").json
     assert (report["format"], report["vocabulary"]) == (
@@ -265,6 +272,7 @@ def test_the_accurate_model_in_int8_scores_a_pair_the_same_in_any_batch(accurate
     np.testing.assert_allclose(scores(accurate.dev)[:20], alone, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_model_that_integer_products_would_spoil_is_only_stored_in_8_bits(
     accurate, tmp_path, monkeypatch, capsys
 ):

@@ -109,6 +109,7 @@ def test_padding_and_other_pairs_change_nothing(case):
         np.testing.assert_allclose(within, alone, atol=1e-5, rtol=1e-4)
 
 
+@pytest.mark.slow
 @each_case
 def test_mixed_precision(case):
     model = model_around(case, "mixed_bfloat16")
@@ -120,6 +121,7 @@ def test_mixed_precision(case):
     np.testing.assert_allclose(run(model), run(model_around(case)), atol=0.1, rtol=0.1)
 
 
+@pytest.mark.slow
 @each_case
 def test_save_and_load(case, tmp_path):
     model = model_around(case)

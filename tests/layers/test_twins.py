@@ -96,6 +96,7 @@ def test_per_dimension_convolution(pairs, wide, training):
                 np.testing.assert_allclose(views[text, p, w], expected.T, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="uses a GradientTape")
 @few
 @given(batches, st.booleans())
@@ -116,6 +117,7 @@ def test_gradients_through_winners_equal_those_through_all_windows(pairs, wide):
         np.testing.assert_allclose(fast, slow, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not trains_compiled(200), reason="is for TensorFlow on a CPU")
 @few
 @given(batches, st.booleans(), st.booleans())

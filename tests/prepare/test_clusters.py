@@ -38,6 +38,7 @@ def test_negatives_come_from_other_clusters_of_the_same_split(rows, header, tmp_
     assert shared_words(negatives) > 1.5 * by_chance
 
 
+@pytest.mark.slow
 def test_training_on_clusters_under_any_name(mpcnn, vectors, tmp_path):
     rows = [(text, cluster[1:]) for text, cluster in CLUSTER_OF.items()] + [("all alone", 999)]
     data = write_csv(tmp_path / "tickets.csv", rows, ["ticket", "incident"])

@@ -5,6 +5,7 @@ from keras_mpcnn import InputError, Matcher
 from tests.support import class_pairs, graded_pairs, ranked_pairs, write_csv
 
 
+@pytest.mark.slow
 def test_a_model_goes_on_from_its_weights_with_its_scale(mpcnn, similarity, tmp_path):
     middling = [row for row in graded_pairs(200, 7) if 2 <= row[2] <= 4]
     data = write_csv(tmp_path / "new.csv", middling)
@@ -15,6 +16,7 @@ def test_a_model_goes_on_from_its_weights_with_its_scale(mpcnn, similarity, tmp_
     np.testing.assert_allclose(scores, similarity.matcher.predict(pairs), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_other_labels_need_the_task_and_get_a_new_last_layer(similarity):
     rows = class_pairs(200, ["no", "yes"])
     with pytest.raises(InputError, match="pass task="):
@@ -38,6 +40,7 @@ def test_the_layers_and_the_vectors_stay(similarity, arguments, named):
         Matcher(**arguments).fit(graded_pairs(40), init=similarity.folder)
 
 
+@pytest.mark.slow
 def test_a_symmetric_model_loses_its_symmetry_for_ranking(similarity):
     matcher = Matcher(task="ranking", epochs=1).fit(ranked_pairs(20), init=similarity.matcher)
     one_way, other_way = matcher.predict(

@@ -15,6 +15,7 @@ PAIRS = [*(row[:2] for row in graded_pairs(30, 4)), ("", ""), ("Café 😀", "do
 TEXTS = list(dict.fromkeys(a for a, _, _ in graded_pairs(300, 5)))
 
 
+@pytest.mark.slow
 def test_the_runtime_the_file_and_the_plain_keras_model_agree(accurate):
     loaded = Matcher.load(accurate.folder)
     text_a, text_b = map(list, zip(*PAIRS, strict=True))
@@ -30,6 +31,7 @@ def test_the_runtime_the_file_and_the_plain_keras_model_agree(accurate):
         np.testing.assert_allclose(other, scores, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_distinct_text_is_encoded_once_in_a_call(accurate, monkeypatch):
     encoded, onnx_encoder = [], transformer_graph.onnx_encoder
 

@@ -41,6 +41,7 @@ def prepared(vectors, *data, **aids):
     return prepare(read_sources(*data, **aids), Settings("default", str(vectors), QUICK))
 
 
+@pytest.mark.slow
 def test_a_teacher_makes_up_for_few_labels(vectors, capsys):
     few, dev = graded_pairs(24), graded_pairs(150, 1)
     alone = Matcher(vectors=vectors, epochs=1, **QUICK).fit(few, dev)
@@ -85,6 +86,7 @@ def test_a_dev_pair_is_not_taught_even_when_training_has_both_of_its_texts(vecto
     assert "1 of its texts are also in dev or test" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_texts_alone_give_a_model_from_0_to_1(mpcnn, teacher_folder, vectors, tmp_path):
     prose = [text.replace(" ", ", ", row % 3) for row, text in enumerate(TEXTS)]
     (tmp_path / "texts.txt").write_text("\n".join(prose), encoding="utf-8")
@@ -179,6 +181,7 @@ def test_a_bad_teacher_is_named(aids, message, vectors):
         prepared(vectors, graded_pairs(40), **aids)
 
 
+@pytest.mark.slow
 def test_a_taught_run_resumes_to_the_same_result_and_only_with_its_teacher(vectors, tmp_path):
     import keras
 
@@ -198,6 +201,7 @@ def test_a_taught_run_resumes_to_the_same_result_and_only_with_its_teacher(vecto
     assert resumed.metrics["dev"] == fit(Overlap()).metrics["dev"]
 
 
+@pytest.mark.slow
 def test_a_model_of_ours_teaches_with_its_own_probabilities(accurate, vectors):
     rows = class_pairs(60, ["no", "yes"], 7)
     taught = prepared(vectors, rows, teacher=accurate.folder).distillation

@@ -21,6 +21,7 @@ def test_all_three_tasks_are_learnt(similarity, ranking, multiclass):
     assert multiclass.matcher.metrics["dev"]["accuracy"] > 0.7
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_result(vectors):
     first, again, other = (
         fit(vectors, epochs=2, dropout=0.3, seed=seed).predict(PAIRS) for seed in (1, 1, 2)
@@ -51,6 +52,7 @@ def test_it_says_when_the_baseline_is_better_and_when_texts_are_cut(vectors, cap
     )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:Model doesn.t support")
 @pytest.mark.parametrize(
     "options",
@@ -112,6 +114,7 @@ def test_a_dev_set_with_foreign_labels_fails_before_training(vectors):
         fit(vectors, train=class_pairs(50, ["no", "yes"]), dev=class_pairs(20, ["no", "perhaps"]))
 
 
+@pytest.mark.slow
 def test_keras_callbacks_work_as_they_do_elsewhere(vectors, tmp_path):
     callbacks = [
         keras.callbacks.CSVLogger(tmp_path / "log.csv"),
@@ -128,6 +131,7 @@ def test_keras_callbacks_work_as_they_do_elsewhere(vectors, tmp_path):
     assert keras.models.load_model(tmp_path / "last.keras")([ids, ids]).shape == (1, 5)
 
 
+@pytest.mark.slow
 def test_tensorboard_logs_hold_the_dev_metrics(mpcnn, vectors, tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -138,6 +142,7 @@ def test_tensorboard_logs_hold_the_dev_metrics(mpcnn, vectors, tmp_path):
     assert [event.step for event in events.Tensors("epoch_pearson")] == [0, 1]
 
 
+@pytest.mark.slow
 def test_the_baseline_keeps_the_untrained_vectors(vectors, tmp_path):
     fit(vectors, "smcnn", train_vectors=True, epochs=1, learning_rate=0.1).save(tmp_path / "tuned")
     frozen = fit(vectors, "smcnn", epochs=1)

@@ -47,6 +47,7 @@ def command(vectors, space, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_killed_search_resumes_and_another_is_refused(mpcnn, command, tmp_path, monkeypatch):
     out = tmp_path / "search"
     command += ["--out", out, "--trials", 4]
@@ -100,6 +101,7 @@ def test_a_search_resumes_whichever_of_its_writes_was_the_last(
     assert len(resumed.finished_trials()) == 3
 
 
+@pytest.mark.slow
 def test_a_diverged_trial_is_recorded(mpcnn, command, space, tmp_path):
     space.write_text("learning_rate = [1e30]")
     table = mpcnn(*command, "--out", tmp_path / "search", "--trials", 2).out.splitlines()
@@ -107,6 +109,7 @@ def test_a_diverged_trial_is_recorded(mpcnn, command, space, tmp_path):
     assert "diverged" in table[3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("algorithm", "trials"), [("hyperband", 3), ("bayesian", 4)])
 def test_other_algorithms(vectors, space, tmp_path, algorithm, trials, monkeypatch):
     monkeypatch.setattr(Matcher, "save", lambda *_: None)  # slow, and tested above
@@ -162,6 +165,7 @@ def test_a_missing_variable_is_named(monkeypatch, tmp_path):
         tune(TRAIN, tmp_path / "search")
 
 
+@pytest.mark.slow
 def test_the_hypermodel_serves_any_tuner(vectors, space, tmp_path):
     hypermodel = HyperModel(TRAIN, DEV, space=space, preset="smcnn", vectors=vectors, **TINY)
     tuner = keras_tuner.GridSearch(

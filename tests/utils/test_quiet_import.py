@@ -37,6 +37,7 @@ def stderr_of(tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
