@@ -15,13 +15,17 @@ SLOW_ON_COLAB = tests/export tests/layers/test_contract.py tests/layers/test_twi
 	tests/training/test_training.py tests/tuning/test_search.py
 LOCK = $(UV) pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 
-.PHONY: demo test test-quick test-recipes test-colab test-platforms test-server lint docs install lock
+.PHONY: demo test test-examples test-quick test-recipes test-colab test-platforms test-server
+.PHONY: lint docs install lock
 
 demo: install
 	$(BIN)/mpcnn demo
 
 test: install
-	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL)
+	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL) -m "not examples"
+
+test-examples: install
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist worksteal -m examples
 
 test-quick: install
 	$(ONE_THREAD) HF_HUB_OFFLINE=1 $(BIN)/pytest $(PARALLEL) -m "not slow"

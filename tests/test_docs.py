@@ -21,6 +21,7 @@ from keras_mpcnn import layers
 from keras_mpcnn.cli import build_parser
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
+from keras_mpcnn.training import cross_validation
 from keras_mpcnn.training.state import TrainingState
 from tests.doc_tables import write_tables
 from tests.support import ROOT, graded_pairs, write_csv, write_teacher
@@ -46,6 +47,7 @@ def files(tmp_path, monkeypatch, bert, similarity, ranking, accurate):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPCNN_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(TrainingState, "is_finished", lambda progress, _: progress.epochs > 0)
+    monkeypatch.setattr(cross_validation, "_MAX_EPOCHS", 1)
     for source, name in (
         (bert, DEFAULT_VECTORS),
         (accurate.folder, "demo-model-accurate"),
@@ -70,6 +72,7 @@ def files(tmp_path, monkeypatch, bert, similarity, ranking, accurate):
 
 
 @pytest.mark.slow
+@pytest.mark.examples
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.stem)
 def test_the_examples_run(page, files, mpcnn):
     names = {}
@@ -134,6 +137,7 @@ def test_a_public_name_has_its_arguments_its_result_and_an_example(name):
 
 
 @pytest.mark.slow
+@pytest.mark.examples
 def test_the_docstrings_examples_run(files):
     names = {name: value for name, value in PUBLIC.items() if "." not in name}
     names |= {"keras": keras, "keras_tuner": keras_tuner, "layers": layers, "np": np}
