@@ -18,8 +18,8 @@ from keras_mpcnn import read_pairs
 from keras_mpcnn._utils.markdown import markdown_table
 
 JOBS = {
-    "train on 300 pairs": "train ../pairs.csv --out model",
-    "dedupe of 100,000 texts": "dedupe msrp ../texts.txt",
+    "train": ("train on 300 pairs", "train ../pairs.csv --out model"),
+    "dedupe": ("dedupe of 100,000 texts", "dedupe msrp ../texts.txt"),
 }
 
 
@@ -37,14 +37,17 @@ def write_inputs(folder: Path) -> None:
     (folder / "texts.txt").write_text("\n".join(real_texts(100_000)), "utf-8")
 
 
-def compare(programs: Mapping[str, Sequence[str]], folder: Path, rounds: int) -> str:
+def compare(
+    programs: Mapping[str, Sequence[str]], folder: Path, jobs: Sequence[str], rounds: int
+) -> str:
     """Each program trains its own model for `dedupe`."""
     write_inputs(folder)
     for name, program in programs.items():
         (folder / name).mkdir()
-        seconds(program, "train msrp --out msrp", folder / name)
+        if "dedupe" in jobs:
+            seconds(program, "train msrp --out msrp", folder / name)
     rows = [["command", *(f"{name}, seconds" for name in programs), "median ratio"]]
-    for job, command in JOBS.items():
+    for job, command in (JOBS[name] for name in jobs):
         times = [
             [seconds(program, command, folder / name) for name, program in programs.items()]
             for _ in range(rounds)
@@ -58,10 +61,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("release", type=Path, metavar="RELEASE")
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="(default: 3)")
+    parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))
     arguments = parser.parse_args()
     programs = {
         "now": [sys.executable, "-m", "keras_mpcnn"],
         "release": [str(arguments.release.resolve())],
     }
     with tempfile.TemporaryDirectory() as scratch:
-        print(compare(programs, Path(scratch), arguments.rounds))
+        print(compare(programs, Path(scratch), arguments.only, arguments.rounds))
