@@ -1,7 +1,7 @@
 """The whole ONNX file: the tokenizer, the network, and the metadata."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -53,7 +53,7 @@ def _converted_network(source: KerasModel, takes_text: bool, is_folded: bool) ->
     trained, model = source.trained, source.model
     ids = [tf.TensorSpec((None, None), tf.int32, name) for name in ("ids", "ids_a", "ids_b")]
     if trained.transformer:
-        graph = _convert(source, parts.head_of(model), head_signature(trained))
+        graph = _convert(source, parts.head_function(model), head_signature(trained))
         _put_transformer_first(graph, trained)
     elif takes_text:
         with parts.on_whole_vocabulary(model) if is_folded else nullcontext():
@@ -75,7 +75,7 @@ def _metadata(trained: TrainedModel) -> dict[str, str]:
 
 
 def _convert(
-    source: KerasModel, model: keras.Model, inputs: Sequence[tf.TensorSpec]
+    source: KerasModel, model: Callable[..., Any], inputs: Sequence[tf.TensorSpec]
 ) -> onnx.GraphProto:
     """Convert the Keras model or a part of it, with its token tables as inputs for now.
 

@@ -64,7 +64,7 @@ class KerasModel:
 
     @cached_property
     def _compare(self) -> Callable[..., Any]:
-        head = parts.head_of(self.model)
+        head = parts.head_function(self.model)
         return _traced(lambda *inputs: head(list(inputs)), *head_signature(self.trained))
 
 

@@ -1,7 +1,9 @@
 """The parts of a model that training and export need to get at."""
 
 import re
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Any
 
 import keras
 from keras import KerasTensor
@@ -42,11 +44,24 @@ def head_of(model: keras.Model, output: KerasTensor | None = None) -> keras.Mode
     return keras.Model(inputs, model.outputs[0] if output is None else output)
 
 
+def head_function(model: keras.Model) -> Callable[[list[Any]], Any]:
+    """`head_of` as a function of its three inputs, which also works for an untrained model."""
+    if _reads_states(model):
+        return head_of(model)
+    # The bare cosine reads no token states, and Keras 3.13 refuses a model with an unused input.
+    inputs = [model.get_layer(name).output for name in ("stack", "text_embeddings")]
+    head = keras.Model(inputs, model.outputs[0])
+    return lambda given: head([given[0], given[2]])
+
+
+def _reads_states(model: keras.Model) -> bool:
+    return any(layer.name == "states" for layer in model.layers)
+
+
 def _encoded(model: keras.Model) -> list[KerasTensor]:
     embedding = model.get_layer("text_embeddings")
-    has_states = any(layer.name == "states" for layer in model.layers)  # an untrained model has not
     return [
-        model.get_layer("states").output if has_states else embedding.input[0],
+        model.get_layer("states").output if _reads_states(model) else embedding.input[0],
         embedding.output,
     ]
 
