@@ -19,7 +19,13 @@ Unit = Literal["cosine", "euclidean", "abs_diff"]
 Activation = Literal["tanh", "relu"]
 TaskName = Literal["similarity", "ranking", "classification"]
 
-DEFAULT_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class Unchosen(str):
+    """A default that the user did not type, and that the data may therefore overrule."""
+
+
+DEFAULT_VECTORS = Unchosen("sentence-transformers/all-MiniLM-L6-v2")
 
 
 def _number(default: Any, low: float, below: float = math.inf) -> Any:
@@ -71,6 +77,7 @@ class ModelConfig(_Section):
     context_layers: int | Literal["all"] = _number(0, 0)
     attention: Literal["none", "basic", "idf", "abcnn"] = "none"
     match_channels: bool = False
+    spelling: bool = False
 
     widths: tuple[int, ...] = _number((1, 2, 3), 1, 33)
     wide: bool = False
@@ -88,6 +95,7 @@ class ModelConfig(_Section):
     vertical_widths: Literal["all", "equal"] = "all"
     sparse_features: bool = False
     coverage: bool = False
+    fitted_cosine: bool = False
     symmetric: bool = False
 
     feature_dropout: float = _number(0.0, 0, 1)
@@ -144,6 +152,9 @@ class TrainingConfig(_Section):
     groups_per_batch: int = _number(0, 0)
     group_size: int = _number(30, 2)
     random_negatives: int = _number(0, 0)
+    hard_negatives: int = _number(0, 0, 13)
+    made_up_pairs: float = _number(0.0, 0)
+    calibrate: bool = False
     mixed_precision: bool = False
     xla: bool = False
 

@@ -31,9 +31,9 @@ from keras_mpcnn.search.dedupe import choose_threshold, dedupe
 from keras_mpcnn.search.hits import Hit
 from keras_mpcnn.search.index import Index, build_index, open_index
 from keras_mpcnn.search.linking import Link
+from keras_mpcnn.search.sparse_rows import without_sparse_rows
 from keras_mpcnn.search.suggestion import Suggestion
 from keras_mpcnn.tasks.evaluation import Evaluation
-from keras_mpcnn.tasks.thresholds import match_threshold
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.readability import UnreadableTexts
 
@@ -437,8 +437,8 @@ class Matcher:
             >>> matcher.link(["The dog eats bread"], shop)[0]["row"]
             {'sku': 'B2', 'text': 'the dog eats bread'}
         """
-        threshold = linking.checked_threshold(self._fitted.trained.task, threshold, unique)
-        texts = self._read_texts(left, "text_a", _with_text(column, text_a)).texts
+        threshold = linking.checked_threshold(self._fitted.trained, threshold, unique)
+        texts = self._read_rows(left, _with_text(column, text_a))
         scorer = self._scorer(texts)
         index = self._index(scorer, right, _with_text(column, text_b))
         return linking.link(scorer, texts, index, threshold, unique)
@@ -467,7 +467,7 @@ class Matcher:
             [0, 1, 0]
         """
         threshold = choose_threshold(self._fitted.trained, threshold, precision)
-        texts = self._read_texts(texts, "text_a", column).texts
+        texts = self._read_rows(texts, column)
         return dedupe(self._scorer(texts), texts, threshold)
 
     def suggest(
@@ -621,15 +621,26 @@ class Matcher:
     def threshold(self) -> float | None:
         """The score from which a pair counts as a match. None with more than two classes.
 
-        It is chosen on dev, and is the default of `link` and `dedupe`. In similarity, it is 80% of
-        the way up the scale.
+        It is chosen on dev, for single pairs. In similarity, it is 80% of the way up the scale.
 
         Example:
             >>> matcher.threshold
             4.2
         """
-        task = self._fitted.trained.task
-        return None if task.score_weights is None else match_threshold(task)
+        return self.thresholds.get("predict")
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The default threshold of each job. Empty with more than two classes.
+
+        The one for "predict" is `threshold`. Those for "link" and "dedupe" may be higher, since
+        few of the pairs in a corpus match.
+
+        Example:
+            >>> list(matcher.thresholds)
+            ['predict', 'link', 'dedupe']
+        """
+        return self._fitted.trained.thresholds
 
     @property
     def columns(self) -> ColumnNames:
@@ -724,6 +735,10 @@ class Matcher:
     def _read_texts(self, data: Any, role: str, column: TextColumn, **options: Any) -> Texts:
         remembered = remembered_text(self.columns, role)
         return read_texts(data, remembered=remembered, **column, **options)
+
+    def _read_rows(self, data: Any, column: TextColumn) -> list[str]:
+        """The texts of rows that are to be matched."""
+        return without_sparse_rows(self._read_texts(data, "text_a", column, keep_cells=True)).texts
 
 
 def _with_text(column: TextColumn, text: TextColumns | None) -> TextColumn:

@@ -41,7 +41,9 @@ _DEFAULT = _LITE | {
     "filters": 128,
     "infinite_width": "none",
     "match_channels": True,
+    "spelling": True,
     "coverage": True,
+    "fitted_cosine": True,
     "feature_dropout": 0.3,
     "dropout": 0.3,
     "l2": 0.0,
@@ -52,6 +54,9 @@ _DEFAULT = _LITE | {
     "patience": 2,
     "max_epochs": 30,
     "folds": 4,
+    "hard_negatives": 2,
+    "made_up_pairs": 0.3,
+    "calibrate": True,
 }
 
 _DEFAULT_BY_TASK: dict[str, Options] = {

@@ -38,17 +38,23 @@ class Tokenizer:
         return "".join(characters)[: self.rules["max_word"]]
 
     def cover(self, word: str) -> list[int]:
-        """The longest pieces first. A word that they can't cover hashes into the last ids."""
+        """The longest pieces first. What they can't cover hashes into the last ids."""
         ids, start = [], 0
         while start < len(word):
             mark = "##" if start else ""
             ends = [e for e in range(start + 1, len(word) + 1) if mark + word[start:e] in self.ids]
-            if not ends:
-                key = sum(ord(c) * w for c, w in zip(word, self.rules["key_weights"], strict=False))
-                return [len(self.rules["pieces"]) + 1 + key % self.rules["unknown_rows"]]
-            ids.append(self.ids[mark + word[start : ends[-1]]])
-            start = ends[-1]
+            if ends:
+                ids.append(self.ids[mark + word[start : ends[-1]]])
+            elif self.rules.get("hashes_characters"):
+                ids.append(self.hashed(ord(word[start])))
+            else:
+                weights = self.rules["key_weights"]
+                return [self.hashed(sum(ord(c) * w for c, w in zip(word, weights, strict=False)))]
+            start = max(ends, default=start + 1)
         return ids
+
+    def hashed(self, key: int) -> int:
+        return len(self.rules["pieces"]) + 1 + key % self.rules["unknown_rows"]
 
 
 if __name__ == "__main__":

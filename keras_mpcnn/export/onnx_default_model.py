@@ -16,45 +16,49 @@ from onnx import TensorProto
 from keras_mpcnn._utils.arrays import smallest_exact
 from keras_mpcnn._utils.onnx_builder import GraphBuilder
 from keras_mpcnn.export.onnx_buckets import in_buckets
+from keras_mpcnn.export.onnx_spelling import SpellingStage
+from keras_mpcnn.export.onnx_text_sums import SUMS, likeness, probabilities, summaries
 from keras_mpcnn.layers._pairs import LARGE
-from keras_mpcnn.layers.coverage import CENTRES, SPREAD
+from keras_mpcnn.layers.coverage import CENTRES, MISSED_CENTRES, MISSED_SPREADS, SPREAD
 from keras_mpcnn.presets import configure
-from keras_mpcnn.store.trained import VECTORS, TrainedModel
+from keras_mpcnn.store.trained import FITTED_ROWS, FITTED_VECTORS, LIKENESS, SPELLING, VECTORS, TrainedModel
+from keras_mpcnn.text.spelling import Traits
 
 FLOAT = TensorProto.FLOAT
 _FREE_OPTIONS = (
     *("max_tokens", "train_vectors", "widths", "activation", "symmetric", "feature_dropout"),
-    *("hidden_units", "hidden_activation", "dropout"),
+    *("hidden_units", "hidden_activation", "dropout", "fitted_cosine"),
 )
 _END = np.iinfo(np.int64).max
-_COLUMNS = len(CENTRES) + 2  # of coverage's histogram: the bins, the cosine itself, and a total
-_SUMS = 3 * _COLUMNS  # under each of three weights
+# Of `closest`, `exact`, `missed`, `in_code` and `missed * in_code`, some weighted by rarity. All
+# channels are linear in these.
+_TERMS = ("c", "cw", "e", "ew", "m", "d", "mw", "dw", "mdw")
 
 
 def is_default_architecture(trained: TrainedModel) -> bool:
     """Whether `default_model_graph` computes this model."""
     config, default = trained.config.model, configure("default", {}).model
     free = {name: getattr(config, name) for name in _FREE_OPTIONS}
-    is_alike = config == replace(default, filters=config.filters or 1, **free)
-    return is_alike and trained.empty_matches_nothing
+    return config == replace(default, filters=config.filters or 1, **free)
 
 
 def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
     op, config, task = GraphBuilder("mpcnn"), trained.config.model, trained.task
     pooled = len(config.widths) * config.filters
-    sizes = [pooled, pooled, 2 * _SUMS, 3]
+    sizes = [pooled, pooled, 2 * SUMS, 3, 1]
     features = in_buckets(op, "ids", _TokenStage(op, trained), sum(sizes))
-    views_a, views_b, sums, cosines = op.split(features, sizes, axis=1)
+    views_a, views_b, sums, cosines, shortlist_cosine = op.split(features, sizes, axis=1)
 
     shape = [-1, len(config.widths), config.filters]
     a, b = (op(config.activation.title(), op("Reshape", v, shape)) for v in (views_a, views_b))
-    coverage, lengths = _coverage(op, sums, cosines, config.symmetric)
+    found = summaries(op, sums, cosines, config.symmetric)
     comparisons = [*_horizontal(op, a, b), _vertical(op, a, b, shape[1], config.symmetric)]
-    probabilities = op("Softmax", _logits(op, trained, comparisons, coverage))
-
-    is_empty = op("Less", op("ReduceMin", lengths, [1], keepdims=0), np.float32(0.5))
-    first_class = np.eye(1, len(task.labels), dtype=np.float32)
-    op("Where", is_empty, first_class, probabilities, name="probabilities")
+    logits = _logits(op, trained, comparisons, found.coverage)
+    if trained.has_fitted_cosine:
+        logits = op("Gemm", shortlist_cosine, trained.weights["shortlist_output/kernel"], logits)
+    if LIKENESS in trained.weights:
+        logits = op("Gemm", likeness(op, shortlist_cosine, found), trained.weights[LIKENESS], logits)
+    op("Identity", probabilities(op, trained, logits, found), name="probabilities")
     if task.score_weights is None:
         op("ReduceMax", "probabilities", [1], keepdims=0, name="score")
     else:
@@ -64,7 +68,7 @@ def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
 
 
 class _TokenStage:
-    """All that is computed for each token: matching, the filters and coverage's sums.
+    """All that is computed for each token: matching, spelling, the filters and coverage's sums.
 
     What depends on a token alone is a table over the vocabulary. The tables are written as nodes,
     which onnxruntime evaluates as it loads, so they add nothing to the file.
@@ -80,15 +84,22 @@ class _TokenStage:
         present = op("Cast", np.arange(trained.tokenizer.size)[:, None] > 0, to=FLOAT)
         norms = op("Sqrt", op("Add", _sum(op, op("Mul", vectors, vectors), 1), np.float32(1e-12)))
         self._directions = op("Div", vectors, norms)
-        self._match_factors = op("Concat", present, rarity, present, rarity, axis=1)
+        factors = (rarity if term.endswith("w") else present for term in _TERMS)
+        self._term_factors = op("Concat", *factors, axis=1)
         learned = self._learned_weights(op, vectors, rarity, is_digit)
-        self._token_weights = op("Concat", learned, present, axis=1)
-        self._scales = op("Mul", self._token_weights, norms)
+        token_weights = op("Concat", learned, present, axis=1)
+        self._fitted = self._fitted_table(op, vectors, rarity) if trained.has_fitted_cosine else ""
+        # Unless it has fitted vectors, the shortlist's cosine is one more of coverage's kind.
+        scales = token_weights if self._fitted else op("Concat", token_weights, rarity, axis=1)
+        self._scales = op("Mul", scales, norms)
+        spellings = trained.weights[SPELLING]
+        self._spelling = SpellingStage(op, spellings, token_weights, 3)
 
         # One more row, of zeros, is the margin before a text. The last column adds the bias.
+        has_letters = op("Cast", spellings[:, [Traits._fields.index("letters")]] > 0, to=FLOAT)
         is_padding = op("Sub", np.float32(1), present)
-        inputs = op("Pad", op("Concat", vectors, present, rarity, is_padding, axis=1), [0, 0, 1, 0])
-        inputs = op("Pad", inputs, [0, 0, 0, 1], np.float32(1))
+        inputs = op("Concat", vectors, present, rarity, has_letters, is_padding, axis=1)
+        inputs = op("Pad", op("Pad", inputs, [0, 0, 1, 0]), [0, 0, 0, 1], np.float32(1))
         self._filters = {width: self._folded_filters(op, inputs, width) for width in self._widths}
 
     def __call__(self, op: GraphBuilder, groups: list[str]) -> str:
@@ -108,19 +119,28 @@ class _TokenStage:
         same = op("Equal", op("Unsqueeze", ids_a, [2]), op("Unsqueeze", ids_b, [1]))
         exact = best_in_other(op("Cast", same, to=FLOAT))
 
-        views = [*map(partial(self._pooled_responses, op), groups, closest, exact)]
-        sums = [*map(partial(self._histogram_sums, op), groups, closest)]
-        means = [
-            op("LpNormalization", op("MatMul", _turned(op, op("Gather", self._scales, ids)), rows))
+        views, sums = [], []
+        for ids, c, e, spelled in zip(groups, closest, exact, self._spelling(op, groups), strict=True):
+            m_and_d = spelled.missed_and_in_code
+            md = op("ReduceProd", m_and_d, [2])
+            terms = op("Concat", c, c, e, e, m_and_d, m_and_d, md, axis=2)
+            views.append(self._pooled_responses(op, ids, terms))
+            columns = op("Concat", _bins(op, terms), c, m_and_d, md, axis=2)
+            sums.append(op("Flatten", op("MatMul", _turned(op, spelled.weights), columns)))
+        vectors = [
+            op("MatMul", _turned(op, op("Gather", self._scales, ids)), rows)
             for ids, rows in zip(groups, directions, strict=True)
         ]
-        cosines = op("ReduceSum", op("Mul", *sides(means)), [2], keepdims=0)
+        if self._fitted:
+            fitted = (_sum(op, op("Gather", self._fitted, ids), 1) for ids in groups)
+            vectors = [op("Concat", *both, axis=1) for both in zip(vectors, fitted, strict=True)]
+        units = [op("LpNormalization", own) for own in vectors]
+        cosines = op("ReduceSum", op("Mul", *sides(units)), [2], keepdims=0)
         return op("Concat", *sides(views), *sides(sums), cosines, axis=1)
 
-    def _pooled_responses(self, op: GraphBuilder, ids: str, closest: str, exact: str) -> str:
+    def _pooled_responses(self, op: GraphBuilder, ids: str, terms: str) -> str:
         """As `layers.HolisticConvolution`, before the activation: [N, widths * filters]."""
-        matches = op("Concat", closest, closest, exact, exact, axis=2)
-        channels = op("Mul", matches, op("Gather", self._match_factors, ids))
+        channels = op("Mul", terms, op("Gather", self._term_factors, ids))
         margin = max(self._widths) - 1
         padded_ids = op("Pad", op("Pad", ids, [0, margin, 0, 0], np.int32(-1)), [0, 0, 0, margin])
         id_places, channel_places = (
@@ -131,21 +151,18 @@ class _TokenStage:
         for width, (tables, channel_kernel) in self._filters.items():
             seen = [ids] if width == 1 else id_places[-width:]
             windows = channels if width == 1 else op("Concat", *channel_places[-width:], axis=2)
-            terms = [
+            parts = [
                 op("MatMul", windows, channel_kernel),
                 *map(partial(op, "Gather"), tables, seen),
             ]
-            pooled.append(op("ReduceMax", reduce(partial(op, "Add"), terms), [1], keepdims=0))
+            pooled.append(op("ReduceMax", reduce(partial(op, "Add"), parts), [1], keepdims=0))
         return op("Concat", *pooled, axis=1)
 
-    def _histogram_sums(self, op: GraphBuilder, ids: str, closest: str) -> str:
-        """The columns of `layers.Coverage`'s histogram, summed under each weight: [N, _SUMS]."""
-        # A last bin of infinite spread is 1 for every token, and so totals each weight.
-        offsets = op("Sub", closest, np.append(CENTRES, np.float32(0)))
-        sharpness = np.array([-0.5 / SPREAD**2] * len(CENTRES) + [0], np.float32)
-        bins = op("Exp", op("Mul", op("Mul", offsets, offsets), sharpness))
-        weights = _turned(op, op("Gather", self._token_weights, ids))
-        return op("Flatten", op("MatMul", weights, op("Concat", closest, bins, axis=2)))
+    def _fitted_table(self, op: GraphBuilder, vectors: str, rarity: str) -> str:
+        """What `layers.WordCosine` sums."""
+        rows = self._weights[FITTED_ROWS].astype(np.int32)
+        fitted = op("Gather", self._stored(op, FITTED_VECTORS), rows)
+        return op("Mul", op("Where", rows[:, None] > 0, fitted, vectors), rarity)
 
     def _stored(self, op: GraphBuilder, name: str) -> str:
         values = self._weights[name].copy()
@@ -171,38 +188,33 @@ class _TokenStage:
     def _folded_filters(self, op: GraphBuilder, inputs: str, width: int) -> tuple[list[str], str]:
         """A table of responses for each place of a window, and the kernel of the channels.
 
-        The channels 2c - 1, e, ew and (1 - c)w are linear in c, cw, e and ew, and the rest of them
-        goes into the tables. So do the bias, and the mask of a window that starts on padding.
+        What the channels hold besides `_TERMS` goes into the tables. So do the bias, and the mask
+        of a window that starts on padding.
         """
         kernel, channel_kernel, bias = (
             self._weights[f"holistic/max_{width}_{name}"]
             for name in ("kernel", "channel_kernel", "bias")
         )
-        close, exact, rare_exact, rare_distant = channel_kernel.transpose(1, 0, 2)
+        close, exact, rare_exact, rare_distant, *spelling = channel_kernel.transpose(1, 0, 2)
+        spelled, rare_missed, found_code, missed_code, in_code = spelling
         tables = []
         for place in range(width):
             mask_and_bias = np.stack([np.full_like(bias, -LARGE), bias]) * (place == 0)
-            rows = np.vstack([kernel[place], -close[place], rare_distant[place], mask_and_bias])
+            constants = [-close[place], rare_distant[place], spelled[place]]
+            rows = np.vstack([kernel[place], *constants, mask_and_bias])
             tables.append(op("MatMul", inputs, rows))
-        by_place = np.stack([2 * close, -rare_distant, exact, rare_exact], axis=1)
-        return tables, op.constant(by_place.reshape(4 * width, -1))
+        by_term = [2 * close, -rare_distant, exact, rare_exact, -2 * spelled, in_code]
+        by_term += [rare_missed, found_code, missed_code - found_code]
+        return tables, op.constant(np.stack(by_term, axis=1).reshape(len(_TERMS) * width, -1))
 
 
-def _coverage(op: GraphBuilder, sums: str, cosines: str, symmetric: bool) -> tuple[str, str]:
-    """The output of `layers.Coverage`, and the texts' lengths [n, 2, 1]."""
-    sizes = [_COLUMNS - 1, 1, _COLUMNS - 1, _COLUMNS, 1]
-    by_text = op("Reshape", sums, [-1, 2, _SUMS])
-    by_first, total, by_second, _, lengths = op.split(by_text, sizes, axis=2)
-    means = op("Div", by_first, op("Add", total, np.float32(1e-6)))
-    logs = op("Log", op("Add", op("Concat", by_second, lengths, axis=2), np.float32(1)))
-    # Here the cosine's column comes before the bins, and in the layer after them.
-    bins = [*range(1, _COLUMNS - 1), 0]
-    order = [*bins, *np.add(bins, len(bins)), 2 * len(bins)]
-    summaries = op("Flatten", op("Gather", op("Concat", means, logs, axis=2), order, axis=2))
-    if not symmetric:
-        return op("Concat", summaries, cosines, axis=1), lengths
-    a, b = op.split(summaries, 2, axis=1)
-    return op("Concat", op("Mean", a, b), op("Abs", op("Sub", a, b)), cosines, axis=1), lengths
+def _bins(op: GraphBuilder, terms: str) -> str:
+    """The kernels of `layers.Coverage`. A last one of infinite spread is 1 for every token."""
+    picked = [_TERMS.index("c")] * len(CENTRES) + [_TERMS.index("m")] * (len(MISSED_CENTRES) + 1)
+    centres = np.r_[CENTRES, MISSED_CENTRES, 0].astype(np.float32)
+    sharpness = -0.5 / np.r_[[SPREAD] * len(CENTRES), MISSED_SPREADS, np.inf] ** 2
+    offsets = op("Sub", op("MatMul", terms, np.eye(len(_TERMS), dtype="f")[:, picked]), centres)
+    return op("Exp", op("Mul", op("Mul", offsets, offsets), sharpness.astype(np.float32)))
 
 
 def _horizontal(op: GraphBuilder, a: str, b: str) -> list[str]:

@@ -9,7 +9,7 @@ from keras_mpcnn._utils.onnx_builder import GraphBuilder, as_model, insert
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.runtime.transformer_graph import GRAPH_NAME, add_transformer
-from keras_mpcnn.store.trained import VECTORS, TrainedModel
+from keras_mpcnn.store.trained import PROJECTION, VECTORS, TrainedModel
 
 
 def build_encoder(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
@@ -39,7 +39,7 @@ def _transformer_embedding(op: GraphBuilder, trained: TrainedModel) -> str:
     assert trained.transformer
     ids, weights = op("Cast", "ids", to=TensorProto.INT64), trained.weights
     _, embeddings = add_transformer(op, trained.transformer, weights, ids, weights[VECTORS])
-    if "projection" in trained.shortlist_weights:
-        embeddings = op("MatMul", embeddings, trained.shortlist_weights["projection"])
+    if PROJECTION in weights:
+        embeddings = op("MatMul", embeddings, weights[PROJECTION])
     has_text = op("Cast", op("Min", op("Slice", ids, [0], [1], [1]), 1), to=TensorProto.FLOAT)
     return op("Mul", embeddings, has_text)

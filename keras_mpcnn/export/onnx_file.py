@@ -33,7 +33,7 @@ def build_onnx(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
     trained = source.trained
     is_folded = takes_text and parts.projected_vocabulary_bytes(source.model) <= MAX_FOLDED_BYTES
     if is_folded and is_default_architecture(trained):
-        graph = default_model_graph(replace(trained, weights=source.weights()))
+        graph = default_model_graph(replace(trained, weights=trained.weights | source.weights()))
     else:
         graph = _converted_network(source, takes_text, is_folded)
     if takes_text:
@@ -68,6 +68,7 @@ def _converted_network(source: KerasModel, takes_text: bool, is_folded: bool) ->
 def _metadata(trained: TrainedModel) -> dict[str, str]:
     """What a program needs to interpret the scores, and to warn of unreadable texts."""
     entries: dict[str, Any] = trained.task.to_json() | {
+        "thresholds": trained.thresholds,
         "max_tokens": trained.tokenizer.max_tokens,
         "scripts": sorted(trained.readability.known_scripts),
     }

@@ -94,9 +94,13 @@ def _folded_codes(op: GraphBuilder, tokenizer: Tokenizer, words: str) -> str:
 
 def _pieces(op: GraphBuilder, tokenizer: Tokenizer, codes: str) -> str:
     """Code points [m, MAX_WORD] to ids [m, pieces]. A word that can't be covered is hashed."""
+    if tokenizer.hashes_characters:
+        starts = op("Mul", op("Slice", codes, [0], [1], [1]), 0)
+        return _greedy_match(op, tokenizer, codes, starts)
+
     # CumSum, because onnxruntime's ReduceSum of int64 loses precision.
     keys = op("Gather", op("CumSum", op("Mul", codes, KEY_WEIGHTS), 1), [MAX_WORD - 1], axis=1)
-    hashed = op("Add", op("Mod", keys, tokenizer.unknown_rows), tokenizer.first_unknown)
+    hashed = _hashed(op, tokenizer, keys)
     if not any(piece.startswith(CONTINUES) for piece in tokenizer.pieces):
         pieces = _look_up(op, keys, _piece_keys(tokenizer), _MISS)
         return op("Where", op("Less", pieces, 0), hashed, pieces)
@@ -105,6 +109,10 @@ def _pieces(op: GraphBuilder, tokenizer: Tokenizer, codes: str) -> str:
     failed = op("Less", op("ReduceMin", pieces, [1]), 0)
     spare = op("Sub", op("Shape", pieces, start=1), [1])
     return op("Where", failed, op("Pad", hashed, op("Concat", [0, 0, 0], spare, axis=0)), pieces)
+
+
+def _hashed(op: GraphBuilder, tokenizer: Tokenizer, keys: str) -> str:
+    return op("Add", op("Mod", keys, tokenizer.unknown_rows), tokenizer.first_unknown)
 
 
 def _greedy_match(op: GraphBuilder, tokenizer: Tokenizer, codes: str, starts: str) -> str:
@@ -117,6 +125,10 @@ def _greedy_match(op: GraphBuilder, tokenizer: Tokenizer, codes: str, starts: st
     prefix_keys = turn("CumSum", turn("Mul", ahead, KEY_WEIGHTS[:longest]), 1)
     prefix_keys = turn("Add", prefix_keys, turn("Mul", turn("Min", "turn/number", 1), _CONTINUING))
     ids = _look_up(turn, prefix_keys, _piece_keys(tokenizer) | {_CONTINUING: PADDING}, _MISS)
+    if tokenizer.hashes_characters:  # then one character is always a piece
+        first_only = turn("Mul", _hashed(turn, tokenizer, ahead), np.eye(1, longest, dtype="int64"))
+        hashed = turn("Sub", first_only, np.minimum(np.arange(longest), 1))
+        ids = turn("Where", turn("Less", ids, 0), hashed, ids)
     is_piece = turn("Cast", turn("Greater", ids, _MISS), to=TensorProto.INT32)
     last = turn("ArgMax", is_piece, axis=1, select_last_index=1)
     next_starts = turn("Min", turn("Add", "turn/starts", turn("Add", last, 1)), MAX_WORD)

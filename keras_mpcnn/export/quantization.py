@@ -30,7 +30,8 @@ def quantized(original: onnx.ModelProto, integer_products: bool) -> onnx.ModelPr
             graph.initializer[place].name,
             numpy_helper.to_array(graph.initializer[place]),
         )
-        if values.dtype.kind == "f" and values.ndim > 1 and values.size >= _WORTH_QUANTIZING:
+        is_large = values.dtype.kind == "f" and values.ndim > 1 and values.size >= _WORTH_QUANTIZING
+        if is_large and (values % 1).any():  # whole numbers are keys, which rounding would spoil
             del graph.initializer[place]
             _store(graph, name, values.astype(np.float32))
     return model

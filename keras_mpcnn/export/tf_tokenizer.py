@@ -28,6 +28,10 @@ class TensorFlowTokenizer(tf.Module):
             tf.constant([*map(ord, folds)], tf.int64), [*folds.values()], ord(UNKNOWN)
         )
         pieces = tokenizer.piece_ids | {_UNCOVERED: _MISS}
+        if tokenizer.hashes_characters:
+            characters = sorted({UNKNOWN, *"".join(tokenizer.alphabet.characters.values())})
+            marks = ("", CONTINUES)
+            pieces = {mark + c: tokenizer.hashed(c) for c in characters for mark in marks} | pieces
         self._pieces = _table(tf.constant([*pieces]), [*pieces.values()], _MISS)
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:

@@ -22,11 +22,16 @@ from keras_mpcnn.layers.holistic_convolution import HolisticConvolution
 from keras_mpcnn.layers.horizontal_comparison import HorizontalComparison
 from keras_mpcnn.layers.infinite_width import InfiniteWidth
 from keras_mpcnn.layers.join_texts import JoinTexts
+from keras_mpcnn.layers.likeness import Likeness as Likeness
 from keras_mpcnn.layers.match_channels import MatchChannels
+from keras_mpcnn.layers.match_rules import MatchRules as MatchRules
 from keras_mpcnn.layers.pair_attention import PairAttention
 from keras_mpcnn.layers.per_dimension_convolution import PerDimensionConvolution
 from keras_mpcnn.layers.reject_empty_texts import RejectEmptyTexts as RejectEmptyTexts
+from keras_mpcnn.layers.shortlist_cosine import ProjectedCosine as ProjectedCosine
+from keras_mpcnn.layers.shortlist_cosine import WordCosine as WordCosine
 from keras_mpcnn.layers.sparse_features import SparseFeatures
+from keras_mpcnn.layers.spelling import Spelling
 from keras_mpcnn.layers.stack_texts import StackTexts
 from keras_mpcnn.layers.text_embedding import TextEmbedding as TextEmbedding
 from keras_mpcnn.layers.token_embedding import TokenEmbedding
@@ -46,6 +51,7 @@ __all__ = [
     "PairAttention",
     "PerDimensionConvolution",
     "SparseFeatures",
+    "Spelling",
     "StackTexts",
     "TokenEmbedding",
     "VerticalComparison",

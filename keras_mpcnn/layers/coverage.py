@@ -10,6 +10,8 @@ from keras_mpcnn.layers._types import Shape, Tensor, Tokens, pairs_in, serializa
 
 CENTRES = np.linspace(1, 0.1, 7, dtype="float32")
 SPREAD = 0.1
+MISSED_CENTRES = np.array([0, 0.3, 0.65, 1], "float32")
+MISSED_SPREADS = np.array([0.05, 0.15, 0.15, 0.1], "float32")
 
 
 @serializable
@@ -22,6 +24,9 @@ class Coverage(keras.layers.Layer):
     under the second, and its log length. The last 3 features are the cosines between the two texts'
     summed vectors: under each weight, and unweighted.
 
+    With `spelling`, each histogram has 7 more columns: 4 kernels over the share of a token's word
+    that the other text lacks, that share itself, the same within codes, and whether it is in one.
+
     Args:
         units: The size of the weighting network's hidden layer.
         symmetric: Whether to give the mean and the absolute difference of the two texts' features,
@@ -30,9 +35,10 @@ class Coverage(keras.layers.Layer):
     Call arguments:
         tokens: The output of `TokenEmbedding`, for `2 * pairs` texts.
         matches: The output of `MatchChannels`, `(2 * pairs, length, 4)`.
+        spelling: Optionally, the output of `Spelling`.
 
     Returns:
-        Features of shape `(pairs, 37)`.
+        Features of shape `(pairs, 37)`, or with `spelling` `(pairs, 65)`.
 
     Example:
         >>> ids = np.array([[1, 2, 3], [1, 4, 0]])  # one pair: the first text, then the second
@@ -46,7 +52,9 @@ class Coverage(keras.layers.Layer):
         self.units = units
         self.symmetric = symmetric
 
-    def build(self, tokens_shape: dict[str, Shape], matches_shape: Shape) -> None:
+    def build(
+        self, tokens_shape: dict[str, Shape], matches_shape: Shape, spelling_shape: Any = None
+    ) -> None:
         inputs = tokens_shape["vectors"][1]
         self.vector_kernel = self.add_weight((inputs, self.units), name="vector_kernel")
         self.trait_kernel = self.add_weight((2, self.units), name="trait_kernel")
@@ -62,12 +70,16 @@ class Coverage(keras.layers.Layer):
         hidden = ops.tanh(hidden + self.hidden_bias)
         return tokens["rarity"] * ops.softplus(hidden @ self.weight_kernel + self.weight_bias)
 
-    def call(self, tokens: Tokens, matches: Tensor) -> Tensor:
+    def call(self, tokens: Tokens, matches: Tensor, spelling: Any = None) -> Tensor:
         weights = ops.concatenate([self.token_weights(tokens), tokens["present"]], axis=1)
 
         closest = (matches[:, :, :1] + 1) * 0.5
-        bins = ops.exp(ops.square(closest - ops.cast(CENTRES, closest.dtype)) * (-0.5 / SPREAD**2))
-        columns = ops.concatenate([bins, closest, placed(tokens, tokens["present"])], axis=2)
+        parts = [_kernels(closest, CENTRES, SPREAD), closest]
+        if spelling is not None:
+            missed, in_code = spelling["missed"], spelling["in_code"]
+            parts += [_kernels(missed, MISSED_CENTRES, MISSED_SPREADS), missed]
+            parts += [missed * in_code, in_code]
+        columns = ops.concatenate([*parts, placed(tokens, tokens["present"])], axis=2)
         # One product gives every sum: the last column totals a weight, the last row is unweighted.
         sums, size = flatten(_weighted_sums(placed(tokens, weights), columns)), columns.shape[2]
         ends = [size - 1, size, 2 * size - 1, 3 * size - 1]
@@ -81,12 +93,20 @@ class Coverage(keras.layers.Layer):
         (cosines,) = compare(a, b, ["cosine"], axis=2)
         return ops.concatenate([join(each_text, self.symmetric), flatten(cosines)], axis=1)
 
-    def compute_output_shape(self, tokens_shape: dict[str, Shape], matches_shape: Shape) -> Shape:
-        each_text = 2 * (len(CENTRES) + 1) + 1
+    def compute_output_shape(
+        self, tokens_shape: dict[str, Shape], matches_shape: Shape, spelling_shape: Any = None
+    ) -> Shape:
+        columns = len(CENTRES) + 1 + (len(MISSED_CENTRES) + 3) * (spelling_shape is not None)
+        each_text = 2 * columns + 1
         return (pairs_in(matches_shape), 2 * each_text + 3)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"units": self.units, "symmetric": self.symmetric}
+
+
+def _kernels(values: Tensor, centres: np.ndarray, spreads: float | np.ndarray) -> Tensor:
+    sharpness = ops.cast(np.float32(-0.5) / np.square(spreads, dtype="float32"), values.dtype)
+    return ops.exp(ops.square(values - ops.cast(centres, values.dtype)) * sharpness)
 
 
 def _weighted_sums(weights: Tensor, values: Tensor) -> Tensor:

@@ -10,12 +10,13 @@ from keras.layers import Activation, Concatenate, Dense, Dropout
 from keras_mpcnn import layers
 from keras_mpcnn.config import ModelConfig
 from keras_mpcnn.errors import InputError, setting
-from keras_mpcnn.store.trained import VECTORS, TrainedModel
+from keras_mpcnn.store.trained import CODE_PENALTY, FITTED_VECTORS, LIKENESS, VECTORS, TrainedModel
 from keras_mpcnn.text.transformer import Transformer
 
 Tokens = dict[str, KerasTensor]
 
 COVERAGE_UNITS = 64
+_RANDOM = "glorot_uniform"
 
 
 def build_model(
@@ -24,7 +25,7 @@ def build_model(
     """Build an untrained Keras model, to use in your own training code.
 
     Args:
-        config: The architecture.
+        config: The architecture. With `spelling`, call `adapt` on the layer of that name.
         vectors: The word vectors, with one row for each token id. Id 0 pads the end of a text.
         classes: The number of outputs.
         dtype: The Keras dtype policy of the large layers, such as "mixed_bfloat16". The other
@@ -45,34 +46,38 @@ def build_model(
             "build_model has no pretrained transformer to put in context_layers.\n"
             'Fit Matcher("accurate"), and take its `model`.'
         )
-    inputs, _, probabilities = _network(config, vectors, classes, dtype)
-    return keras.Model(inputs, probabilities, name="mpcnn")
+    inputs, _, words = _embedded(config, vectors)
+    logits = _logits(config, classes, dtype, words, _spelling(config, words, len(vectors)))
+    return keras.Model(inputs, Activation("softmax", name="probabilities")(logits), name="mpcnn")
 
 
 def build_for(trained: TrainedModel, dtype: str = "float32") -> keras.Model:
     """The layers of a stored model. Of its weights, only the word vectors are assigned."""
-    config, vectors, classes = (
-        trained.config.model,
-        trained.weights[VECTORS],
-        len(trained.task.labels),
-    )
-    inputs, ids, probabilities = _network(
-        config, vectors, classes, dtype, trained.transformer, trained.is_untrained
-    )
+    config, transformer = trained.config.model, trained.transformer
+    inputs, ids, words = _embedded(config, trained.weights[VECTORS], transformer)
+    skipped = len(transformer.start_ids) if transformer else 0
+    spelling = _spelling(config, words, len(trained.weights[VECTORS]), skipped)
+    totals = spelling and spelling["totals"]
+    encoded = _encode(transformer, words, config.train_vectors) if transformer else None
+
+    if encoded and trained.is_untrained:
+        given = [encoded[1]] if totals is None else [encoded[1], totals]
+        probabilities = layers.CosineAsProbabilities(name="probabilities")(*given)
+    else:
+        logits = _stored_logits(trained, dtype, words, spelling, encoded)
+        if CODE_PENALTY in trained.weights:
+            probabilities = layers.MatchRules(name="rules")(logits, totals, ids)
+        else:
+            probabilities = Activation("softmax", name="probabilities")(logits)
     if trained.empty_matches_nothing:
         probabilities = layers.RejectEmptyTexts(name="reject_empty")(probabilities, ids)
     return keras.Model(inputs, probabilities, name="mpcnn")
 
 
-def _network(
-    config: ModelConfig,
-    vectors: np.ndarray,
-    classes: int,
-    dtype: str,
-    transformer: Transformer | None = None,
-    is_untrained: bool = False,
-) -> tuple[list[KerasTensor], KerasTensor, KerasTensor]:
-    """The two inputs, their stacked ids, and the probabilities."""
+def _embedded(
+    config: ModelConfig, vectors: np.ndarray, transformer: Transformer | None = None
+) -> tuple[list[KerasTensor], KerasTensor, Tokens]:
+    """The two inputs, their stacked ids, and the tokens with their word vectors."""
     inputs = [keras.Input((None,), dtype="int32", name=f"ids_{side}") for side in "ab"]
     ids = framed = layers.StackTexts(name="stack")(*inputs)
     if transformer:
@@ -81,17 +86,41 @@ def _network(
     embedding = layers.TokenEmbedding(size, dimensions, config.train_vectors, name="embedding")
     words = embedding(framed)
     embedding.vectors.assign(vectors)
+    return inputs, ids, words
 
-    if not transformer:
-        logits = _logits(config, classes, dtype, words)
-    else:
-        states, text_embeddings = _encode(transformer, words, config.train_vectors)
-        if is_untrained:
-            return inputs, ids, layers.CosineAsProbabilities(name="probabilities")(text_embeddings)
+
+def _spelling(config: ModelConfig, words: Tokens, size: int, skipped: int = 0) -> Tokens | None:
+    return layers.Spelling(size, skipped, name="spelling")(words) if config.spelling else None
+
+
+def _stored_logits(
+    trained: TrainedModel,
+    dtype: str,
+    words: Tokens,
+    spelling: Tokens | None,
+    encoded: tuple[KerasTensor, KerasTensor] | None,
+) -> KerasTensor:
+    """MP-CNN on the words or a transformer's states, plus what the shortlist's cosine adds."""
+    config, weights, classes = trained.config.model, trained.weights, len(trained.task.labels)
+    is_fitted, has_likeness = trained.has_fitted_cosine, LIKENESS in weights
+    if encoded:
+        states, text_embeddings = encoded
         contextual = layers.ContextualTokens(name="contextual")(words, states)
         cosine = layers.AdaptedCosine(name="cosine")(text_embeddings)
-        logits = _logits(config, classes, dtype, contextual, words, cosine)
-    return inputs, ids, Activation("softmax", name="probabilities")(logits)
+        logits = _logits(config, classes, dtype, contextual, spelling, "zeros", words, cosine)
+        if is_fitted:
+            cosine = layers.ProjectedCosine(name="shortlist")(text_embeddings)
+    else:
+        logits = _logits(config, classes, dtype, words, spelling, "zeros" if is_fitted else _RANDOM)
+        fitted_rows = len(weights[FITTED_VECTORS]) if is_fitted else 0
+        cosine = layers.WordCosine(len(weights[VECTORS]), fitted_rows, name="shortlist")(words)
+
+    if is_fitted:
+        logits += _linear_output(classes, "zeros", "shortlist_output")(cosine)
+    if spelling and has_likeness:
+        likeness = layers.Likeness(name="likeness")(cosine, spelling["totals"])
+        logits += _linear_output(classes, "zeros", "likeness_output")(likeness)
+    return logits
 
 
 def _encode(shape: Transformer, words: Tokens, trainable: bool) -> tuple[KerasTensor, KerasTensor]:
@@ -112,10 +141,15 @@ def _logits(
     classes: int,
     dtype: str,
     tokens: Tokens,
+    spelling: Tokens | None,
+    start: str = _RANDOM,
     words: Tokens | None = None,
     cosine: KerasTensor | None = None,
 ) -> KerasTensor:
-    """MP-CNN on `tokens`. Behind a transformer it also gets the static `words` and the `cosine`."""
+    """MP-CNN on `tokens`. Behind a transformer it also gets the static `words` and the `cosine`.
+
+    The output layers `start` at zeros in a model that is to start as a cosine alone.
+    """
     # Static vectors match names and numbers better than states do, so both kinds are matched.
     kinds = {"": tokens} | ({} if words is None else {"_static": words})
     matches = {kind: layers.MatchChannels(name=f"matches{kind}")(kinds[kind]) for kind in kinds}
@@ -125,6 +159,8 @@ def _logits(
         channels.append(attention(tokens))
     if config.match_channels:
         channels += matches.values()
+    if spelling:
+        channels.append(spelling["channels"])
 
     features = (
         _compare(config, tokens, _joined(channels, "channels"), dtype) if config.filters else []
@@ -137,7 +173,7 @@ def _logits(
     if config.coverage:
         summaries = [
             layers.Coverage(symmetric=config.symmetric, name=f"coverage{kind}")(
-                kinds[kind], matches[kind]
+                kinds[kind], matches[kind], *([spelling] if spelling and not kind else [])
             )
             for kind in kinds
         ]
@@ -145,16 +181,16 @@ def _logits(
         features.append(Dense(COVERAGE_UNITS, "relu", name="coverage_hidden")(coverage))
     hidden = _hidden(config, _joined(features, "features"), dtype)
 
-    # With output layers of zeros, a model with a transformer starts as its cosine alone.
-    start = "glorot_uniform" if cosine is None else "zeros"
     logits = Dense(classes, kernel_initializer=start, name="output")(hidden)
     if config.coverage:
-        logits += Dense(classes, use_bias=False, kernel_initializer=start, name="coverage_output")(
-            coverage
-        )
+        logits += _linear_output(classes, start, "coverage_output")(coverage)
     if cosine is not None:
-        logits += Dense(classes, use_bias=False, name="cosine_output")(cosine)
+        logits += _linear_output(classes, "zeros", "cosine_output")(cosine)
     return logits
+
+
+def _linear_output(classes: int, start: str, name: str) -> Dense:
+    return Dense(classes, use_bias=False, kernel_initializer=start, name=name)
 
 
 def _hidden(config: ModelConfig, features: KerasTensor, dtype: str) -> KerasTensor:

@@ -6,7 +6,9 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_mpcnn.layers import CosineAsProbabilities
 from keras_mpcnn.layers._pairs import token_cosines
+from keras_mpcnn.layers.match_rules import differ_in_a_code, judged_by_spelling
 from keras_mpcnn.modeling.parts import encoder_of
 
 Window = tuple[slice, float]  # a filter's tokens, and the share of the filters' maxima there
@@ -17,6 +19,13 @@ class PairInternals:
     cosines: np.ndarray  # [tokens of a, tokens of b], between their word vectors
     attention: np.ndarray | None  # the same shape, if the model has attention
     windows: dict[int, list[list[Window]]]  # for each filter width, each text's. May be empty
+    spelling: "SpellingInternals | None"  # if the model sees spelling
+
+
+@dataclass(frozen=True)
+class SpellingInternals:
+    shares: list[np.ndarray]  # for each text's tokens, how much of their word the other spells out
+    rule: str | None  # the one of `MatchRules` that set or lowered the score, if any did
 
 
 def inspect_pair(model: keras.Model, ids_a: list[int], ids_b: list[int]) -> PairInternals:
@@ -37,7 +46,22 @@ def inspect_pair(model: keras.Model, ids_a: list[int], ids_b: list[int]) -> Pair
         has_channels = bool(holistic.channel_kernels)
         channels = keras.Model(model.inputs, holistic.input[-1])(inputs) if has_channels else None
         windows = _winning_windows(holistic, tokens, channels, [a, b])
-    return PairInternals(np.asarray(token_cosines(words))[0, a, b], attention, windows)
+    spelling = None
+    if "spelling" in layers:
+        spelled = layers["spelling"](words)
+        shares = 1 - np.asarray(spelled["missed"])[:, :, 0]
+        rule = _rule(model, layers.get("rules"), spelled["totals"], ids_a == ids_b)
+        spelling = SpellingInternals([shares[0, a], shares[1, b]], rule if ids_a and ids_b else None)
+    return PairInternals(np.asarray(token_cosines(words))[0, a, b], attention, windows, spelling)
+
+
+def _rule(model: keras.Model, rules: Any, totals: Any, is_copy: bool) -> str | None:
+    is_untrained = any(isinstance(layer, CosineAsProbabilities) for layer in model.layers)
+    if rules and is_copy:
+        return "copy"
+    if rules and np.any(rules.code_penalty) and np.any(differ_in_a_code(totals)):
+        return "code"
+    return "unknown" if (rules or is_untrained) and np.any(judged_by_spelling(totals)[0]) else None
 
 
 def _winning_windows(

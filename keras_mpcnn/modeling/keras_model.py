@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -36,7 +37,7 @@ class KerasModel:
     def restore(cls, trained: TrainedModel) -> Self:
         """The model with exactly its stored weights."""
         model = _build(trained, "float32")
-        assign_weights(model, trained.weights)
+        assign_weights(model, trained.network_weights)
         return cls(trained, model)
 
     @classmethod
@@ -53,6 +54,17 @@ class KerasModel:
     def weights(self) -> Weights:
         """The values that the Keras model has now."""
         return {name: variable.numpy() for name, variable in named_weights(self.model).items()}
+
+    def update(self, weights: Weights) -> None:
+        """Change some weights, in the plain data and in the Keras model."""
+        before, self.trained = self.trained, replace(self.trained, weights=self.trained.weights | weights)
+        layers = {n: w for n, w in self.trained.network_weights.items() if n in weights}
+        if all(values.shape == np.shape(before.weights.get(n)) for n, values in layers.items()):
+            assign_weights(self.model, layers, allow_missing=True)
+        else:
+            self.model = self.restore(self.trained).model
+            for traced in ("_run", "_encode", "_compare"):
+                vars(self).pop(traced, None)
 
     @cached_property
     def _run(self) -> Callable[..., Any]:
@@ -81,7 +93,7 @@ def head_signature(start: TrainedModel) -> tuple[tf.TensorSpec, ...]:
 def starting_model(start: TrainedModel, dtype: str = "float32") -> keras.Model:
     """A model with the weights that `start` has so far. The rest are drawn at random."""
     model = _build(start, dtype)
-    assign_weights(model, start.weights, allow_missing=True)
+    assign_weights(model, start.network_weights, allow_missing=True)
     return model
 
 

@@ -17,7 +17,7 @@ FIXED_OPTIONS = {
     *(asdict(Config().model).keys() - {"dropout", "feature_dropout", "train_vectors"}),
     *("tokenizer", "vocab_size", "unknown_rows", "unknown_std"),
 }
-OUTPUT_LAYERS = ("output/", "coverage_output/", "cosine_output/")
+OUTPUT_LAYERS = ("output/", "coverage_output/", "cosine_output/", "shortlist_output/", "likeness_output/")
 _LAYERS_AFTER_COMPARISON = (*OUTPUT_LAYERS, "hidden/", "coverage_hidden/", "cosine/", "renorm/")
 
 

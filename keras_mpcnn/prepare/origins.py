@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import Self
 
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.config import DEFAULT_VECTORS, Config, DataConfig
+from keras_mpcnn.config import DEFAULT_VECTORS, Config, DataConfig, Unchosen
 from keras_mpcnn.data import Pairs, Texts
+from keras_mpcnn.errors import argument
 from keras_mpcnn.prepare.sources import Sources
 from keras_mpcnn.presets import Options, configure
 from keras_mpcnn.store.trained import VECTORS, TrainedModel
 from keras_mpcnn.tasks import Task, detect_task
 from keras_mpcnn.teaching.vectors import blended_vectors
 from keras_mpcnn.text.encoded import EncodedTexts
+from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS, Readability
+from keras_mpcnn.text.tokenizer import Tokenizer
 from keras_mpcnn.text.traits import count_documents, token_traits
 from keras_mpcnn.text.vocabulary import Vocabulary, build_vocabulary, is_available
 
@@ -83,7 +86,7 @@ class NewModel(Origin):
         if isinstance(unlabelled, Texts):
             unlabelled = two_to_a_row(unlabelled.texts)
         text_a, text_b = [*train.text_a, *unlabelled.text_a], [*train.text_b, *unlabelled.text_b]
-        vocabulary = self._vocabulary([*text_a, *text_b], config)
+        source, vocabulary = self._vocabulary([*text_a, *text_b], config)
         tokenizer, vectors = vocabulary.tokenizer, vocabulary.vectors
         if (teacher := self.sources.teacher) and teacher.embed and not vocabulary.transformer:
             vectors = blended_vectors(vectors, tokenizer, teacher.embed)
@@ -92,10 +95,10 @@ class NewModel(Origin):
         traits = token_traits(tokenizer, count_documents(a, b, tokenizer.size), len(a))
         weights = {VECTORS: vectors} | {f"embedding/{n}": table for n, table in traits.items()}
         # A model is passed around, so it records no folder of its author's machine.
-        path = Path(self.settings.vectors)
+        path = Path(source)
         return TrainedModel(
             self.settings.preset,
-            path.resolve().name if path.exists() else self.settings.vectors.partition("@")[0],
+            path.resolve().name if path.exists() else source.partition("@")[0],
             config,
             task,
             tokenizer,
@@ -105,14 +108,27 @@ class NewModel(Origin):
             revisions={**vocabulary.revisions, **(teacher.revisions if teacher else {})},
         )
 
-    def _vocabulary(self, texts: Sequence[str], config: Config) -> Vocabulary:
+    def _vocabulary(self, texts: Sequence[str], config: Config) -> tuple[str, Vocabulary]:
         source, saved = self.settings.vectors, self.settings.saved_vectors
         if saved and not is_available(source):
             log.info(f"Vectors: {source} is not here, so the loaded model's own are used.")
-            return saved
+            return source, saved
         vocabulary = build_vocabulary(source, texts, config)
+        may_change = isinstance(source, Unchosen) and config.model.spelling
+        if may_change and _are_mostly_foreign(texts, vocabulary.tokenizer):
+            log.info(
+                "Most of the texts are not English, so the multilingual vectors are used, a download "
+                f"of 470 MB. To keep the English ones, pass {argument('vectors', str(source))}."
+            )
+            source = MULTILINGUAL_VECTORS
+            vocabulary = build_vocabulary(source, texts, config)
         log.info(f"Vectors: {len(vocabulary.tokenizer.pieces):,} tokens from {source}.")
-        return vocabulary
+        return source, vocabulary
+
+
+def _are_mostly_foreign(texts: Sequence[str], tokenizer: Tokenizer) -> bool:
+    sample = [text for text in texts[:: 1 + len(texts) // 2000] if text]
+    return 2 * sum(map(Readability(tokenizer).is_another_language, sample)) > len(sample)
 
 
 def two_to_a_row(texts: Sequence[str]) -> Pairs:

@@ -20,14 +20,13 @@ from keras_mpcnn.prepare.routing import Routing, routing_of, routing_splits
 from keras_mpcnn.prepare.sources import Sources
 from keras_mpcnn.prepare.splitting import task_and_splits, with_dev
 from keras_mpcnn.presets import FEW_LABELS
-from keras_mpcnn.runtime.transformer_scorer import TransformerEmbedder, new_states
+from keras_mpcnn.runtime.transformer_scorer import new_states, unfitted_embedder
 from keras_mpcnn.store.matching import Matching
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Similarity, Task
 from keras_mpcnn.teaching import distillation
 from keras_mpcnn.teaching.distillation import ExcludedPairs
 from keras_mpcnn.teaching.teacher import Teacher
-from keras_mpcnn.text.embedder import Embedder
 
 _FROM_0_TO_1 = Similarity((0.0, 0.2, 0.4, 0.6, 0.8, 1.0))
 _COSINE = Similarity((-1, 1), threshold=0.8)
@@ -110,12 +109,7 @@ def _from_labelled_pairs(origin: Origin, task: Task, splits: Splits) -> Prepared
 def _with_own_neighbours(prepared: Prepared, routing: Routing) -> Prepared:
     """Pair the texts anew by the model's own shortlist, which there was no model for before."""
     start = prepared.start
-    embedder: Embedder = start.static_baseline
-    if start.transformer:
-        from keras_mpcnn.runtime.transformer_graph import onnx_encoder  # onnx is slow to import
-
-        encode = onnx_encoder(start.transformer, start.weights)
-        embedder = TransformerEmbedder(start, encode, prepared.states)
+    embedder = unfitted_embedder(start, prepared.states)
     splits = routing_splits(routing, prepared.test, embedder)
     train, dev = (_examples(pairs, start) for pairs in (splits.train, splits.dev))
     return replace(prepared, train=train, dev=dev, routing=routing)

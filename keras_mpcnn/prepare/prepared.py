@@ -34,6 +34,17 @@ class Examples:
         pairs = self.pairs.take(rows.tolist())
         return type(self)(pairs, self.a.take(rows), self.b.take(rows), self.targets[rows])
 
+    def followed_by(self, others: "Examples") -> "Examples":
+        """Both sets as one to train on: it has their targets and any groups, but no labels."""
+        ours, theirs = self.pairs, others.pairs
+        groups = [*ours.groups, *(theirs.groups or ())] if ours.groups else None
+        return Examples(
+            Pairs([*ours.text_a, *theirs.text_a], [*ours.text_b, *theirs.text_b], None, groups),
+            self.a.followed_by(others.a),
+            self.b.followed_by(others.b),
+            np.vstack([self.targets, others.targets]),
+        )
+
 
 @dataclass(frozen=True)
 class Prepared:

@@ -12,6 +12,7 @@ from keras_mpcnn.report.page import Page, render
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.tasks import Binary, Multiclass, Ranking, Similarity
 from keras_mpcnn.tasks.evaluation import evaluate
+from keras_mpcnn.tasks.metrics import calibration_error
 from keras_mpcnn.tasks.ranking import rows_by_group
 
 _ERRORS_SHOWN = 20
@@ -56,6 +57,10 @@ def evaluation_page(scorer: Scorer, pairs: Pairs) -> Page:
     else:
         assert isinstance(task, Multiclass)
         details = _classes(task, pairs, probabilities)
+    reliability, error = {}, None
+    if isinstance(task, Binary) and task.has_both_classes(pairs):
+        outcomes = task.scores(probabilities), task.classes(pairs)
+        reliability, error = plots.reliability(*outcomes), calibration_error(*outcomes)
     texts = [*pairs.text_a, *pairs.text_b]
     return render(
         "evaluation.html",
@@ -64,6 +69,8 @@ def evaluation_page(scorer: Scorer, pairs: Pairs) -> Page:
         source=pairs.source.rpartition("/")[2],  # a page is passed around: no folders
         details=details,
         plots=_images(details.figures),
+        reliability=_images(reliability),
+        calibration_error=error,
         curves=_images(plots.learning_curves(trained.metrics)),
         cut=sum(map(trained.readability.is_cut, texts)),
         foreign=sum(map(trained.readability.is_foreign, texts)),

@@ -21,7 +21,8 @@ def explanation_page(keras_model: KerasModel, text_a: str, text_b: str) -> Page:
     internals = inspect_pair(keras_model.model, ids_a, ids_b)
     cosines = _word_cosines(a, b, internals.cosines)
 
-    texts, phrases = [], []
+    texts: list[dict[str, Any]] = []
+    phrases = []
     for side, (words, other, table) in enumerate([(a, b, cosines), (b, a, cosines.T)]):
         windows = {width: sides[side] for width, sides in internals.windows.items()}
         texts.append(
@@ -32,15 +33,21 @@ def explanation_page(keras_model: KerasModel, text_a: str, text_b: str) -> Page:
                 "activations": [_activation(words, *item) for item in windows.items()],
             }
         )
+        if internals.spelling:
+            shares = (words.averaging @ internals.spelling.shares[side]).round(3).tolist()
+            for match, share in zip(texts[-1]["words"], shares, strict=True):
+                match["spelled"] = share if any(map(str.isalnum, match["word"])) else None
         phrases.append([words.phrase(_strongest(some)[0]) for some in windows.values()])
 
     attention = None
     if internals.attention is not None:
         attention = (a.averaging @ internals.attention @ b.averaging.T).tolist()
+    rule = internals.spelling and internals.spelling.rule
     prediction = keras_model.scorer.predictions([text_a], [text_b])[0]
     return render(
         "explanation.html",
-        {**prediction, "texts": texts, "attention": attention},
+        {**prediction, "texts": texts, "attention": attention, "rule": rule},
+        has_spelling=bool(internals.spelling),
         trained=trained,
         close=CLOSE,
         gaps=[a.gaps, b.gaps],

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from keras_mpcnn.report.figures import BLUE, GREY, ORANGE, tidy
-from keras_mpcnn.tasks.metrics import precision_and_recall
+from keras_mpcnn.tasks.metrics import calibration, precision_and_recall
 
 _LAST_RANK = 10
 _LINE_STYLES = [(BLUE, "o-"), (GREY, "s-")]
@@ -72,6 +72,20 @@ def precision_recall(scores: np.ndarray, positive: np.ndarray, threshold: float)
     _mark(both, threshold, "threshold")
     both.set(xlim=(0, 1), ylim=(0, 1.03))
     return _finished({"Precision against recall": curve, "Both against the threshold": both})
+
+
+def reliability(scores: np.ndarray, positive: np.ndarray) -> Plots:
+    """How often pairs with about one probability are positive, and how many pairs each point has."""
+    curve, counts = _panel("probability", "share that is positive"), _panel("probability", "pairs")
+    means, shares, _ = calibration(scores, positive)
+    curve.plot(means, shares, "o-", color=BLUE, markersize=4, label="model")
+    curve.plot([0, 1], [0, 1], color=ORANGE, linestyle="--", linewidth=1.2, label="no error")
+    curve.set(xlim=(-0.02, 1.02), ylim=(-0.03, 1.03))
+    classes = [scores[positive == label] for label in (0, 1)]
+    names = ["negative", "positive"]
+    counts.hist(classes, 10, (0, 1), stacked=True, color=[GREY, BLUE], label=names, rwidth=0.9)
+    counts.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    return _finished({"The reliability curve": curve, "Pairs by probability": counts})
 
 
 def ranks(model: np.ndarray, baseline: np.ndarray) -> Plots:

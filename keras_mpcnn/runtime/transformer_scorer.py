@@ -1,6 +1,8 @@
 """Scoring with a model that has a transformer: encode each distinct text once, then compare."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -8,8 +10,8 @@ from keras_mpcnn.data import Pairs
 from keras_mpcnn.runtime.batching import TOKENS_PER_BATCH, in_batches
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.runtime.token_states import Encode, TokenStates, encoded_batches
-from keras_mpcnn.store.trained import VECTORS, TrainedModel
-from keras_mpcnn.text.embedder import Embedder
+from keras_mpcnn.store.trained import PROJECTION, RARITY, VECTORS, TrainedModel
+from keras_mpcnn.text.embedder import Embedder, StaticEmbedder
 from keras_mpcnn.text.encoded import EncodedTexts
 
 # All that follows the transformer: from stacked ids, states and embeddings to probabilities.
@@ -35,7 +37,7 @@ class TransformerScorer(Scorer):
 
     @property
     def shortlist_embedder(self) -> Embedder:
-        projection = self.trained.shortlist_weights.get("projection")
+        projection = self.trained.weights.get(PROJECTION)
         return TransformerEmbedder(self.trained, self._encode, self._states, projection)
 
     @property
@@ -116,10 +118,19 @@ def new_states(trained: TrainedModel, dtype: str = "float32") -> TokenStates:
 
 
 def untrained_embedder(trained: TrainedModel) -> Embedder:
-    """The transformer as it was before any fine-tuning, run by onnxruntime."""
-    from keras_mpcnn.runtime.transformer_graph import onnx_encoder
+    """The transformer as it was before any fine-tuning."""
+    return unfitted_embedder(replace(trained, weights=trained.untrained_weights))
 
-    assert trained.transformer
-    return TransformerEmbedder(
-        trained, onnx_encoder(trained.transformer, trained.untrained_weights)
-    )
+
+def unfitted_embedder(trained: TrainedModel, states: TokenStates | None = None) -> Embedder:
+    """A model's own embedding, without what was fitted for search. It needs no Keras model."""
+    if not (transformer := trained.transformer):
+        return StaticEmbedder(trained.tokenizer, trained.weights[VECTORS], trained.weights[RARITY])
+
+    @cache
+    def encoder() -> Encode:
+        from keras_mpcnn.runtime.transformer_graph import onnx_encoder  # onnx is slow to import
+
+        return onnx_encoder(transformer, trained.weights)
+
+    return TransformerEmbedder(trained, lambda ids: encoder()(ids), states)

@@ -1,7 +1,6 @@
-"""The score of a candidate in `search` and `link`: the model's score, corrected by two cosines.
+"""How a model from before format 3 scores a candidate in `search` and `link`.
 
-A model has met only the kind of pair that was labelled, such as candidates on their query's topic.
-A corpus holds every other kind too, and the shortlist's cosines are the better judges of those.
+Those models had never met a corpus's pairs, so their folders store a correction by two cosines.
 """
 
 from dataclasses import dataclass
@@ -9,11 +8,9 @@ from typing import Self
 
 import numpy as np
 
+from keras_mpcnn.search.shortlist import NGRAM_SHARE, Shortlist
 from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.tasks import Ranking
-
-_RANKING_COSINE_WEIGHT = 15.0
-_RESOLUTION = 1e-7  # of a float32 probability near 1
+from keras_mpcnn.tasks.metrics import logit
 
 
 @dataclass(frozen=True)
@@ -23,34 +20,22 @@ class Blend:
     model_weight: float = 1.0
     cosine_weight: float = 0.0  # of the cosine of the shortlist's vectors
     ngram_weight: float = 0.0  # of the cosine of character n-grams
-    offset: float = 0.0  # makes the model's one threshold suit best matches too
+    offset: float = 0.0
 
     @classmethod
     def of(cls, trained: TrainedModel) -> Self:
-        if trained.matching.blend:
-            return cls(**trained.matching.blend)
-        return cls(cosine_weight=_RANKING_COSINE_WEIGHT * isinstance(trained.task, Ranking))
+        return cls(**trained.matching.blend or {})
 
     @property
     def ngram_share(self) -> float:
         """How much the n-grams count in choosing the shortlist, from 0 to 1."""
-        return self.ngram_weight and self.ngram_weight / (self.ngram_weight + self.cosine_weight)
+        if not self.ngram_weight:
+            return NGRAM_SHARE
+        return self.ngram_weight / (self.ngram_weight + self.cosine_weight)
 
-    def scores(self, scores: np.ndarray, cosines: np.ndarray, ngrams: np.ndarray) -> np.ndarray:
+    def scores(self, scores: np.ndarray, found: Shortlist) -> np.ndarray:
         if self == Blend():
             return scores
-        return 1 / (1 + np.exp(-self.log_odds(scores, cosines, ngrams)))
-
-    def log_odds(self, scores: np.ndarray, cosines: np.ndarray, ngrams: np.ndarray) -> np.ndarray:
-        weights = self.model_weight, self.cosine_weight, self.ngram_weight
-        return features(scores, cosines, ngrams) @ weights + self.offset
-
-
-def features(scores: np.ndarray, cosines: np.ndarray, ngrams: np.ndarray) -> np.ndarray:
-    """What a `Blend` weighs, along a new last axis."""
-    return np.stack([logit(scores), cosines - 0.5, ngrams - 0.5], axis=-1)
-
-
-def logit(probabilities: np.ndarray | float, resolution: float = _RESOLUTION) -> np.ndarray:
-    clipped = np.clip(np.asarray(probabilities, np.float64), resolution, 1 - resolution)
-    return np.log(clipped / (1 - clipped))
+        odds = self.model_weight * logit(scores) + self.offset
+        odds += self.cosine_weight * (found.cosines - 0.5) + self.ngram_weight * (found.ngrams - 0.5)
+        return 1 / (1 + np.exp(-odds))

@@ -1,7 +1,7 @@
 """From scored pairs to clusters, without letting a chain of matches join unrelated texts.
 
-Clusters grow in rounds, along the best links first. Two of them merge only if most pairs across
-them match, and those pairs are scored for the purpose.
+Clusters grow in rounds, along the best links first. Two of them merge only if nearly all pairs
+across them match, and those pairs are scored for the purpose.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,8 @@ from keras_mpcnn._utils.messages import progress
 
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of pairs of row numbers
 
-_REPRESENTATIVES = 4  # members that are scored in place of a larger cluster
+_AGREEMENT = 0.95  # the share of the pairs across two clusters that must match
+_REPRESENTATIVES = 10  # members that are scored in place of a larger cluster
 
 
 def cluster(
@@ -45,7 +46,8 @@ def cluster(
         ]
         matches = scores(np.concatenate(across)) >= threshold
         sizes = np.array([*map(len, across)])
-        agreed = 2 * np.add.reduceat(matches, np.cumsum(sizes) - sizes, dtype=np.int64) > sizes
+        counts = np.add.reduceat(matches, np.cumsum(sizes) - sizes, dtype=np.int64)
+        agreed = counts >= _AGREEMENT * sizes
         for kept, merged in links[chosen][agreed].tolist():
             clusters[members[merged]] = kept
             members[kept] += members.pop(merged)

@@ -13,10 +13,10 @@ from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.search.blend import Blend
 from keras_mpcnn.search.clustering import Score, cluster
 from keras_mpcnn.search.index import Index, build_index
-from keras_mpcnn.search.shortlist import shortlist
+from keras_mpcnn.search.shortlist import NGRAM_SHARE, shortlist
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Ranking
-from keras_mpcnn.tasks.thresholds import check_threshold, match_threshold, threshold_for_precision
+from keras_mpcnn.tasks.thresholds import check_threshold, threshold_for_precision
 
 NEIGHBOURS = 5  # a cluster can be any size, since each member brings its own
 _GIANT_SHARE, _GIANT_SIZES = 0.1, (20, 500)
@@ -45,11 +45,12 @@ def duplicates_index(scorer: Scorer, texts: list[str]) -> Index:
 
 
 def with_copies(texts: Sequence[str], clusters_of: Callable[[list[str]], np.ndarray]) -> list[int]:
-    """Cluster the distinct texts, and put each copy with its first."""
+    """Cluster the distinct texts, in an order of their own, and give each copy its cluster."""
+    keys = [*map(folded, texts)]
+    chosen = {keys[row]: row for row in sorted(range(len(texts)), key=texts.__getitem__)}
     # An empty text is a missing value, and so the duplicate of nothing.
-    firsts: dict[str | int, int] = {}
-    copy_of = [firsts.setdefault(folded(text) or row, row) for row, text in enumerate(texts)]
-    rows = np.array([row for key, row in firsts.items() if isinstance(key, str)], np.int64)
+    rows = np.array([chosen[key] for key in sorted(chosen) if key], np.int64)
+    copy_of = [chosen[key] if key else row for row, key in enumerate(keys)]
     clusters = np.arange(len(texts))
     if len(rows) > 1:
         clusters[rows] = rows[clusters_of([texts[row] for row in rows])]
@@ -58,7 +59,7 @@ def with_copies(texts: Sequence[str], clusters_of: Callable[[list[str]], np.ndar
 
 
 def cluster_neighbours(
-    index: Index, score: Score, threshold: float, ngram_share: float = 0.0
+    index: Index, score: Score, threshold: float, ngram_share: float = NGRAM_SHARE
 ) -> np.ndarray:
     """Each text's cluster, as one of its members."""
     vectors, count = index.vectors, len(index.texts)
@@ -94,10 +95,6 @@ def _warn_of_giant(clusters: np.ndarray, texts: Sequence[str]) -> None:
         )
 
 
-def default_threshold(trained: TrainedModel) -> float:
-    return trained.matching.dedupe_threshold or match_threshold(trained.task)
-
-
 def choose_threshold(
     trained: TrainedModel, threshold: float | None, precision: float | None
 ) -> float:
@@ -108,15 +105,10 @@ def choose_threshold(
     if precision is not None:
         return threshold_for_precision(trained.metrics.get("precision_curve", []), precision)
     if threshold is None:
-        threshold = default_threshold(trained)
+        threshold = trained.thresholds["dedupe"]
         log.info(
             f"Duplicates are pairs that score {threshold:.3g} or more. To change that, pass "
             f"{argument('threshold')}."
         )
-        if trained.matching.dedupe_threshold:
-            log.info(
-                f"That is stricter than the model's {match_threshold(task):.3g} for single pairs, "
-                "since it had too few labels to show that a lower threshold is safe for clusters."
-            )
     check_threshold(task, threshold)
     return threshold

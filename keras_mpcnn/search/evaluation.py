@@ -10,7 +10,7 @@ from keras_mpcnn.data import Pairs, Texts
 from keras_mpcnn.data.cells import folded, quoted
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.runtime.scorer import Scorer
-from keras_mpcnn.search.dedupe import cluster_neighbours, dedupe, default_threshold, with_copies
+from keras_mpcnn.search.dedupe import cluster_neighbours, dedupe, with_copies
 from keras_mpcnn.search.index import build_index
 from keras_mpcnn.search.linking import link_candidates
 from keras_mpcnn.search.retrieval import scored_candidates
@@ -144,7 +144,7 @@ def _duplicates(scorer: Scorer, data: Texts) -> Measurement:
         f"pass {argument('examples')}."
     )
     found = (
-        dedupe(scorer, data.texts, default_threshold(scorer.trained)),
+        dedupe(scorer, data.texts, scorer.trained.thresholds["dedupe"]),
         with_copies(data.texts, baseline_clusters),
     )
     ours, baseline = (pair_counts(clusters, data.clusters or ()) for clusters in found)

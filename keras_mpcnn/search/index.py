@@ -17,6 +17,7 @@ from keras_mpcnn.errors import InputError
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.search.blend import Blend
 from keras_mpcnn.search.ngrams import NgramIndex
+from keras_mpcnn.search.sparse_rows import without_sparse_rows
 from keras_mpcnn.text.embedder import Embedder
 
 FORMAT_VERSION = 1
@@ -35,6 +36,11 @@ class Index:
     @property
     def texts(self) -> list[str]:
         return self.table.texts
+
+    @cached_property
+    def can_match(self) -> np.ndarray:
+        """For each row, whether it says enough to be linked to."""
+        return np.array([bool(text.strip()) for text in without_sparse_rows(self.table).texts], bool)
 
     @cached_property
     def ngrams(self) -> NgramIndex:

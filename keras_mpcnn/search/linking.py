@@ -1,6 +1,7 @@
 """Giving each row of one table its best match in another, or none."""
 
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
@@ -9,13 +10,16 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data.writing import as_records
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.runtime.scorer import Scorer
-from keras_mpcnn.search.blend import logit
 from keras_mpcnn.search.index import Index
 from keras_mpcnn.search.retrieval import scored_candidates
+from keras_mpcnn.search.shortlist import SHORTLIST
+from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Binary, Task
-from keras_mpcnn.tasks.thresholds import check_threshold, match_threshold
+from keras_mpcnn.tasks.metrics import logit
+from keras_mpcnn.tasks.thresholds import check_threshold
 
 _BLOCK = 4000
+_MAX_CANDIDATES = 2_000_000  # in one round of longer shortlists
 _GAIN_STEPS = 10_000  # SciPy's solver can loop for ever on fractions, so it gets whole numbers
 
 
@@ -27,15 +31,16 @@ class Link(TypedDict):
     row: dict[str, Any] | None  # the match's columns
 
 
-def checked_threshold(task: Task, threshold: float | None, unique: str) -> float:
+def checked_threshold(trained: TrainedModel, threshold: float | None, unique: str) -> float:
     """Refuse bad arguments before any table is read, and fill in the default threshold."""
+    task = trained.task
     task.require_match_scores("link")
     if unique not in ("none", "right"):
         raise InputError(
             f"{argument('unique', unique)} is not a rule for linking.\n"
             f"Pass {argument('unique', 'right')} to use each right row once, or leave it out."
         )
-    threshold = match_threshold(task) if threshold is None else threshold
+    threshold = trained.thresholds["link"] if threshold is None else threshold
     check_threshold(task, threshold)
     return threshold
 
@@ -51,6 +56,11 @@ def link(
         chosen = np.where(passes[:, 0], rows[:, 0], -1)
     places = np.where(chosen < 0, 0, (rows == chosen[:, None]).argmax(axis=1))
     own_scores = scores[np.arange(len(left)), places]
+    if unique == "right":
+        outbid = np.flatnonzero(passes[:, 0] & (chosen < 0))
+        taken = set(chosen.tolist())
+        for row, match, score in _free_matches(scorer, left, outbid, right, taken, threshold):
+            chosen[row], own_scores[row] = match, score
 
     _announce(chosen >= 0, passes[:, 0], threshold)
     cells = (right.table.cells[row] for row in chosen[chosen >= 0].tolist())
@@ -66,19 +76,48 @@ def link(
 
 
 def link_candidates(
-    scorer: Scorer, left: Sequence[str], right: Index
+    scorer: Scorer, left: Sequence[str], right: Index, size: int = SHORTLIST
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `scored_candidates`, but an empty right row is nobody's candidate.
-
-    Tables are full of names and numbers that word vectors miss. So unless dev decided, or the model
-    has a transformer, character n-grams choose half of the shortlist.
-    """
-    is_decided = scorer.trained.matching.blend or scorer.trained.transformer
-    rows, scores = scored_candidates(scorer, left, right, ngram_share=None if is_decided else 0.5)
-    is_empty = np.array([*(not text.strip() for text in right.texts), True])[rows]
+    """As `scored_candidates`, but a right row that is empty or too sparse is nobody's candidate."""
+    rows, scores = scored_candidates(scorer, left, right, size)
+    is_empty = ~np.append(right.can_match, False)[rows]
     order = np.argsort(is_empty, kind="stable")
     rows, scores = np.where(is_empty, -1, rows), np.where(is_empty, -np.inf, scores)
     return np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
+
+
+def _free_matches(
+    scorer: Scorer,
+    left: Sequence[str],
+    outbid: np.ndarray,
+    right: Index,
+    taken: set[int],
+    threshold: float,
+) -> Iterator[tuple[int, int, float]]:
+    """A right row and its score for each left row whose shortlist was all taken, best first.
+
+    Copies and near copies crowd each other out of a shortlist. So a candidate stands for all rows
+    with its text, and a shortlist that holds nothing but matches is made longer.
+    """
+    waiting, free = defaultdict[str, deque[int]](deque), defaultdict[str, deque[int]](deque)
+    for row in outbid.tolist():
+        waiting[left[row]].append(row)
+    for row, text in enumerate(right.texts if waiting else ()):
+        if row not in taken:
+            free[text].append(row)
+    queries, size = [*waiting], SHORTLIST
+    while queries and any(free.values()):
+        rows, scores = link_candidates(scorer, queries, right, size)
+        passes = (rows >= 0) & (scores >= threshold)
+        for query, place in np.argwhere(passes)[np.argsort(-scores[passes], kind="stable")]:
+            lefts, rights = waiting[queries[query]], free[right.texts[rows[query, place]]]
+            while lefts and rights:
+                yield lefts.popleft(), rights.popleft(), scores[query, place]
+        may_have_more = passes[:, -1] & (size < len(right.texts))
+        queries = [q for q, more in zip(queries, may_have_more, strict=True) if more and waiting[q]]
+        size *= 4
+        if len(queries) * size > _MAX_CANDIDATES:
+            break
 
 
 def one_to_one(rows: np.ndarray, gains: np.ndarray) -> np.ndarray:

@@ -52,7 +52,6 @@ def scored_candidates(
     queries: Sequence[str],
     index: Index,
     size: int = SHORTLIST,
-    ngram_share: float | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows of each query's shortlist and their scores, both [queries, size] and best first.
 
@@ -63,9 +62,9 @@ def scored_candidates(
     if not (queries and index.texts):
         return np.full((len(queries), 1), -1), np.full((len(queries), 1), -np.inf)
     blend = Blend.of(scorer.trained)
-    share = blend.ngram_share if ngram_share is None else ngram_share
-    found = shortlist(queries, scorer.shortlist_embedder.embed(queries), index, size, share)
+    vectors = scorer.shortlist_embedder.embed(queries)
+    found = shortlist(queries, vectors, index, size, blend.ngram_share)
     scores = found.model_scores(scorer, queries, index.texts)
-    scores = np.where(found.rows < 0, -np.inf, blend.scores(scores, found.cosines, found.ngrams))
+    scores = np.where(found.rows < 0, -np.inf, blend.scores(scores, found))
     order = np.lexsort((found.rows, -scores))
     return np.take_along_axis(found.rows, order, 1), np.take_along_axis(scores, order, 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,9 +10,12 @@ from keras_mpcnn._utils.messages import progress
 from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn._utils.threads import in_parts
 from keras_mpcnn.runtime.scorer import Scorer
-from keras_mpcnn.search.index import Index
+
+if TYPE_CHECKING:
+    from keras_mpcnn.search.index import Index
 
 SHORTLIST = 12  # on dev, 20 or 50 put no more right answers first
+NGRAM_SHARE = 0.4  # of the mix that a shortlist is chosen by
 _DEPTH = 2  # vectors and n-grams each propose this many times the shortlist's size
 _PAIRS_AT_A_TIME = 8192
 
@@ -22,7 +26,7 @@ class Shortlist:
 
     rows: np.ndarray
     cosines: np.ndarray
-    ngrams: np.ndarray  # the cosines of character n-grams, or zeros if those were not used
+    ngrams: np.ndarray  # the cosines of character n-grams
 
     def model_scores(
         self, scorer: Scorer, queries: Sequence[str], corpus: Sequence[str]
@@ -39,21 +43,13 @@ class Shortlist:
 
 
 def shortlist(
-    queries: Sequence[str], vectors: np.ndarray, index: Index, size: int, ngram_share: float
+    queries: Sequence[str],
+    vectors: np.ndarray,
+    index: "Index",
+    size: int,
+    ngram_share: float = NGRAM_SHARE,
 ) -> Shortlist:
     """The `size` nearest by a mix of both cosines. An empty query has none."""
-    if ngram_share:
-        found = _by_both(queries, vectors, index, size, ngram_share)
-    else:
-        rows, cosines = nearest(vectors, index.vectors, size)
-        found = Shortlist(rows, cosines, np.zeros_like(cosines))
-    found.rows[[not query.strip() for query in queries]] = -1
-    return found
-
-
-def _by_both(
-    queries: Sequence[str], vectors: np.ndarray, index: Index, size: int, ngram_share: float
-) -> Shortlist:
     ngrams, size = index.ngrams.embed(queries), min(size, len(index.texts))
     by_vectors = nearest(vectors, index.vectors, _DEPTH * size)[0]
     proposed = np.sort(np.hstack([by_vectors, index.ngrams.nearest(ngrams, _DEPTH * size)]))
@@ -70,4 +66,6 @@ def _by_both(
         return [np.take_along_axis(values, best, 1) for values in (rows, cosines, overlaps)]
 
     parts = in_parts(best_of_part, len(queries), step, "Shortlisting")
-    return Shortlist(*map(np.vstack, zip(*parts, strict=True)))
+    found = Shortlist(*map(np.vstack, zip(*parts, strict=True)))
+    found.rows[[not query.strip() for query in queries]] = -1
+    return found

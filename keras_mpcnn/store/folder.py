@@ -23,6 +23,7 @@ from keras_mpcnn.presets import configure
 from keras_mpcnn.store.destinations import check_model_destination
 from keras_mpcnn.store.files import CARD, CONFIG, METRICS, ONNX, VOCABULARY, WEIGHTS
 from keras_mpcnn.store.matching import Matching
+from keras_mpcnn.store.migrations import migrated
 from keras_mpcnn.store.model_card import model_card
 from keras_mpcnn.store.trained import TrainedModel, Weights
 from keras_mpcnn.tasks import task_from_json
@@ -30,38 +31,31 @@ from keras_mpcnn.text.hub_tokenizer import tokenizer_from_json
 from keras_mpcnn.text.transformer import Transformer
 from keras_mpcnn.version import __version__
 
-FORMAT_VERSION = 2
-
-# What format 2 added to config.json, and what a model of format 1 means by leaving it out.
-_ADDED_IN_FORMAT_2: dict[str, Any] = {
-    "revisions": {},
-    "transformer": None,
-    "is_untrained": False,
-    "empty_matches_nothing": False,
-}
-
-# The fields of TrainedModel that share the file of weights, and the prefix of each one's names.
-_EXTRA_WEIGHTS = {"baseline_weights": "baseline/", "shortlist_weights": "shortlist/"}
+FORMAT_VERSION = 3
+_BASELINE = "baseline/"  # the prefix of `baseline_weights`, which share the file of weights
 
 
 def read_folder(path: Path) -> tuple[TrainedModel, bytes | None]:
     """The model and its ONNX file, which is None if its export had failed."""
-    settings = _ADDED_IN_FORMAT_2 | _read_settings(path)
+    settings = _read_settings(path)
     files = {name: _read_checked(path, name, settings) for name in (METRICS, WEIGHTS, VOCABULARY)}
+    settings, weights = migrated(settings, _unpacked_weights(files[WEIGHTS]))
+    baseline = {n.removeprefix(_BASELINE): w for n, w in weights.items() if n.startswith(_BASELINE)}
     trained = TrainedModel(
         preset=settings["preset"],
         vectors=settings["vectors"],
         config=Config().with_options(settings["options"]),
         task=task_from_json(settings),
         tokenizer=tokenizer_from_json(json.loads(files[VOCABULARY])),
+        weights={name: w for name, w in weights.items() if not name.startswith(_BASELINE)},
+        baseline_weights=baseline,
         baseline_fit=settings["baseline"],
         metrics=json.loads(files[METRICS]),
-        matching=Matching(**settings.get("matching", {})),
+        matching=Matching(**settings["matching"]),
         transformer=settings["transformer"] and Transformer(**settings["transformer"]),
         is_untrained=settings["is_untrained"],
         empty_matches_nothing=settings["empty_matches_nothing"],
         revisions=settings["revisions"],
-        **_unpacked_weights(files[WEIGHTS]),
     )
     return trained, _read_checked(path, ONNX, settings) if ONNX in settings["sha256"] else None
 
@@ -161,20 +155,13 @@ def _settings_checksum(settings: dict[str, Any]) -> str:
 
 
 def _packed_weights(trained: TrainedModel) -> bytes:
-    weights = dict(trained.weights)
-    for field, prefix in _EXTRA_WEIGHTS.items():
-        weights |= {prefix + name: values for name, values in getattr(trained, field).items()}
+    weights = trained.weights | {_BASELINE + n: w for n, w in trained.baseline_weights.items()}
     # safetensors writes an array's memory as it lies, whatever its strides.
     return safetensors.numpy.save(
         {name: smallest_exact(np.asarray(values, order="C")) for name, values in weights.items()}
     )
 
 
-def _unpacked_weights(content: bytes) -> dict[str, Any]:
+def _unpacked_weights(content: bytes) -> Weights:
     stored = safetensors.numpy.load(content).items()
-    weights = {n: w.astype(np.float32, copy=False) if w.dtype.kind == "f" else w for n, w in stored}
-    parts: dict[str, Weights] = {"weights": weights}
-    for field, prefix in _EXTRA_WEIGHTS.items():
-        names = [name for name in weights if name.startswith(prefix)]
-        parts[field] = {name.removeprefix(prefix): weights.pop(name) for name in names}
-    return parts
+    return {n: w.astype(np.float32, copy=False) if w.dtype.kind == "f" else w for n, w in stored}

@@ -7,8 +7,8 @@ from keras_mpcnn.data.options import ColumnNames
 
 @dataclass(frozen=True)
 class Matching:
-    """Saved in config.json. An earlier model that lacks a field gets its default."""
+    """Saved in config.json."""
 
     columns: ColumnNames = field(default_factory=dict)  # of the training data, by role
-    blend: dict[str, float] | None = None  # the fields of a `Blend`, if training fitted one
-    dedupe_threshold: float | None = None  # if it is stricter than the model's own
+    thresholds: dict[str, float] = field(default_factory=dict)  # by job, where one was fitted
+    blend: dict[str, float] | None = None  # the fields of a `Blend`, in a model from before format 3

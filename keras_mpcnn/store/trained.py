@@ -10,6 +10,7 @@ from keras_mpcnn.config import Config
 from keras_mpcnn.presets import configure
 from keras_mpcnn.store.matching import Matching
 from keras_mpcnn.tasks import Task
+from keras_mpcnn.tasks.thresholds import match_threshold
 from keras_mpcnn.text.embedder import StaticEmbedder, fingerprint
 from keras_mpcnn.text.readability import Readability
 from keras_mpcnn.text.tokenizer import Tokenizer
@@ -19,6 +20,12 @@ Weights = dict[str, np.ndarray]
 
 VECTORS, RARITY = "embedding/vectors", "embedding/rarity"
 PRETRAINED = ("embedding/", "transformer")  # how the names of the weights from a source start
+SPELLING, CODE_PENALTY = "spelling/table", "rules/code_penalty"
+LIKENESS = "likeness_output/kernel"
+# What was fitted for search: some tokens' own vectors, or a projection of a transformer's embedding.
+SHORTLIST = "shortlist/"
+FITTED_ROWS, FITTED_VECTORS, PROJECTION = (SHORTLIST + n for n in ("rows", "vectors", "projection"))
+JOBS = ("predict", "link", "dedupe")
 
 
 @dataclass(frozen=True)
@@ -36,9 +43,6 @@ class TrainedModel:
     weights: Weights  # the network's, each named "layer/weight"
     # If training changed pretrained weights, their first values: the baseline is untrained.
     baseline_weights: Weights = field(default_factory=dict)
-    # If search has word vectors of its own, the "ids" and "vectors" of the rows that differ. A
-    # transformer has a "projection" of its embedding in their place.
-    shortlist_weights: Weights = field(default_factory=dict)
     baseline_fit: list[float] = field(default_factory=list)  # from `fit_baseline`, on dev
     metrics: dict[str, Any] = field(default_factory=dict)
     matching: Matching = field(default_factory=Matching)
@@ -63,6 +67,28 @@ class TrainedModel:
         """The weights, with the pretrained ones as they were before training."""
         return self.weights | self.baseline_weights
 
+    @property
+    def shortlist_weights(self) -> Weights:
+        return {name: w for name, w in self.weights.items() if name.startswith(SHORTLIST)}
+
+    @property
+    def has_fitted_cosine(self) -> bool:
+        """Whether the network scores by the vectors fitted for search, besides finding by them."""
+        return self.config.model.fitted_cosine and bool(self.shortlist_weights)
+
+    @property
+    def network_weights(self) -> Weights:
+        """The weights that belong to a layer."""
+        unused = {} if self.has_fitted_cosine else self.shortlist_weights
+        return {name: values for name, values in self.weights.items() if name not in unused}
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The score from which each job takes a pair to match. Empty with three classes or more."""
+        if self.task.score_weights is None:
+            return {}
+        return dict.fromkeys(JOBS, match_threshold(self.task)) | self.matching.thresholds
+
     @cached_property
     def static_baseline(self) -> StaticEmbedder:
         return StaticEmbedder(self.tokenizer, self.untrained_weights[VECTORS], self.weights[RARITY])
@@ -70,9 +96,9 @@ class TrainedModel:
     @cached_property
     def static_shortlist(self) -> StaticEmbedder:
         vectors = self.weights[VECTORS]
-        if self.shortlist_weights:
-            vectors = vectors.copy()
-            vectors[self.shortlist_weights["ids"]] = self.shortlist_weights["vectors"]
+        if FITTED_ROWS in self.weights:
+            rows, vectors = self.weights[FITTED_ROWS].astype(np.int64), vectors.copy()
+            vectors[rows > 0] = self.weights[FITTED_VECTORS][rows[rows > 0]]
         return StaticEmbedder(self.tokenizer, vectors, self.weights[RARITY])
 
     @cached_property
@@ -99,3 +125,10 @@ class TrainedModel:
         return {
             name: value for name, value in self.config.options().items() if value != usual[name]
         }
+
+
+def fitted_word_vectors(ids: np.ndarray, vectors: np.ndarray, vocabulary_size: int) -> Weights:
+    """The weights that give these tokens vectors of their own for search. Row 0 is unused."""
+    rows = np.zeros(vocabulary_size, np.float32)
+    rows[ids] = np.arange(1, len(ids) + 1)
+    return {FITTED_ROWS: rows, FITTED_VECTORS: np.pad(vectors, [(1, 0), (0, 0)])}

@@ -9,6 +9,12 @@ Metrics = dict[str, float]
 # SciPy is imported where it is used: loading it takes longer than all of `mpcnn predict`.
 
 
+def logit(probabilities: np.ndarray | float, resolution: float = 1e-7) -> np.ndarray:
+    """Log-odds. The default resolution is that of a float32 probability near 1."""
+    clipped = np.clip(np.asarray(probabilities, np.float64), resolution, 1 - resolution)
+    return np.log(clipped / (1 - clipped))
+
+
 def correlations(scores: np.ndarray, labels: np.ndarray) -> Metrics:
     from scipy.stats import rankdata
 
@@ -63,6 +69,37 @@ def best_threshold(scores: np.ndarray, positive: np.ndarray) -> float:
     errors = accepted + positive.sum() - 2 * hits
     best = np.argmax(2 * hits / (accepted + positive.sum()) - errors / len(scores))
     return float(values[best : best + 2].mean(dtype=np.float64))
+
+
+def best_cut(
+    scores: np.ndarray, is_right: np.ndarray, weights: np.ndarray, beta: float = 1.0
+) -> float:
+    """The cut with the highest weighted F-score, midway between two probabilities.
+
+    A score of -inf is left out. With nothing right, the cut lies above every score.
+    """
+    kept = np.isfinite(scores)
+    values, value_of = np.unique(scores[kept], return_inverse=True)
+    accepted, hits = (
+        np.r_[np.cumsum(np.bincount(value_of, counts[kept])[::-1])[::-1], 0]
+        for counts in (weights, weights * is_right)
+    )
+    best = np.argmax(hits[:-1] / (accepted[:-1] + beta**2 * hits[0])) if hits[0] else len(values)
+    return float(np.r_[0, values, 1][best : best + 2].mean())
+
+
+def calibration(scores: np.ndarray, positive: np.ndarray, bins: int = 10) -> tuple[np.ndarray, ...]:
+    """For each equal range of probability that has any: its mean, its share of positives, its size."""
+    bin_of = np.minimum(scores * bins, bins - 1).astype(np.int64)
+    sizes = np.bincount(bin_of)
+    means, shares = (np.bincount(bin_of, own)[sizes > 0] for own in (scores, positive))
+    return means / sizes[sizes > 0], shares / sizes[sizes > 0], sizes[sizes > 0]
+
+
+def calibration_error(scores: np.ndarray, positive: np.ndarray) -> float:
+    """The expected calibration error: how far a probability is, on average, from what happens."""
+    means, shares, sizes = calibration(scores, positive)
+    return float(np.average(np.abs(means - shares), weights=sizes))
 
 
 def precision_and_recall(scores: np.ndarray, positive: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -8,9 +8,10 @@ from typing import Any, Self
 
 from keras_mpcnn.text.alphabet import Alphabet, encodable
 from keras_mpcnn.text.hub_vectors import WORD_START
-from keras_mpcnn.text.tokenizer import Tokenizer
+from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer
 
 _CHARACTERS_PER_TOKEN = 100  # no more of a very long text is tokenized
+_UNKNOWN_LETTER = "\u3400"  # stands for all that its one unknown token covers
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class HubTokenizer(Tokenizer):
         engine = open_tokenizer(definition)
         spellings = (engine.id_to_token(row) or "" for row in range(engine.get_vocab_size()))
         pieces = [spelling.removeprefix(WORD_START) for spelling in spellings]
-        tokenizer = cls(alphabet, pieces, 0, max_tokens, "hub", definition)
+        tokenizer = cls(alphabet, pieces, 0, max_tokens, "hub", hub_definition=definition)
         vars(tokenizer)["_engine"] = engine  # a large one takes a second to open
         return tokenizer
 
@@ -45,6 +46,20 @@ class HubTokenizer(Tokenizer):
     def is_unknown(self, token: int) -> bool:
         model = self.hub_definition["model"]
         return token - 1 == model.get("unk_id") or self.pieces[token - 1] == model.get("unk_token")
+
+    def spellings(self) -> list[str]:
+        added = {token["id"] for token in self.hub_definition.get("added_tokens") or ()}
+        marks_starts = not self.hub_definition["model"].get("continuing_subword_prefix")
+
+        def spelled(row: int) -> str:
+            piece = self._engine.id_to_token(row) or ""
+            if row in added:
+                return _UNKNOWN_LETTER * self.is_unknown(row + 1)
+            if marks_starts and not piece.startswith(WORD_START):
+                return CONTINUES + piece
+            return piece.removeprefix(WORD_START)
+
+        return ["", *map(spelled, range(len(self.pieces)))]
 
     def to_json(self) -> dict[str, Any]:
         shared = {"tokenizer": self.kind, "max_tokens": self.max_tokens, **self.alphabet.to_json()}

@@ -5,15 +5,22 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
+import numpy as np
+
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import argument, setting
-from keras_mpcnn.text.tokenizer import Tokenizer
+from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer
+from keras_mpcnn.text.traits import STOP_WORDS
 
 MULTILINGUAL_VECTORS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 # English vocabularies hold the letters of many scripts, and up to 250 Han characters, but no words.
 _PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_KNOWN_SCRIPT = 500, 0.05
 _ENOUGH_CHARACTERS = 500  # to judge a text by
+# An English vocabulary cuts an English word once in 50 letters or more, and those of other languages
+# once in 5 to 8. A text's strangeness is its cuts and its stop words at these values, less its letters.
+_A_CUT, _A_STOP_WORD = 12, -36
+STRANGE_PAIR = 8  # what two texts' strangeness must exceed, so that one rare word is not enough
 
 
 class Readability:
@@ -36,6 +43,33 @@ class Readability:
         ]
         unknown = (word for word in words if not self._is_known(word))
         return 2 * sum(map(len, unknown)) > sum(map(len, words))
+
+    def unknown_tokens(self) -> list[bool]:
+        """For each id, whether it is hashed, or is a piece of a script that has no words here."""
+        return [
+            self.tokenizer.is_unknown(token)
+            or any(_script(c) not in self.known_scripts for c in piece[-1:] if c.isalpha())
+            for token, piece in enumerate(self.tokenizer.spellings())
+        ]
+
+    def is_another_language(self, text: str) -> bool:
+        """As `is_foreign`, but also in the Latin alphabet. It is too unsure for a single text."""
+        ids = self.tokenizer.encode(text[:_ENOUGH_CHARACTERS])
+        return self.is_foreign(text) or self.strangeness[ids].sum() > STRANGE_PAIR / 2
+
+    @cached_property
+    def strangeness(self) -> np.ndarray:
+        """How much each id speaks for another language. All zeros if the vocabulary has several."""
+        if self.known_scripts != {"LATIN"}:
+            return np.zeros(self.tokenizer.size, np.int64)
+
+        def value(piece: str) -> int:
+            word = piece.removeprefix(CONTINUES).casefold()
+            is_cut = word.isalpha() and piece.startswith(CONTINUES)
+            is_stop_word = not is_cut and len(word) > 2 and word in STOP_WORDS
+            return _A_CUT * is_cut + _A_STOP_WORD * is_stop_word - len(word) * word.isalnum()
+
+        return np.array([*map(value, self.tokenizer.spellings())])
 
     def _is_known(self, word: str) -> bool:
         ids, script = self.tokenizer.encode_word(word), _script(word[0])

@@ -9,6 +9,8 @@ from keras_mpcnn.text.alphabet import MAX_RAW_WORD, MAX_WORD, Alphabet
 
 PADDING = 0
 CONTINUES = "##"  # marks a piece that does not start its word
+FRAME = ("[CLS]", "[SEP]")  # no text splits into these pieces, so only a transformer uses them
+_FIRST_HAN, _HAN_CHARACTERS = 0x4E00, 20_000
 
 # A word's key is the sum of its code points times these, which a graph can compute too. They are
 # below 2**40 and code points below 2**17, so the 64 terms never overflow an int64.
@@ -21,7 +23,8 @@ class Tokenizer:
     """Id 0 pads, the next ids are the `pieces`, and the last `unknown_rows` take hashed words.
 
     A word is folded and then covered with pieces, the longest first. A vocabulary of whole words
-    is one with no continuing pieces. A word that can't be covered is hashed.
+    is one with no continuing pieces. A word that can't be covered is hashed whole or, with
+    `hashes_characters`, keeps its pieces and has only the characters between them hashed.
     """
 
     alphabet: Alphabet
@@ -29,6 +32,7 @@ class Tokenizer:
     unknown_rows: int
     max_tokens: int
     kind: str = "standard"
+    hashes_characters: bool = False
 
     @property
     def first_unknown(self) -> int:
@@ -76,6 +80,16 @@ class Tokenizer:
     def is_unknown(self, token: int) -> bool:
         return token >= self.first_unknown
 
+    def hashed(self, text: str) -> int:
+        """The id of a word, or of one character, that no piece covers."""
+        key = ord(text) if self.hashes_characters else word_key(text)
+        return self.first_unknown + key % self.unknown_rows
+
+    def spellings(self) -> list[str]:
+        """Each id's piece, as WordPiece writes it. A hashed id gets a Han character of its own."""
+        hashed = (chr(_FIRST_HAN + row % _HAN_CHARACTERS) for row in range(self.unknown_rows))
+        return ["", *("" if piece in FRAME else piece for piece in self.pieces), *hashed]
+
     def _cover(self, word: str) -> list[int]:
         ids, start, end = [], 0, len(word)
         while start < end:
@@ -83,10 +97,12 @@ class Tokenizer:
             if piece in self.piece_ids:
                 ids.append(self.piece_ids[piece])
                 start, end = end, len(word)
+            elif self.hashes_characters and end == start + 1:
+                ids.append(self.hashed(word[start]))
+                start, end = end, len(word)
             else:
                 end -= 1
-        is_covered = start == len(word)
-        return ids if is_covered else [self.first_unknown + word_key(word) % self.unknown_rows]
+        return ids if start == len(word) else [self.hashed(word)]
 
     def __getstate__(self) -> dict[str, Any]:
         """For pickle, which can't store the cached functions."""
@@ -97,6 +113,8 @@ class Tokenizer:
             "tokenizer": self.kind,
             "max_tokens": self.max_tokens,
             "unknown_rows": self.unknown_rows,
+            # Only when set, since an index is known by a digest of this.
+            **({"hashes_characters": True} if self.hashes_characters else {}),
             **self.alphabet.to_json(),
             "pieces": self.pieces,
         }
@@ -109,7 +127,8 @@ class Tokenizer:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         sizes = saved["unknown_rows"], saved["max_tokens"]
-        return cls(Alphabet.from_json(saved), saved["pieces"], *sizes, saved["tokenizer"])
+        rules = saved["tokenizer"], saved.get("hashes_characters", False)
+        return cls(Alphabet.from_json(saved), saved["pieces"], *sizes, *rules)
 
 
 def split_words(text: str, alphabet: Alphabet, kind: str) -> Iterable[str]:

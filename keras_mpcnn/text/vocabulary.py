@@ -1,6 +1,7 @@
 """Choosing a model's tokens and their vectors, from the training texts and a source."""
 
 import re
+import string
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,12 +22,13 @@ from keras_mpcnn.text.hub_vectors import (
     folded_pieces,
     read_hub_vectors,
 )
-from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer, split_words
+from keras_mpcnn.text.tokenizer import CONTINUES, FRAME, Tokenizer, split_words
 from keras_mpcnn.text.transformer import Transformer, read_bert_config, read_bert_weights
 from keras_mpcnn.text.vector_files import read_vector_file
 
 GLOVE_URL = "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip"
 RANDOM_DIMENSIONS = 300
+_ASCII_PIECES = {mark + c for mark in ("", CONTINUES) for c in string.ascii_lowercase + string.digits}
 _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?(@[\w.-]+)?")
 _FILE_SUFFIXES = (".txt", ".vec", ".bin", ".zip", ".gz")
 _OFFLINE = (
@@ -90,12 +92,17 @@ def _static_vocabulary(source: str, words: set[str], config: Config) -> Vocabula
         pieces, table, revisions = [pieces[row] for row in rows], table[rows], hub.pin
 
     std = table.std() if data.unknown_std is None else data.unknown_std
-    unknown = random.normal(0, std, (data.unknown_rows, table.shape[1]))
+    # To be spelled, a model number needs its characters, which a file of whole words lacks.
+    added = sorted(_ASCII_PIECES.difference(pieces)) if config.model.spelling else []
+    unknown = random.normal(0, std, (len(added) + data.unknown_rows, table.shape[1]))
     vectors = np.vstack([np.zeros_like(table[:1]), table, unknown], dtype=np.float32)
-    tokenizer = Tokenizer(
-        alphabet, pieces, data.unknown_rows, config.model.max_tokens, data.tokenizer
-    )
-    return Vocabulary(tokenizer, rounded_to_half(vectors), revisions)
+    return Vocabulary(_tokenizer([*pieces, *added], config), rounded_to_half(vectors), revisions)
+
+
+def _tokenizer(pieces: list[str], config: Config) -> Tokenizer:
+    data, model = config.data, config.model
+    sizes = data.unknown_rows, model.max_tokens
+    return Tokenizer(current_alphabet(), pieces, *sizes, data.tokenizer, model.spelling)
 
 
 def _with_transformer(source: str, words: set[str], config: Config) -> Vocabulary:
@@ -144,12 +151,8 @@ def _transformer_tokens(
     everything = list(row_of)
     pieces = [everything[row] for row in _rows_to_keep(everything, words, data.vocab_size)]
     unknown = [engine.token_to_id(definition["model"]["unk_token"])] * data.unknown_rows
-    # No text splits into the two added pieces, so only the model can use them.
-    tokenizer = Tokenizer(
-        alphabet, [*pieces, "[CLS]", "[SEP]"], data.unknown_rows, limit, data.tokenizer
-    )
     rows = [*(row_of[piece] for piece in pieces), *frame, *unknown]
-    return tokenizer, rows, (len(pieces) + 1, len(pieces) + 2)
+    return _tokenizer([*pieces, *FRAME], config), rows, (len(pieces) + 1, len(pieces) + 2)
 
 
 def _is_uncased_wordpiece(definition: dict[str, Any]) -> bool:

@@ -11,9 +11,8 @@ import numpy as np
 
 from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.data import Texts
-from keras_mpcnn.runtime.scorer import Scorer
-from keras_mpcnn.store.trained import Weights
-from keras_mpcnn.text.embedder import StaticEmbedder
+from keras_mpcnn.store.trained import PROJECTION, Weights
+from keras_mpcnn.text.embedder import Embedder, StaticEmbedder
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.training.shortlist_fitting import changed_rows, unit_rows
 
@@ -23,14 +22,13 @@ _WORD_STEP, _WORD_DROPOUT = 3.4, 0.2  # the step is in lengths of a mean word ve
 _PROJECTION_STEP, _SHRINKAGE = 0.4, 2.0
 
 
-def fit_to_clusters(scorer: Scorer, examples: Texts) -> Weights:
-    """The `shortlist_weights` for a model that has none yet."""
+def fit_to_clusters(embedder: Embedder, examples: Texts) -> Weights:
+    """The `shortlist_weights` for a model whose unfitted embedder this is."""
     clusters = np.unique(np.array(examples.clusters), return_inverse=True)[1]
-    embedder = scorer.shortlist_embedder
     if not isinstance(embedder, StaticEmbedder):
         vectors = embedder.embed(examples.texts)
         start = _whitening(vectors, clusters)
-        return {"projection": _descend(vectors, start, clusters, _PROJECTION_STEP, dropout=0)}
+        return {PROJECTION: _descend(vectors, start, clusters, _PROJECTION_STEP, dropout=0)}
 
     counts = EncodedTexts.of(examples.texts, embedder.tokenizer).counts(len(embedder.vectors))
     ids = np.unique(counts.indices).astype(np.int64)
@@ -38,7 +36,7 @@ def fit_to_clusters(scorer: Scorer, examples: Texts) -> Weights:
     start = embedder.vectors[ids] * weights
     step = _WORD_STEP * float(np.linalg.norm(start, axis=1).mean())
     table = _descend(counts[:, ids], start, clusters, step, _WORD_DROPOUT)
-    return changed_rows(ids, start / weights, table / weights)
+    return changed_rows(ids, start / weights, table / weights, len(embedder.vectors))
 
 
 def _whitening(vectors: np.ndarray, clusters: np.ndarray) -> np.ndarray:

@@ -88,7 +88,7 @@ def _held_out_by_epoch(
     record = keras.callbacks.LambdaCallback(
         on_epoch_end=lambda *_: results.append(models.predict(models.current_weights(), held_out))
     )
-    models.run_epochs(rest, range(epochs), [record])
+    models.run_epochs(models.with_more_pairs(rest, held_out.pairs), range(epochs), [record])
     for variable, values in zip(variables, before, strict=True):
         variable.assign(values)
     return results

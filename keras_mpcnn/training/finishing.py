@@ -1,43 +1,51 @@
-"""What follows the last epoch: the threshold, the baseline, the metrics and the shortlist."""
+"""What follows the last epoch: the probabilities' scale, the thresholds, the baseline, the metrics."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.data import Pairs, Texts
+from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import argument
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.prepare import Examples, Prepared
 from keras_mpcnn.prepare.routing import Routing
 from keras_mpcnn.presets import FEW_LABELS
-from keras_mpcnn.search.blend import Blend
+from keras_mpcnn.runtime.transformer_scorer import unfitted_embedder
 from keras_mpcnn.search.evaluation import measure_routing
 from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.tasks import Ranking
+from keras_mpcnn.tasks import Binary
 from keras_mpcnn.tasks.baseline import baseline_probabilities, fit_baseline
 from keras_mpcnn.tasks.evaluation import Evaluation, evaluate
 from keras_mpcnn.tasks.thresholds import precision_curve
-from keras_mpcnn.training.blend_fitting import fit_blend, fit_routing_blend
 from keras_mpcnn.training.cluster_fitting import fit_to_clusters
 from keras_mpcnn.training.cross_validation import held_out_predictions
-from keras_mpcnn.training.dedupe_threshold import fit_dedupe_threshold
-from keras_mpcnn.training.shortlist_fitting import fit_shortlist
+from keras_mpcnn.training.job_thresholds import fit_job_thresholds
+from keras_mpcnn.training.probability_scaling import (
+    fit_scaling,
+    scaled_outputs,
+    scaled_probabilities,
+)
 
 
 def finish(model: KerasModel, prepared: Prepared) -> KerasModel:
     """Complete a model that `train` returned. This is the one look at the test set."""
     calibrate(model, prepared)
+    held_out, probabilities = held_out_predictions(model, prepared)
+    thresholds = fit_job_thresholds(model.scorer, prepared.train, held_out, probabilities)
+    matching = replace(model.trained.matching, thresholds=thresholds)
+    model.trained = replace(model.trained, matching=matching)
+
     results = {name: model.scorer.evaluate(pairs) for name, pairs in _splits(prepared).items()}
     if prepared.routing:
         for name, routed in _finish_routing(model, prepared.routing).items():
             results[name] = _joined(routed, results.get(name))
-    else:
-        _fit_search(model, prepared)
-    metrics = _as_metrics(results, model, prepared) | model.trained.metrics
+    metrics = _as_metrics(results, prepared) | model.trained.metrics
+    if curve := precision_curve(model.trained.task, probabilities, held_out.pairs):
+        metrics["precision_curve"] = curve
     if model.out_of_fold:
         metrics["cross_validation"] |= _evaluate_folds(model, *model.out_of_fold)
     model.trained = replace(model.trained, metrics=metrics)
@@ -46,52 +54,33 @@ def finish(model: KerasModel, prepared: Prepared) -> KerasModel:
 
 
 def calibrate(model: KerasModel, prepared: Prepared) -> None:
-    """Fit the model's threshold and its baseline to pairs that it did not train on."""
+    """Fit the model's probabilities, threshold and baseline to pairs that it did not train on."""
+    task = model.trained.task
     if model.trained.is_untrained:
         return
     held_out, probabilities = held_out_predictions(model, prepared)
-    task = model.trained.task.with_fitted_threshold(probabilities, held_out.pairs)
+    is_scalable = isinstance(task, Binary) and task.has_both_classes(held_out.pairs)
+    if is_scalable and prepared.config.training.calibrate:
+        line = fit_scaling(probabilities, held_out.targets)
+        model.update(scaled_outputs(model.trained.weights, *line))
+        if model.out_of_fold:
+            model.out_of_fold = held_out, scaled_probabilities(probabilities, *line)
+        _, probabilities = held_out_predictions(model, prepared)
+    task = task.with_fitted_threshold(probabilities, held_out.pairs)
     cosines = model.scorer.baseline_embedder.cosines(held_out.a, held_out.b)
     fit = fit_baseline(task, cosines, held_out.pairs)
     model.trained = replace(model.trained, task=task, baseline_fit=fit)
 
 
-def _fit_search(model: KerasModel, prepared: Prepared) -> None:
-    """Fit the shortlist and the score of `search` and `link`, without training on dev."""
-    trained, train, dev = model.trained, prepared.train, prepared.dev
-    if isinstance(trained.task, Ranking) and not trained.transformer:
-        shortlist = fit_shortlist(trained.static_shortlist, train, dev)
-        model.trained = replace(trained, shortlist_weights=shortlist)
-    _keep_blend(model, fit_blend(model.scorer, train.pairs, dev.pairs))
-    if prepared.init and model.out_of_fold:
-        threshold = fit_dedupe_threshold(model, prepared.init, *model.out_of_fold)
-        matching = replace(model.trained.matching, dedupe_threshold=threshold)
-        model.trained = replace(model.trained, matching=matching)
-
-
 def _finish_routing(model: KerasModel, routing: Routing) -> dict[str, Evaluation]:
-    """Fit and measure the job without dev's texts, then give those to the shortlist too."""
-    _fit_to_clusters(model, routing.train)
-    _keep_blend(model, fit_routing_blend(model.scorer, routing.train, routing.dev))
+    """Measure the job without dev's texts, then fit the vectors for search to those too."""
     results = {"dev": measure_routing(model.scorer, routing.dev, routing.train).evaluation()}
     if len(routing.examples) > len(routing.train):
-        _fit_to_clusters(model, routing.examples)
+        embedder = unfitted_embedder(model.trained, model.cached_states)
+        model.update(fit_to_clusters(embedder, routing.examples))
     if routing.test:
         results["test"] = measure_routing(model.scorer, routing.test, routing.examples).evaluation()
     return results
-
-
-def _keep_blend(model: KerasModel, blend: Blend | None) -> None:
-    if blend:
-        matching = replace(model.trained.matching, blend=asdict(blend))
-        model.trained = replace(model.trained, matching=matching)
-
-
-def _fit_to_clusters(model: KerasModel, examples: Texts) -> None:
-    model.trained = replace(model.trained, shortlist_weights={})
-    model.trained = replace(
-        model.trained, shortlist_weights=fit_to_clusters(model.scorer, examples)
-    )
 
 
 def _splits(prepared: Prepared) -> dict[str, Pairs]:
@@ -118,22 +107,19 @@ def _evaluate_folds(model: KerasModel, examples: Examples, probabilities: np.nda
 
 
 def _as_metrics(
-    results: Mapping[str, Mapping[str, Any]], model: KerasModel, prepared: Prepared
+    results: Mapping[str, Mapping[str, Any]], prepared: Prepared
 ) -> dict[str, Any]:
     train = prepared.train.pairs
 
     def by_split(part: str) -> dict[str, Any]:
         return {name: result[part] for name, result in results.items()}
 
-    held_out, probabilities = held_out_predictions(model, prepared)
-    curve = precision_curve(model.trained.task, probabilities, held_out.pairs)
     return {
         "data": Path(train.source).name,
         "rows": {"train": len(train), **by_split("rows")},
         **({"dev": None, "test": None} | by_split("metrics")),
         "intervals": by_split("intervals"),
         "baseline": by_split("baseline"),
-        **({"precision_curve": curve} if curve else {}),
     }
 
 

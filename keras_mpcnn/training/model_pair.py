@@ -1,22 +1,31 @@
 """The two Keras models of a training, and the steps that move data and weights between them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import keras
 import numpy as np
 
 from keras_mpcnn.config import Config
+from keras_mpcnn.data import Pairs
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.modeling.weights import assign_weights, changing_weights
 from keras_mpcnn.prepare import Examples, Prepared
 from keras_mpcnn.runtime.transformer_scorer import TransformerScorer
 from keras_mpcnn.store.trained import Weights
+from keras_mpcnn.tasks import Binary, Ranking
 from keras_mpcnn.tasks.metrics import Metrics
 from keras_mpcnn.training.allocator import KeepFreedMemory
 from keras_mpcnn.training.batches import Batches
 from keras_mpcnn.training.distribution import choose_strategy, distributed_steps
+from keras_mpcnn.training.hard_negatives import hard_negatives
+from keras_mpcnn.training.known_matches import pair_keys
+from keras_mpcnn.training.made_up_pairs import made_up_pairs
+from keras_mpcnn.training.start import completed, rewards_likeness
 from keras_mpcnn.training.trainer import build_trainer
 from keras_mpcnn.training.warm_start import warm_start
+
+_MADE_UP_PAIRS = 50, 3000  # the fewest and the most
 
 
 class ModelPair:
@@ -27,11 +36,28 @@ class ModelPair:
 
     def __init__(self, prepared: Prepared) -> None:
         strategy = choose_strategy()
+        prepared = completed(prepared)
         self.kept = KerasModel.start(prepared.start)
         self.kept.cached_states = prepared.states if prepared.uses_cached_states else None
         self.prepared = warm_start(self.kept, prepared)
         with strategy.scope():
             self.trainer = build_trainer(self.prepared)
+
+    def with_more_pairs(self, train: Examples, *held_out: Pairs) -> Examples:
+        """Labelled pairs, then hard negatives and made-up pairs. None of those is a held-out one."""
+        start, options, more = self.prepared.start, self.prepared.config.training, train
+        if not ((options.hard_negatives or options.made_up_pairs) and rewards_likeness(start, train)):
+            return train
+        if options.hard_negatives and isinstance(start.task, Binary):
+            splits = filter(None, [*held_out, self.prepared.test])
+            excluded = {key for pairs in splits for key in pair_keys(pairs.text_a, pairs.text_b)}
+            embedder = self.kept.scorer.shortlist_embedder
+            more = more.followed_by(hard_negatives(train, embedder, options.hard_negatives, excluded))
+        if options.made_up_pairs and not isinstance(start.task, Ranking):
+            count = np.clip(options.made_up_pairs * len(train.pairs), *_MADE_UP_PAIRS)
+            ungrouped = replace(more, pairs=replace(more.pairs, groups=None))
+            more = ungrouped.followed_by(made_up_pairs(train, start.tokenizer, int(count)))
+        return more
 
     def run_epochs(
         self,

@@ -20,6 +20,7 @@ from keras_mpcnn.training.checkpoint import Checkpoint
 from keras_mpcnn.training.cross_validation import cross_validate
 from keras_mpcnn.training.devices import set_up_device
 from keras_mpcnn.training.model_pair import ModelPair
+from keras_mpcnn.training.start import completed
 from keras_mpcnn.training.state import TrainingState
 from keras_mpcnn.training.warm_start import has_output_layers
 
@@ -36,6 +37,7 @@ def train(
 ) -> KerasModel:
     """Return the model of the best epoch on dev. The test set is not looked at."""
     if prepared.start.is_untrained:
+        prepared = completed(prepared)
         return _with_record(KerasModel.restore(prepared.start), prepared, TrainingState())
     options = prepared.config.training
     keras.utils.set_random_seed(options.seed)
@@ -58,7 +60,8 @@ def train(
             _distill(models, prepared.distillation)
     if not state.is_finished(options):
         epochs = range(state.epochs, options.epochs or options.max_epochs)
-        models.run_epochs(prepared.train, epochs, [ProgressBar(), validation, *callbacks])
+        examples = models.with_more_pairs(prepared.train, prepared.dev.pairs)
+        models.run_epochs(examples, epochs, [ProgressBar(), validation, *callbacks])
     if not state.best_weights:
         lower_rate = setting("learning_rate", float(f"{min(options.learning_rate / 10, 1e-3):g}"))
         raise DivergedError(
@@ -72,7 +75,7 @@ def train(
     if folds:
         models.kept.out_of_fold = folds.examples, folds.probabilities
         notes["cross_validation"] = folds.summary()
-    return _with_record(models.kept, prepared, state, notes)
+    return _with_record(models.kept, models.prepared, state, notes)
 
 
 def _distill(models: ModelPair, examples: Examples) -> None:

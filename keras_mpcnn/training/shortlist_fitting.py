@@ -11,6 +11,7 @@ import numpy as np
 
 from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.prepare import Examples
+from keras_mpcnn.store.trained import Weights, fitted_word_vectors
 from keras_mpcnn.text.embedder import StaticEmbedder
 
 _STEPS, _STEP_LENGTH = 20, 3.0
@@ -18,9 +19,7 @@ _SHARPNESS = 20.0
 _MAX_QUERIES, _MAX_OTHERS = 1000, 8000  # in one step
 
 
-def fit_shortlist(
-    embedder: StaticEmbedder, train: Examples, dev: Examples
-) -> dict[str, np.ndarray]:
+def fit_shortlist(embedder: StaticEmbedder, train: Examples, dev: Examples) -> Weights:
     """The changed rows of the vectors, from the step that is best on dev. It may be none."""
     ids = np.unique(np.r_[train.a.ids, train.b.ids, dev.a.ids, dev.b.ids])
     training, validation = (_Pool.of(examples, embedder, ids) for examples in (train, dev))
@@ -36,14 +35,14 @@ def fit_shortlist(
         table = table - _STEP_LENGTH * gradient / np.maximum(np.linalg.norm(gradient), 1e-12)
         if (rank := validation.reciprocal_rank(table)) > best_rank:
             best, best_rank = table, rank
-    return changed_rows(ids, first / weights, best / weights)
+    return changed_rows(ids, first / weights, best / weights, len(embedder.vectors))
 
 
-def changed_rows(ids: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[str, np.ndarray]:
+def changed_rows(ids: np.ndarray, before: np.ndarray, after: np.ndarray, size: int) -> Weights:
     """The `shortlist_weights` of a static model, rounded so that they take half the space."""
     if not (changed := (before != after).any(axis=1)).any():
         return {}
-    return {"ids": ids[changed], "vectors": after[changed].astype(np.float16).astype(np.float32)}
+    return fitted_word_vectors(ids[changed], after[changed].astype(np.float16).astype("f"), size)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Starting new output layers from a score that is already good, so that few labels do no harm.
 
-That score is an earlier model's, or else the transformer's cosine. A logistic regression maps it to
-the labels, and its coefficients become the output layers' first weights.
+That score is an earlier model's, the cosine of vectors that were fitted for search, or else the
+transformer's cosine. A logistic regression maps it to the labels, and its coefficients become the
+output layers' first weights.
 """
 
 from dataclasses import replace
@@ -13,30 +14,45 @@ from keras_mpcnn.modeling.weights import assign_weights
 from keras_mpcnn.prepare import Examples, Prepared
 from keras_mpcnn.prepare.continuation import OUTPUT_LAYERS
 from keras_mpcnn.presets import FEW_LABELS
-from keras_mpcnn.store.trained import TrainedModel, Weights
-from keras_mpcnn.training.anchors import with_anchors
+from keras_mpcnn.store.trained import LIKENESS, TrainedModel, Weights
+from keras_mpcnn.training.made_up_pairs import made_up_pairs
+from keras_mpcnn.training.start import rewards_likeness
 
 _ENOUGH_PAIRS = 20_000
+_ANCHORS, _WEIGHT_OF_ANCHORS = 100, 20  # the weight is in labelled pairs, so many outweigh it
 
 
 def warm_start(model: KerasModel, prepared: Prepared) -> Prepared:
-    """Give `model` fitted output layers, if it has none and a score to fit them to."""
-    weights, init = prepared.start.weights, prepared.init
-    keeps_earlier_head = "hidden/kernel" in weights
-    if has_output_layers(prepared) or not (keeps_earlier_head or prepared.start.transformer):
+    """Give `model` fitted output layers, if it lacks them and has a score to fit them to."""
+    start, init, weights = prepared.start, prepared.init, prepared.start.weights
+    has_new_cosine = start.has_fitted_cosine and "shortlist_output/kernel" not in weights
+    keeps_earlier_head = "hidden/kernel" in weights and not (has_new_cosine and prepared.routing)
+    if has_output_layers(prepared) and keeps_earlier_head:
+        return prepared
+    if not (keeps_earlier_head or has_new_cosine or start.transformer):
         return prepared
     count = len(prepared.train.pairs)
     train = prepared.train.take(np.arange(0, count, 1 + count // _ENOUGH_PAIRS))
-    if prepared.task.kind == "binary" and count < FEW_LABELS:
-        train = with_anchors(train)  # without them the slope can be noise, and even negative
+    if prepared.task.kind == "binary" and count < FEW_LABELS and rewards_likeness(start, train):
+        train = _with_anchors(train, start)
     if init and keeps_earlier_head:
         outputs = _from_earlier_model(init, model, train)
     else:
         cosines = model.scorer.shortlist_embedder.cosines(train.a, train.b)
         slopes, intercepts = _logistic_regression(cosines[:, None], train.targets)
-        outputs = {"cosine_output/kernel": slopes, "output/bias": intercepts}
+        layer = "shortlist_output" if start.has_fitted_cosine else "cosine_output"
+        learned = (n for n in weights if n.startswith(OUTPUT_LAYERS) and n != LIKENESS)
+        outputs = {name: np.zeros_like(weights[name]) for name in learned}
+        outputs |= {f"{layer}/kernel": slopes, "output/bias": intercepts}
     assign_weights(model.model, outputs, allow_missing=True)
-    return replace(prepared, start=replace(prepared.start, weights=weights | outputs))
+    return replace(prepared, start=replace(start, weights=weights | outputs))
+
+
+def _with_anchors(train: Examples, start: TrainedModel) -> Examples:
+    """Few labels often lie in a narrow band of scores, where a slope is noise, or even negative."""
+    anchors = made_up_pairs(train, start.tokenizer, _ANCHORS)
+    anchors = replace(anchors, targets=anchors.targets * _WEIGHT_OF_ANCHORS / _ANCHORS)
+    return replace(train, pairs=replace(train.pairs, groups=None)).followed_by(anchors)
 
 
 def has_output_layers(prepared: Prepared) -> bool:

@@ -13,6 +13,7 @@ from keras_mpcnn.modeling.keras_model import KerasModel, starting_model
 from keras_mpcnn.prepare import Prepared, Settings, Sources, prepare, read_sources
 from keras_mpcnn.prepare.continuation import FIXED_OPTIONS
 from keras_mpcnn.presets import Options
+from keras_mpcnn.training.start import completed
 from keras_mpcnn.tuning.space import DEFAULT_SPACE, Range, Space, read_space
 from keras_mpcnn.tuning.trial import columns_and_options, dev_metrics, trained_matcher, try_training
 
@@ -82,7 +83,7 @@ class HyperModel(keras_tuner.HyperModel):
         Returns:
             A Keras model from token ids to probabilities.
         """
-        return starting_model(self._configured(hp).start)
+        return starting_model(completed(self._configured(hp)).start)
 
     def fit(
         self, hp: keras_tuner.HyperParameters, model: keras.Model, **kwargs: Any

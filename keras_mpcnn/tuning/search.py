@@ -88,10 +88,9 @@ def tune(
         data, dev, test, columns, teacher=teacher, unlabelled=unlabelled, init=as_plain_model(init)
     )
     searched = space_to_search(space, options, sources)
-    prepared = prepare(sources, Settings(preset, os.fspath(vectors), options))
     if (out / RECORD).exists():  # an earlier release's search goes on as it began
-        added = options_added_since(workspace.read_record(out / RECORD)["identity"])
-        prepared = prepared.with_options({n: v for n, v in added.items() if n not in options})
+        options = options_added_since(workspace.read_record(out / RECORD)["identity"]) | options
+    prepared = prepare(sources, Settings(preset, os.fspath(vectors), options))
     record = _open_record(out / RECORD, prepared, searched, algorithm)
 
     tuner = Tuner(prepared, searched, algorithm, trials, out) if trials > 1 and searched else None

@@ -1,0 +1,90 @@
+"""The thresholds of `link` and `dedupe`: each job runs on held-out texts, and takes its best cut.
+
+Labelled pairs are often half matches. The pairs that a job meets are not, so the cut that suits
+`predict` does not suit them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from keras_mpcnn.data import Texts
+from keras_mpcnn.prepare import Examples
+from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.search.index import build_index
+from keras_mpcnn.search.retrieval import scored_candidates
+from keras_mpcnn.tasks import Binary
+from keras_mpcnn.tasks.metrics import best_cut
+from keras_mpcnn.training.known_matches import KnownMatches, pair_key, pair_keys
+
+_MAX_QUERIES, _MAX_CORPUS = 500, 5000
+_WITH_NO_MATCH = 0.15  # rows to link that have no match, for each one that has
+_MATCHES_IN_A_CORPUS = 1e-3  # the share of all its pairs
+_DEDUPE_BETA = 0.5  # precision counts double, as a false match joins two whole clusters
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """Each held-out text's shortlist, [queries, size]. A place that says nothing scores -inf."""
+
+    scores: np.ndarray
+    is_right: np.ndarray
+    share_of_matches: float  # among all pairs of a query and a text of the corpus
+
+
+def fit_job_thresholds(
+    scorer: Scorer, train: Examples, held_out: Examples, probabilities: np.ndarray
+) -> dict[str, float]:
+    """`probabilities` are those of `held_out`, from a model that did not train on them."""
+    task = scorer.task
+    if not isinstance(task, Binary):
+        return {}  # a grade has the meaning that the labels gave it, in any job
+    found = _candidates(scorer, train, held_out, task.scores(probabilities))
+    cuts = {"link": _link_cut(found), "dedupe": _dedupe_cut(found)}
+    # No job joins two texts that `predict` keeps apart.
+    return {job: max(cut, task.threshold) for job, cut in cuts.items()}
+
+
+def _link_cut(found: _Candidates) -> float:
+    """By F1. Each query also stands for a row with no match, which gets its best wrong candidate."""
+    queries = np.arange(len(found.scores))
+    best = found.scores.argmax(axis=1)
+    best_wrong = np.where(found.is_right, -np.inf, found.scores).max(axis=1)
+    has_right = found.is_right.any(axis=1)
+    return best_cut(
+        np.r_[found.scores[queries, best], best_wrong],
+        np.r_[found.is_right[queries, best], np.zeros(len(queries), bool)],
+        np.r_[np.ones(len(queries)), _WITH_NO_MATCH * has_right],
+    )
+
+
+def _dedupe_cut(found: _Candidates) -> float:
+    """By F0.5 over pairs, with the wrong ones weighted up to their share of a real corpus."""
+    weights = np.where(found.is_right, 1, max(found.share_of_matches / _MATCHES_IN_A_CORPUS, 1))
+    return best_cut(found.scores.ravel(), found.is_right.ravel(), weights.ravel(), _DEDUPE_BETA)
+
+
+def _candidates(
+    scorer: Scorer, train: Examples, held_out: Examples, own_scores: np.ndarray
+) -> _Candidates:
+    """A pair is right if labels join its texts. That is strict where few pairs have a label."""
+    pairs, known, random = held_out.pairs, KnownMatches(train, held_out), np.random.default_rng(0)
+    drawn = random.permutation(np.array([*dict.fromkeys(pairs.text_a)], object))
+    queries, asked = drawn[:_MAX_QUERIES].tolist(), set(drawn[:_MAX_QUERIES])
+    own = dict.fromkeys(b for a, b in zip(pairs.text_a, pairs.text_b, strict=True) if a in asked)
+    corpus = [*own | dict.fromkeys([*pairs.text_b, *train.pairs.text_b])]
+    corpus = corpus[: max(_MAX_CORPUS, len(own))]
+    index = build_index(scorer.shortlist_embedder, Texts(corpus))
+    rows, scores = scored_candidates(scorer, queries, index)
+
+    ours, theirs = known.clusters(queries), known.clusters(corpus)
+    is_match = ours[:, None] == theirs
+    is_right = np.take_along_axis(is_match, rows, 1)
+    held_out_scores = dict(zip(pair_keys(pairs.text_a, pairs.text_b), own_scores, strict=True))
+    for query, place in np.argwhere(rows >= 0).tolist():
+        key = pair_key(queries[query], corpus[rows[query, place]])
+        # A copy always matches, and a pair that was trained on says nothing of new ones.
+        if len(key) == 1 or key in known.labels:
+            scores[query, place] = held_out_scores.get(key, -np.inf) if len(key) > 1 else -np.inf
+            is_right[query, place] = known.labels.get(key, False)
+    return _Candidates(scores, is_right & np.isfinite(scores), float(is_match.mean()))

@@ -1,0 +1,114 @@
+"""Completing the starting model with the weights that come from the data, and not from epochs."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from keras_mpcnn._utils.messages import log
+from keras_mpcnn.data import Pairs
+from keras_mpcnn.data.cells import folded, quoted
+from keras_mpcnn.prepare import Examples, Prepared
+from keras_mpcnn.runtime.transformer_scorer import unfitted_embedder
+from keras_mpcnn.store.trained import CODE_PENALTY, LIKENESS, SPELLING, TrainedModel, Weights
+from keras_mpcnn.tasks import Ranking, Similarity
+from keras_mpcnn.tasks.thresholds import match_threshold
+from keras_mpcnn.text.spelling import spelling_table
+from keras_mpcnn.text.readability import STRANGE_PAIR
+from keras_mpcnn.training.cluster_fitting import fit_to_clusters
+from keras_mpcnn.training.shortlist_fitting import fit_shortlist
+
+_ENOUGH_PAIRS = 20_000
+_LEARNABLE_SHARE = 0.2  # of the training tokens. With that many, an unknown script gets learned
+_AGAINST_LIKENESS = -0.2  # a correlation that chance seldom gives, even among 100 labels
+_PENALTY, _LIKENESS = 15.0, float(__import__('os').environ.get('LIKE',12))  # in log-odds
+_SELDOM = 0.01  # of the training pairs
+# Matches with other codes are no slips of the labeller if they are this share of all matches, or
+# of those that have codes on both sides.
+_OF_ALL_MATCHES, _OF_MATCHES_WITH_CODES = 0.03, 0.25
+
+
+def completed(prepared: Prepared) -> Prepared:
+    """Add the tokens' spellings, the rules, and any vectors that are fitted for search."""
+    start, train = prepared.start, prepared.train
+    count = len(train.pairs)
+    sample = train.take(np.arange(0, count, 1 + count // _ENOUGH_PAIRS))
+    weights = {name: w for name, w in start.weights.items() if name != CODE_PENALTY}
+    if start.config.model.spelling:
+        weights[SPELLING] = weights[SPELLING] if SPELLING in weights else _spellings(start, sample)
+    if not start.is_untrained:
+        if start.config.model.spelling and rewards_likeness(start, sample):
+            weights[CODE_PENALTY] = _code_penalty(prepared, sample)
+            if start.task.kind == "binary" and "hidden/kernel" not in weights:
+                weights[LIKENESS] = np.float32([[-0.5, 0.5]]) * _LIKENESS
+        weights |= _fitted_for_search(prepared)
+    return replace(prepared, start=replace(start, weights=weights))
+
+
+def rewards_likeness(start: TrainedModel, train: Examples) -> bool:
+    """False if the highest label is no match, as when it is a distance or a contradiction."""
+    if start.task.score_weights is None:
+        return False
+    cosines, scores = start.static_baseline.cosines(train.a, train.b), train.targets
+    scores = start.task.scores(scores)
+    if not (np.ptp(cosines) and np.ptp(scores)):
+        return True
+    least = min(_AGAINST_LIKENESS, -2.5 / np.sqrt(len(scores)))
+    return bool(np.corrcoef(cosines, scores)[0, 1] > least)
+
+
+def _spellings(start: TrainedModel, train: Examples) -> np.ndarray:
+    """What is common in the training pairs gets learned, and so is not marked as unknown."""
+    tokenizer, readability = start.tokenizer, start.readability
+    counts = train.a.counts(tokenizer.size) + train.b.counts(tokenizer.size)
+    is_unknown, totals = np.array(readability.unknown_tokens()), counts.sum(axis=0)
+    if totals @ is_unknown > _LEARNABLE_SHARE * totals.sum():
+        is_unknown &= totals == 0
+    is_strange = counts @ readability.strangeness > STRANGE_PAIR
+    is_seldom_strange = is_strange.sum() < _SELDOM * len(is_strange)
+    strangeness = readability.strangeness * is_seldom_strange
+    return spelling_table(tokenizer.spellings(), tokenizer.alphabet, is_unknown, strangeness)
+
+
+def _code_penalty(prepared: Prepared, train: Examples) -> np.ndarray:
+    """What each class loses where the texts differ in a code: nothing, if such pairs may match."""
+    task, earlier = prepared.task, prepared.start.weights.get(CODE_PENALTY)
+    grades, threshold = task.score_weights, match_threshold(task)
+    assert grades is not None
+    matches = train.pairs.take(np.flatnonzero(task.scores(train.targets) >= threshold - 1e-6))
+    was_off = earlier is not None and not earlier.any()
+    if isinstance(task, Ranking) or was_off or _may_differ_in_codes(matches):
+        return np.zeros(len(grades), np.float32)
+    log.info("Texts that differ in a number or a code won't match, as the labels don't say they do.")
+    # Such texts may still be similar, so a grade at the threshold only yields to the one below.
+    at_threshold = isinstance(task, Similarity) * np.isclose(grades, threshold)
+    return np.where(at_threshold, 1, _PENALTY * (grades > threshold)).astype(np.float32)
+
+
+def _may_differ_in_codes(matches: Pairs) -> bool:
+    with_codes, differing = 0, []
+    for pair in zip(matches.text_a, matches.text_b, strict=True):
+        words = [re.findall(r"[^\W_]+", folded(text).replace("-", "")) for text in pair]
+        codes = [[word for word in own if not word.isalpha()] for own in words]
+        with_codes += all(codes)
+        others = map("".join, reversed(words))
+        if all(any(c not in other for c in own) for own, other in zip(codes, others, strict=True)):
+            differing.append(pair)
+    enough = min(_OF_ALL_MATCHES * len(matches), _OF_MATCHES_WITH_CODES * with_codes)
+    if len(differing) < max(enough, 2):
+        return False
+    log.info(
+        f"{len(differing):,} matches differ in a number or a code, such as "
+        f"{' and '.join(map(quoted, differing[0]))}. So the labels decide when that matters."
+    )
+    return True
+
+
+def _fitted_for_search(prepared: Prepared) -> Weights:
+    start = prepared.start
+    if prepared.routing:
+        states = prepared.states if prepared.uses_cached_states else None
+        return fit_to_clusters(unfitted_embedder(start, states), prepared.routing.train)
+    if isinstance(start.task, Ranking) and not (start.transformer or start.shortlist_weights):
+        return fit_shortlist(start.static_shortlist, prepared.train, prepared.dev)
+    return {}
