@@ -17,11 +17,11 @@ from keras_mpcnn._utils.arrays import smallest_exact
 from keras_mpcnn._utils.onnx_builder import GraphBuilder
 from keras_mpcnn.export.onnx_buckets import in_buckets
 from keras_mpcnn.export.onnx_spelling import SpellingStage
-from keras_mpcnn.export.onnx_text_sums import SUMS, likeness, probabilities, summaries
+from keras_mpcnn.export.onnx_text_sums import SUMS, calibrated, probabilities, summaries
 from keras_mpcnn.layers._pairs import LARGE
 from keras_mpcnn.layers.coverage import CENTRES, MISSED_CENTRES, MISSED_SPREADS, SPREAD
 from keras_mpcnn.presets import configure
-from keras_mpcnn.store.trained import FITTED_ROWS, FITTED_VECTORS, LIKENESS, SPELLING, VECTORS, TrainedModel
+from keras_mpcnn.store.trained import CALIBRATION, FITTED_ROWS, FITTED_VECTORS, SPELLING, VECTORS, TrainedModel
 from keras_mpcnn.text.spelling import Traits
 
 FLOAT = TensorProto.FLOAT
@@ -56,8 +56,8 @@ def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
     logits = _logits(op, trained, comparisons, found.coverage)
     if trained.has_fitted_cosine:
         logits = op("Gemm", shortlist_cosine, trained.weights["shortlist_output/kernel"], logits)
-    if LIKENESS in trained.weights:
-        logits = op("Gemm", likeness(op, shortlist_cosine, found), trained.weights[LIKENESS], logits)
+    if CALIBRATION in trained.weights:
+        logits = calibrated(op, trained.weights, logits, shortlist_cosine, found)
     op("Identity", probabilities(op, trained, logits, found), name="probabilities")
     if task.score_weights is None:
         op("ReduceMax", "probabilities", [1], keepdims=0, name="score")

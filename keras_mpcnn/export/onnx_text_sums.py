@@ -12,14 +12,14 @@ from onnx import TensorProto
 from keras_mpcnn._utils.onnx_builder import GraphBuilder
 from keras_mpcnn.export.onnx_spelling import COUNTED
 from keras_mpcnn.layers.coverage import CENTRES, MISSED_CENTRES
-from keras_mpcnn.layers.likeness import ALIKE
+from keras_mpcnn.layers.calibration import ALIKE
 from keras_mpcnn.layers.match_rules import (
     EVEN_OVERLAP,
     MISSED_CODE_SCALE,
     OVERLAP_SLOPE,
     SHORT_OF_A_COPY,
 )
-from keras_mpcnn.store.trained import CODE_PENALTY, TrainedModel
+from keras_mpcnn.store.trained import CALIBRATION, CODE_PENALTY, LIKENESS, TrainedModel, Weights
 from keras_mpcnn.text.readability import STRANGE_PAIR
 
 _CLOSE_BINS = [f"close {place}" for place in range(len(CENTRES))]
@@ -61,11 +61,15 @@ def summaries(op: GraphBuilder, sums: str, cosines: str, symmetric: bool) -> Sum
     return Summaries(op("Concat", texts, cosines, axis=1), shares, tests)
 
 
-def likeness(op: GraphBuilder, cosine: str, found: Summaries) -> str:
-    """As `layers.Likeness`."""
-    half = np.float32([0.5])
-    rest = _line_of_overlap(op, found, half, np.float32([-ALIKE]))
-    return op("Relu", op("Gemm", cosine, half[None], rest))
+def calibrated(op: GraphBuilder, weights: Weights, logits: str, cosine: str, found: Summaries) -> str:
+    """As `layers.Calibration`."""
+    odds, half = op("MatMul", logits, np.float32([[-1], [1]])), np.float32([0.5])
+    if LIKENESS in weights:
+        rest = _line_of_overlap(op, found, half, np.float32([-ALIKE]))
+        excess = op("Mul", op("Relu", op("Gemm", cosine, half[None], rest)), _step(op, odds))
+        odds = op("Gemm", excess, weights[LIKENESS][None], odds)
+    slope, shift = weights[CALIBRATION]
+    return op("Gemm", odds, np.float32([[0, slope]]), np.float32([0, shift]))
 
 
 def _line_of_overlap(op: GraphBuilder, found: Summaries, slopes: np.ndarray, at_0: np.ndarray) -> str:

@@ -12,6 +12,7 @@ the layers document, N = 2n.
 
 from keras_mpcnn.layers.adapted_cosine import AdaptedCosine as AdaptedCosine
 from keras_mpcnn.layers.batch_renormalization import BatchRenormalization
+from keras_mpcnn.layers.calibration import Calibration as Calibration
 from keras_mpcnn.layers.contextual_tokens import ContextualTokens as ContextualTokens
 from keras_mpcnn.layers.cosine_as_probabilities import (
     CosineAsProbabilities as CosineAsProbabilities,
@@ -22,7 +23,6 @@ from keras_mpcnn.layers.holistic_convolution import HolisticConvolution
 from keras_mpcnn.layers.horizontal_comparison import HorizontalComparison
 from keras_mpcnn.layers.infinite_width import InfiniteWidth
 from keras_mpcnn.layers.join_texts import JoinTexts
-from keras_mpcnn.layers.likeness import Likeness as Likeness
 from keras_mpcnn.layers.match_channels import MatchChannels
 from keras_mpcnn.layers.match_rules import MatchRules as MatchRules
 from keras_mpcnn.layers.pair_attention import PairAttention

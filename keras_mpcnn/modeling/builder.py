@@ -10,7 +10,7 @@ from keras.layers import Activation, Concatenate, Dense, Dropout
 from keras_mpcnn import layers
 from keras_mpcnn.config import ModelConfig
 from keras_mpcnn.errors import InputError, setting
-from keras_mpcnn.store.trained import CODE_PENALTY, FITTED_VECTORS, LIKENESS, VECTORS, TrainedModel
+from keras_mpcnn.store.trained import CALIBRATION, CODE_PENALTY, FITTED_VECTORS, LIKENESS, VECTORS, TrainedModel
 from keras_mpcnn.text.transformer import Transformer
 
 Tokens = dict[str, KerasTensor]
@@ -102,7 +102,7 @@ def _stored_logits(
 ) -> KerasTensor:
     """MP-CNN on the words or a transformer's states, plus what the shortlist's cosine adds."""
     config, weights, classes = trained.config.model, trained.weights, len(trained.task.labels)
-    is_fitted, has_likeness = trained.has_fitted_cosine, LIKENESS in weights
+    is_fitted = trained.has_fitted_cosine
     if encoded:
         states, text_embeddings = encoded
         contextual = layers.ContextualTokens(name="contextual")(words, states)
@@ -117,10 +117,11 @@ def _stored_logits(
 
     if is_fitted:
         logits += _linear_output(classes, "zeros", "shortlist_output")(cosine)
-    if spelling and has_likeness:
-        likeness = layers.Likeness(name="likeness")(cosine, spelling["totals"])
-        logits += _linear_output(classes, "zeros", "likeness_output")(likeness)
-    return logits
+    logits = keras.layers.Identity(name="logits")(logits)
+    if CALIBRATION not in weights:
+        return logits
+    likeness = [cosine, spelling["totals"]] if spelling and LIKENESS in weights else []
+    return layers.Calibration(name="calibration")(logits, *likeness)
 
 
 def _encode(shape: Transformer, words: Tokens, trainable: bool) -> tuple[KerasTensor, KerasTensor]:

@@ -14,10 +14,8 @@ from keras_mpcnn.store.trained import PRETRAINED
 
 
 def logits_of(model: keras.Model) -> KerasTensor:
-    """What the layers that learn give, before any rules."""
-    if any(layer.name == "rules" for layer in model.layers):
-        return model.get_layer("rules").input[0]
-    return model.get_layer("probabilities").input
+    """What the layers that learn give, before any calibration and rules."""
+    return model.get_layer("logits").output
 
 
 def learning_rate_factors(

@@ -17,8 +17,9 @@ FIXED_OPTIONS = {
     *(asdict(Config().model).keys() - {"dropout", "feature_dropout", "train_vectors"}),
     *("tokenizer", "vocab_size", "unknown_rows", "unknown_std"),
 }
-OUTPUT_LAYERS = ("output/", "coverage_output/", "cosine_output/", "shortlist_output/", "likeness_output/")
-_LAYERS_AFTER_COMPARISON = (*OUTPUT_LAYERS, "hidden/", "coverage_hidden/", "cosine/", "renorm/")
+OUTPUT_LAYERS = ("output/", "coverage_output/", "cosine_output/", "shortlist_output/")
+_LAST_LAYERS = (*OUTPUT_LAYERS, "calibration/")
+_LAYERS_AFTER_COMPARISON = (*_LAST_LAYERS, "hidden/", "coverage_hidden/", "cosine/", "renorm/")
 
 
 class ContinuedModel(Origin):
@@ -71,7 +72,7 @@ class ContinuedModel(Origin):
             new_layers = _LAYERS_AFTER_COMPARISON
         elif task.labels != init.task.labels and not init.is_untrained:
             log.info("The labels are new to the model, so it gets a new last layer.")
-            new_layers = OUTPUT_LAYERS
+            new_layers = _LAST_LAYERS
         teacher = self.sources.teacher
         return TrainedModel(
             init.preset,

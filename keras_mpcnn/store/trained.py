@@ -21,7 +21,8 @@ Weights = dict[str, np.ndarray]
 VECTORS, RARITY = "embedding/vectors", "embedding/rarity"
 PRETRAINED = ("embedding/", "transformer")  # how the names of the weights from a source start
 SPELLING, CODE_PENALTY = "spelling/table", "rules/code_penalty"
-LIKENESS = "likeness_output/kernel"
+CALIBRATION, LIKENESS = "calibration/line", "calibration/likeness"
+AFTER_LOGITS = ("calibration/", "rules/")  # the layers that no epoch trains
 # What was fitted for search: some tokens' own vectors, or a projection of a transformer's embedding.
 SHORTLIST = "shortlist/"
 FITTED_ROWS, FITTED_VECTORS, PROJECTION = (SHORTLIST + n for n in ("rows", "vectors", "projection"))

@@ -16,8 +16,7 @@ from keras_mpcnn.prepare.routing import Routing
 from keras_mpcnn.presets import FEW_LABELS
 from keras_mpcnn.runtime.transformer_scorer import unfitted_embedder
 from keras_mpcnn.search.evaluation import measure_routing
-from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.tasks import Binary
+from keras_mpcnn.store.trained import CALIBRATION, TrainedModel
 from keras_mpcnn.tasks.baseline import baseline_probabilities, fit_baseline
 from keras_mpcnn.tasks.evaluation import Evaluation, evaluate
 from keras_mpcnn.tasks.thresholds import precision_curve
@@ -26,7 +25,6 @@ from keras_mpcnn.training.cross_validation import held_out_predictions
 from keras_mpcnn.training.job_thresholds import fit_job_thresholds
 from keras_mpcnn.training.probability_scaling import (
     fit_scaling,
-    scaled_outputs,
     scaled_probabilities,
 )
 
@@ -59,12 +57,12 @@ def calibrate(model: KerasModel, prepared: Prepared) -> None:
     if model.trained.is_untrained:
         return
     held_out, probabilities = held_out_predictions(model, prepared)
-    is_scalable = isinstance(task, Binary) and task.has_both_classes(held_out.pairs)
-    if is_scalable and prepared.config.training.calibrate:
-        line = fit_scaling(probabilities, held_out.targets)
-        model.update(scaled_outputs(model.trained.weights, *line))
+    earlier = model.trained.weights.get(CALIBRATION)
+    if earlier is not None and np.ptp(held_out.targets[:, 1]):
+        slope, shift = fit_scaling(probabilities, held_out.targets)
+        model.update({CALIBRATION: (earlier * slope + [0, shift]).astype(np.float32)})
         if model.out_of_fold:
-            model.out_of_fold = held_out, scaled_probabilities(probabilities, *line)
+            model.out_of_fold = held_out, scaled_probabilities(probabilities, slope, shift)
         _, probabilities = held_out_predictions(model, prepared)
     task = task.with_fitted_threshold(probabilities, held_out.pairs)
     cosines = model.scorer.baseline_embedder.cosines(held_out.a, held_out.b)

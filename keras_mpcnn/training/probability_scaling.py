@@ -1,13 +1,7 @@
-"""Platt scaling: making a probability mean what it says, on pairs that were not trained on.
-
-The new log-odds are a line through the old ones. The output layers can compute that themselves, so
-nothing is added to the model.
-"""
+"""Platt scaling: making a probability mean what it says, on pairs that were not trained on."""
 
 import numpy as np
 
-from keras_mpcnn.prepare.continuation import OUTPUT_LAYERS
-from keras_mpcnn.store.trained import Weights
 from keras_mpcnn.tasks.metrics import logit
 
 _SURE = 1e-4  # nearer to 0 or 1, a probability was set by a rule, or says no more
@@ -29,13 +23,8 @@ def fit_scaling(probabilities: np.ndarray, targets: np.ndarray) -> tuple[float, 
     return float(slope), float(shift)
 
 
-def scaled_outputs(weights: Weights, slope: float, shift: float) -> Weights:
-    outputs = {n: w * np.float32(slope) for n, w in weights.items() if n.startswith(OUTPUT_LAYERS)}
-    return outputs | {"output/bias": outputs["output/bias"] + np.float32([0, shift])}
-
-
 def scaled_probabilities(probabilities: np.ndarray, slope: float, shift: float) -> np.ndarray:
-    """What the model of these probabilities would give with `scaled_outputs`."""
+    """What the model of these probabilities would give with its log-odds scaled and shifted."""
     positive = 1 / (1 + np.exp(-(slope * logit(probabilities[:, 1]) + shift)))
     positive = np.where(probabilities.all(axis=1), positive, probabilities[:, 1])
     return np.column_stack([1 - positive, positive]).astype(np.float32)

@@ -10,8 +10,8 @@ from keras_mpcnn.data import Pairs
 from keras_mpcnn.data.cells import folded, quoted
 from keras_mpcnn.prepare import Examples, Prepared
 from keras_mpcnn.runtime.transformer_scorer import unfitted_embedder
-from keras_mpcnn.store.trained import CODE_PENALTY, LIKENESS, SPELLING, TrainedModel, Weights
-from keras_mpcnn.tasks import Ranking, Similarity
+from keras_mpcnn.store.trained import CALIBRATION, CODE_PENALTY, LIKENESS, SPELLING, TrainedModel, Weights
+from keras_mpcnn.tasks import Binary, Ranking, Similarity
 from keras_mpcnn.tasks.thresholds import match_threshold
 from keras_mpcnn.text.spelling import spelling_table
 from keras_mpcnn.text.readability import STRANGE_PAIR
@@ -21,7 +21,7 @@ from keras_mpcnn.training.shortlist_fitting import fit_shortlist
 _ENOUGH_PAIRS = 20_000
 _LEARNABLE_SHARE = 0.2  # of the training tokens. With that many, an unknown script gets learned
 _AGAINST_LIKENESS = -0.2  # a correlation that chance seldom gives, even among 100 labels
-_PENALTY, _LIKENESS = 15.0, float(__import__('os').environ.get('LIKE',12))  # in log-odds
+_PENALTY, _LIKENESS = 15.0, 16.0  # in log-odds
 _SELDOM = 0.01  # of the training pairs
 # Matches with other codes are no slips of the labeller if they are this share of all matches, or
 # of those that have codes on both sides.
@@ -37,10 +37,14 @@ def completed(prepared: Prepared) -> Prepared:
     if start.config.model.spelling:
         weights[SPELLING] = weights[SPELLING] if SPELLING in weights else _spellings(start, sample)
     if not start.is_untrained:
-        if start.config.model.spelling and rewards_likeness(start, sample):
+        has_rules = start.config.model.spelling and rewards_likeness(start, sample)
+        if has_rules:
             weights[CODE_PENALTY] = _code_penalty(prepared, sample)
-            if start.task.kind == "binary" and "hidden/kernel" not in weights:
-                weights[LIKENESS] = np.float32([[-0.5, 0.5]]) * _LIKENESS
+        if isinstance(start.task, Binary) and start.config.training.calibrate:
+            weights.setdefault(CALIBRATION, np.float32([1, 0]))
+            # An earlier model goes on in its own order, and answers aren't like their questions.
+            if has_rules and "hidden/kernel" not in weights and start.task.kind == "binary":
+                weights[LIKENESS] = np.float32([_LIKENESS])
         weights |= _fitted_for_search(prepared)
     return replace(prepared, start=replace(start, weights=weights))
 

@@ -14,7 +14,7 @@ from keras_mpcnn.modeling.weights import assign_weights
 from keras_mpcnn.prepare import Examples, Prepared
 from keras_mpcnn.prepare.continuation import OUTPUT_LAYERS
 from keras_mpcnn.presets import FEW_LABELS
-from keras_mpcnn.store.trained import LIKENESS, TrainedModel, Weights
+from keras_mpcnn.store.trained import AFTER_LOGITS, TrainedModel, Weights
 from keras_mpcnn.training.made_up_pairs import made_up_pairs
 from keras_mpcnn.training.start import rewards_likeness
 
@@ -41,8 +41,7 @@ def warm_start(model: KerasModel, prepared: Prepared) -> Prepared:
         cosines = model.scorer.shortlist_embedder.cosines(train.a, train.b)
         slopes, intercepts = _logistic_regression(cosines[:, None], train.targets)
         layer = "shortlist_output" if start.has_fitted_cosine else "cosine_output"
-        learned = (n for n in weights if n.startswith(OUTPUT_LAYERS) and n != LIKENESS)
-        outputs = {name: np.zeros_like(weights[name]) for name in learned}
+        outputs = {n: np.zeros_like(w) for n, w in weights.items() if n.startswith(OUTPUT_LAYERS)}
         outputs |= {f"{layer}/kernel": slopes, "output/bias": intercepts}
     assign_weights(model.model, outputs, allow_missing=True)
     return replace(prepared, start=replace(start, weights=weights | outputs))
@@ -62,7 +61,8 @@ def has_output_layers(prepared: Prepared) -> bool:
 
 def _from_earlier_model(init: TrainedModel, model: KerasModel, train: Examples) -> Weights:
     """New logits that are a linear function of the old ones, which the same layers can compute."""
-    earlier = KerasModel.restore(init)
+    plain = {name: w for name, w in init.weights.items() if not name.startswith(AFTER_LOGITS)}
+    earlier = KerasModel.restore(replace(init, weights=plain))
     earlier.cached_states = model.cached_states
     logits = np.log(np.maximum(earlier.scorer.probabilities_of_ids(train.a, train.b), 1e-30))
     # Each column sums to zero, so the constant that the softmax removed does not matter.
