@@ -8,6 +8,8 @@ EXPERIMENTS = [
     Experiment("msrp", "default", ".765"),
     Experiment("wikiqa", "default", ".715"),
     Experiment("trecqa", "default", ".775"),
+    Experiment("walmart-amazon", "default", "F1 .84"),
+    Experiment("medical", "default", "none"),
     Experiment("snli", "default", "none", seeds=(0,)),
 ]
 

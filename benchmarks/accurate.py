@@ -1,10 +1,9 @@
-"""The accurate model with no options, on seven test sets, beside the untuned transformer.
+"""The accurate model with no options, on eight test sets, beside the untuned transformer.
 
 A set's runs share one cache of the transformer's states. Otherwise they are as `Matcher.fit`.
 """
 
 import logging
-import os
 import random
 import statistics
 from dataclasses import dataclass, field, replace
@@ -12,17 +11,16 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.experiments import kept, parser
-from keras_mpcnn import Matcher, read_pairs
+from benchmarks.experiments import calibration_cell, kept, parser, splits_of, with_calibration
+from keras_mpcnn import Matcher
 from keras_mpcnn._utils.markdown import markdown_table
-from keras_mpcnn.data import Pairs, Splits, read_splits
+from keras_mpcnn.data import Pairs, Splits
 from keras_mpcnn.data.demo import demo_splits
 from keras_mpcnn.fitted import FittedModel
 from keras_mpcnn.prepare import Settings, Sources, prepare
 from keras_mpcnn.runtime.token_states import TokenStates
 
-# semrel and medical are folders in $MPCNN_DATA, each with train.csv, dev.csv and test.csv.
-SETS = ("sick", "stsb", "wikiqa", "trecqa", "semrel", "medical", "demo")
+SETS = ("sick", "stsb", "wikiqa", "trecqa", "semrel", "medical", "demo", "walmart-amazon")
 FEW = 300
 # Each is a variant, a seed and its sets. An interrupted benchmark has then seen every set once.
 ROUNDS = [
@@ -45,12 +43,7 @@ class Runs:
 
     @cached_property
     def splits(self) -> Splits:
-        if self.name == "demo":
-            return demo_splits()
-        if self.name not in ("semrel", "medical"):
-            return read_splits(self.name)
-        folder = Path(os.environ["MPCNN_DATA"], self.name)
-        return Splits(*(read_pairs(folder / f"{split}.csv") for split in ("train", "dev", "test")))
+        return demo_splits() if self.name == "demo" else splits_of(self.name)
 
     def result(self, variant: str, seed: int) -> dict[str, Any]:
         path = self.out / f"{self.name}-{variant}-{seed}.json"
@@ -76,11 +69,11 @@ class Runs:
         self.states = self.states or prepared.states
         prepared = replace(prepared, states=self.states)
         model = finish(train(prepared), prepared)
+        matcher = Matcher._from_fitted(FittedModel.from_training(model, prepared.dev.pairs))
+        model.cached_states = self.states  # the matcher let go of them
         if (variant, seed) == ("all", 0) and self.name in ("sick", "stsb"):  # to teach, and time
-            FittedModel.from_training(model, prepared.dev.pairs).save(
-                self.out / f"{self.name}-model"
-            )
-        return model.trained.metrics
+            matcher.save(self.out / f"{self.name}-model")
+        return with_calibration(matcher, splits.test)
 
 
 def few_labels(pairs: Pairs, seed: int) -> Pairs:
@@ -106,14 +99,16 @@ def main() -> None:
         for name in (name for name in names if name in sets):
             results.setdefault((variant, name), []).append(sets[name].result(variant, seed))
 
-    rows = [["variant", "set", "metric", "test, mean", "by seed", "baseline"]]
+    rows = [["variant", "set", "metric", "test, mean", "by seed", "baseline", "calibration error"]]
     for (variant, name), runs in results.items():
-        metric = next(iter(runs[0]["test"]))
+        metric = "f1" if name == "walmart-amazon" else next(iter(runs[0]["test"]))
         figures = [run["test"][metric] for run in runs]
         baseline = statistics.mean(run["baseline"]["test"][metric] for run in runs)
         by_seed = " ".join(f"{figure:.4f}" for figure in figures)
         mean = f"{statistics.mean(figures):.4f}"
-        rows.append([variant, name, metric, mean, by_seed, f"{baseline:.4f}"])
+        rows.append(
+            [variant, name, metric, mean, by_seed, f"{baseline:.4f}", calibration_cell(runs)]
+        )
     print(markdown_table(rows))
 
 

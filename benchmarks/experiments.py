@@ -1,17 +1,24 @@
 """Trainings over several seeds, kept as they end so that an interrupted benchmark goes on."""
 
 import argparse
+import csv
 import gc
 import json
+import os
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn import Matcher
+import numpy as np
+
+from keras_mpcnn import Matcher, Pairs, read_pairs
 from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn.data import Splits, read_splits
+from keras_mpcnn.data.benchmarks import BENCHMARKS
+from keras_mpcnn.tasks.metrics import calibration_error
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,40 @@ class Experiment:
         return f"{self.preset}-{self.data}"
 
 
+def data_file(name: str) -> Path:
+    """These sets are not downloaded. The guides that report them describe their files."""
+    if not (path := Path(os.environ.get("MPCNN_DATA", "data"), name)).is_file():
+        raise SystemExit(f"{path} is missing. Set MPCNN_DATA to the folder that holds {name}.")
+    return path
+
+
+def splits_of(name: str) -> Splits:
+    """A benchmark, or a folder of $MPCNN_DATA with train.csv, dev.csv and test.csv."""
+    if name in BENCHMARKS:
+        return read_splits(name)
+    files = [data_file(f"{name}/{split}.csv") for split in ("train", "dev", "test")]
+    with files[0].open(encoding="utf-8", newline="") as file:
+        header = next(csv.reader(file))
+    a, b = ([c for c in header if c.startswith(side)] or None for side in ("left_", "right_"))
+    return Splits(*(read_pairs(path, text_a=a, text_b=b) for path in files))
+
+
+def calibration_error_on(matcher: Matcher, pairs: Pairs | None) -> float:
+    assert pairs and pairs.labels
+    is_positive = [label == matcher.labels[1] for label in pairs.labels]
+    return calibration_error(matcher.predict(pairs), np.array(is_positive))
+
+
+def with_calibration(matcher: Matcher, test: Pairs | None) -> dict[str, Any]:
+    """What training measured and, for two classes, the expected calibration error on test."""
+    is_binary = matcher.task == "classification" and len(matcher.labels) == 2
+    return matcher.metrics | {"ece": calibration_error_on(matcher, test) if is_binary else None}
+
+
+def calibration_cell(runs: Sequence[dict[str, Any]]) -> str:
+    return " ".join(f"{run['ece']:.3f}" for run in runs if run.get("ece") is not None)
+
+
 def parser(description: str | None, parts: Sequence[str], out: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
@@ -40,6 +81,7 @@ def run_all(
     experiments: Sequence[Experiment], arguments: argparse.Namespace, heading: str, **shared: Any
 ) -> None:
     rows = [["set", "preset", "metrics", "ours, mean", "first metric by seed", "baseline", heading]]
+    rows[0].append("calibration error")
     for experiment in experiments:
         if arguments.only and experiment.name not in arguments.only:
             continue
@@ -55,6 +97,7 @@ def run_all(
                 " ".join(f"{run['test'][names[0]]:.4f}" for run in runs),
                 f"{runs[0]['baseline']['test'][names[0]]:.4f}",
                 experiment.reference,
+                calibration_cell(runs),
             ]
         )
     print(markdown_table(rows))
@@ -66,9 +109,11 @@ def _run(experiment: Experiment, seed: int, out: Path, shared: dict[str, Any]) -
     def train() -> dict[str, Any]:
         checkpoint = result.with_suffix(".checkpoint")
         matcher = Matcher(experiment.preset, seed=seed, **shared, **experiment.options)
-        matcher.fit(experiment.data, checkpoint=checkpoint, resume=checkpoint.exists())
+        splits = splits_of(experiment.data)
+        data = splits.train, splits.dev, splits.test
+        matcher.fit(*data, checkpoint=checkpoint, resume=checkpoint.exists())
         checkpoint.unlink()
-        return matcher.metrics
+        return with_calibration(matcher, splits.test)
 
     return kept(result, train)
 

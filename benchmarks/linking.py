@@ -14,13 +14,12 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.metrics import f1_score
 
-from benchmarks.experiments import kept_model
+from benchmarks.experiments import data_file, kept_model
 from benchmarks.processes import usage
 from benchmarks.tables import (
     FIELDS,
     PAIR_FIELDS,
     Figures,
-    data_file,
     figures_table,
     joined,
     minilm,

@@ -11,10 +11,9 @@ from scipy.sparse import issparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
-from benchmarks.experiments import kept_model
+from benchmarks.experiments import data_file, kept_model
 from benchmarks.tables import (
     Figures,
-    data_file,
     figures_table,
     minilm_vectors,
     records,
@@ -74,7 +73,7 @@ def link_figures(matcher: Matcher, texts: list[str]) -> Figures:
     examples, intents = requests("train")
     links = matcher.link(texts, examples, threshold=0)
     rows, scores = [link["right_id"] for link in links], [link["score"] for link in links]
-    return _figures(intents[np.array(rows)], np.array(scores), matcher.threshold)
+    return _figures(intents[np.array(rows)], np.array(scores), matcher.thresholds["link"])
 
 
 def peer_figures(name: str, embed: Callable[..., list[Any]], texts: list[str]) -> dict[str, Any]:

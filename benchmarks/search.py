@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -22,12 +21,9 @@ from keras_mpcnn._utils.neighbours import exactly_nearest
 from keras_mpcnn.data import Texts, read_split, read_splits
 from keras_mpcnn.data.benchmarks import BENCHMARKS
 from keras_mpcnn.data.cells import folded
-from keras_mpcnn.fitted import FittedModel
 from keras_mpcnn.search.dedupe import cluster_neighbours
-from keras_mpcnn.search.evaluation import evaluate
 from keras_mpcnn.search.index import build_index
 from keras_mpcnn.store.folder import read_folder
-from keras_mpcnn.store.matching import Matching
 from keras_mpcnn.teaching.encoder import Encoder
 
 
@@ -46,19 +42,12 @@ def real_texts(count: int) -> list[str]:
 def accuracy(out: Path) -> None:
     rows = [["WikiQA", "first", "first, by seed", "in the top 10", "baseline, first"]]
     for split in ("dev", "test"):
-        pairs, runs = read_split("wikiqa", split), defaultdict(list)
-        for seed in range(3):
-            trained, onnx = read_folder(model(out, "wikiqa", seed))
-            variants = {
-                "search": trained,
-                "unfitted": replace(trained, shortlist_weights={}, matching=Matching()),
-            }
-            for name, variant in variants.items():
-                runs[name].append(evaluate(FittedModel(variant, onnx).scorer, pairs, pooled=True))
-        for name, own in runs.items():
-            firsts, tens = ([run["metrics"][key] for run in own] for key in ("top_1", "top_10"))
-            figures = [np.mean(firsts)], firsts, [np.mean(tens)], [own[0]["baseline"]["top_1"]]
-            rows.append([f"{split}, {name}", *(" ".join(f"{x:.3f}" for x in f) for f in figures)])
+        pairs = read_split("wikiqa", split)
+        models = (Matcher.load(model(out, "wikiqa", seed)) for seed in range(3))
+        runs = [matcher.evaluate(pairs, pooled=True) for matcher in models]
+        firsts, tens = ([run["metrics"][key] for run in runs] for key in ("top_1", "top_10"))
+        figures = [np.mean(firsts)], firsts, [np.mean(tens)], [runs[0]["baseline"]["top_1"]]
+        rows.append([f"{split}, search", *(" ".join(f"{x:.3f}" for x in f) for f in figures)])
 
         right = {
             (a, b)

@@ -3,17 +3,15 @@
 import argparse
 import csv
 import logging
-import os
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from benchmarks.experiments import parser
+from benchmarks.experiments import data_file, parser
 from keras_mpcnn._utils.markdown import markdown_table
 from keras_mpcnn.teaching.encoder import Encoder
 
@@ -24,13 +22,6 @@ PAIR_FIELDS: dict[str, Any] = {
 }
 
 Figures = dict[str, Any]
-
-
-def data_file(name: str) -> Path:
-    """These sets are not downloaded. docs/linking.md and docs/routing.md describe their files."""
-    if not (path := Path(os.environ.get("MPCNN_DATA", "data"), name)).is_file():
-        raise SystemExit(f"{path} is missing. Set MPCNN_DATA to the folder that holds {name}.")
-    return path
 
 
 def records(name: str) -> list[dict[str, str]]:

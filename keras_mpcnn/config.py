@@ -20,7 +20,6 @@ Activation = Literal["tanh", "relu"]
 TaskName = Literal["similarity", "ranking", "classification"]
 
 
-
 class Unchosen(str):
     """A default that the user did not type, and that the data may therefore overrule."""
 

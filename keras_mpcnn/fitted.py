@@ -60,7 +60,9 @@ class FittedModel:
             if not all(
                 np.array_equal(values, known.get(name, ())) for name, values in weights.items()
             ):
-                self._keras.trained = self._trained = replace(self._trained, weights=known | weights)
+                self._keras.trained = self._trained = replace(
+                    self._trained, weights=known | weights
+                )
         return self._trained
 
     @property

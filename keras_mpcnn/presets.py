@@ -60,7 +60,12 @@ _DEFAULT = _LITE | {
 }
 
 _DEFAULT_BY_TASK: dict[str, Options] = {
-    "similarity": {"symmetric": True, "hidden_activation": "relu", "squared_error": 1.0, "made_up_pairs": 0.0},
+    "similarity": {
+        "symmetric": True,
+        "hidden_activation": "relu",
+        "squared_error": 1.0,
+        "made_up_pairs": 0.0,
+    },
     "binary": {"symmetric": True},
     "ranking": {"learning_rate": 3e-4, "groups_per_batch": 5, "random_negatives": 4},
 }

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { InferenceSession, Tensor } from "onnxruntime-node";
 
 const SHORTLIST = 12;
+const NGRAM_SHARE = 0.4; // of the mix that the shortlist is chosen by
 const TOP_K = 10;
 const MAX_CHARACTERS = 1000; // of a text, for its n-grams
 
@@ -18,7 +19,7 @@ if (!encoderFile.includes(index.metadata.encoder)) {
 const encoder = await InferenceSession.create(encoderFile);
 const model = await InferenceSession.create(modelPath);
 const weights = readWeights(index.metadata);
-const ngramCosines = weights.ngram ? tfidf(index.texts) : () => index.texts.map(() => 0);
+const ngramCosines = tfidf(index.texts);
 
 console.log(JSON.stringify(await search(query)));
 
@@ -44,7 +45,7 @@ async function search(query) {
 // The vectors and the n-grams each propose some rows, and a mix of their cosines picks from those.
 function shortlist(cosines, ngrams) {
   const best = (rows, by, count) => [...rows].sort((a, b) => by(b) - by(a)).slice(0, count);
-  const share = weights.ngram && weights.ngram / (weights.ngram + weights.cosine);
+  const share = weights.ngram ? weights.ngram / (weights.ngram + weights.cosine) : NGRAM_SHARE;
   const proposed = new Set([
     ...best(cosines.keys(), (row) => cosines[row], 2 * SHORTLIST),
     ...best(ngrams.keys(), (row) => ngrams[row], 2 * SHORTLIST).filter((row) => ngrams[row] > 0),
@@ -52,7 +53,7 @@ function shortlist(cosines, ngrams) {
   return best(proposed, (row) => (1 - share) * cosines[row] + share * ngrams[row], SHORTLIST);
 }
 
-// The model's score, with its log-odds corrected by the two cosines. Many models have no correction.
+// The model's own score, unless it is from before format 3 and stores a correction by the two cosines.
 function blend(score, cosine, ngram) {
   if (weights.model === 1 && !weights.cosine && !weights.ngram && !weights.offset) return score;
   const clipped = Math.min(Math.max(score, 1e-7), 1 - 1e-7);

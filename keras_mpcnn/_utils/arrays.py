@@ -1,6 +1,12 @@
-"""Storing arrays compactly."""
+"""Making arrays, and storing them compactly."""
+
+from typing import Any
 
 import numpy as np
+
+
+def floats(values: Any) -> np.ndarray:
+    return np.array(values, np.float32)
 
 
 def smallest_exact(values: np.ndarray) -> np.ndarray:

@@ -42,7 +42,11 @@ def export(source: KerasModel, request: Request, real: Pairs | None = None) -> E
         verification = _WRITERS[request.format](source, request, draft, real)
         size = sum(file.stat().st_size for file in [draft, *draft.rglob("*")] if file.is_file())
         if request.vocabulary:
-            task = {} if request.is_encoder else source.trained.task.to_json() | {"thresholds": source.trained.thresholds}
+            task = (
+                {}
+                if request.is_encoder
+                else source.trained.task.to_json() | {"thresholds": source.trained.thresholds}
+            )
             definition = task | source.trained.tokenizer.definition()
             atomic.write(request.vocabulary, to_json(definition, indent=None))
     return {

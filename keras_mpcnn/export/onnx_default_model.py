@@ -21,7 +21,14 @@ from keras_mpcnn.export.onnx_text_sums import SUMS, calibrated, probabilities, s
 from keras_mpcnn.layers._pairs import LARGE
 from keras_mpcnn.layers.coverage import CENTRES, MISSED_CENTRES, MISSED_SPREADS, SPREAD
 from keras_mpcnn.presets import configure
-from keras_mpcnn.store.trained import CALIBRATION, FITTED_ROWS, FITTED_VECTORS, SPELLING, VECTORS, TrainedModel
+from keras_mpcnn.store.trained import (
+    CALIBRATION,
+    FITTED_ROWS,
+    FITTED_VECTORS,
+    SPELLING,
+    VECTORS,
+    TrainedModel,
+)
 from keras_mpcnn.text.spelling import Traits
 
 FLOAT = TensorProto.FLOAT
@@ -57,7 +64,7 @@ def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
     if trained.has_fitted_cosine:
         logits = op("Gemm", shortlist_cosine, trained.weights["shortlist_output/kernel"], logits)
     if CALIBRATION in trained.weights:
-        logits = calibrated(op, trained.weights, logits, shortlist_cosine, found)
+        logits = calibrated(op, trained.weights[CALIBRATION], logits, shortlist_cosine, found)
     op("Identity", probabilities(op, trained, logits, found), name="probabilities")
     if task.score_weights is None:
         op("ReduceMax", "probabilities", [1], keepdims=0, name="score")
@@ -120,7 +127,9 @@ class _TokenStage:
         exact = best_in_other(op("Cast", same, to=FLOAT))
 
         views, sums = [], []
-        for ids, c, e, spelled in zip(groups, closest, exact, self._spelling(op, groups), strict=True):
+        for ids, c, e, spelled in zip(
+            groups, closest, exact, self._spelling(op, groups), strict=True
+        ):
             m_and_d = spelled.missed_and_in_code
             md = op("ReduceProd", m_and_d, [2])
             terms = op("Concat", c, c, e, e, m_and_d, m_and_d, md, axis=2)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
+from keras_mpcnn._utils.arrays import floats
 from keras_mpcnn._utils.onnx_builder import GraphBuilder
 from keras_mpcnn.layers.spelling import NO_WEIGHT, OWN_KEY_WEIGHT
 from keras_mpcnn.text.spelling import COLUMNS, INNER_RUNS, JOINED, KEYS, Traits
@@ -38,14 +39,16 @@ class SpellingStage:
         self._sizes = [len(part) for part in parts]
         columns = np.stack([column for part in parts for column, _ in part], axis=2)
         self._tables = [op("MatMul", known, rows) for rows in columns]
-        self._floors, self._ceilings = np.float32([ends for part in parts for _, ends in part]).T
+        self._floors, self._ceilings = floats([ends for part in parts for _, ends in part]).T
         self._is_blank = op.constant(table[:, Traits._fields.index("letters")] == 0)
 
     def __call__(self, op: GraphBuilder, groups: Sequence[str]) -> list[Spelled]:
         """The ids come as [stacked], or as [first texts, second texts]."""
         parts = [self._looked_up(op, ids) for ids in groups]
         keys = [op("Cast", op("Reshape", own[0], [0, -1]), to=TensorProto.INT32) for own in parts]
-        others = keys[::-1] if len(keys) == 2 else [op("Concat", *op.split(keys[0], 2)[::-1], axis=0)]
+        others = (
+            keys[::-1] if len(keys) == 2 else [op("Concat", *op.split(keys[0], 2)[::-1], axis=0)]
+        )
         return [
             _by_word(op, _is_among(op, own, other), *rest)
             for own, other, (_, *rest) in zip(keys, others, parts, strict=True)
@@ -61,7 +64,11 @@ class SpellingStage:
         twice = shifted(before)
         tokens = ids, nearest, before, op("Where", is_blank, shifted(twice), twice)
         rows = (op("Gather", table, own) for table, own in zip(self._tables, tokens, strict=True))
-        return op.split(op("Min", op("Max", op("Sum", *rows), self._floors), self._ceilings), self._sizes, axis=2)
+        return op.split(
+            op("Min", op("Max", op("Sum", *rows), self._floors), self._ceilings),
+            self._sizes,
+            axis=2,
+        )
 
 
 def _is_among(op: GraphBuilder, keys: str, others: str) -> str:
@@ -72,7 +79,13 @@ def _is_among(op: GraphBuilder, keys: str, others: str) -> str:
 
 
 def _by_word(
-    op: GraphBuilder, found: str, runs: str, digits: str, starts: str, has_letters: str, weights: str
+    op: GraphBuilder,
+    found: str,
+    runs: str,
+    digits: str,
+    starts: str,
+    has_letters: str,
+    weights: str,
 ) -> Spelled:
     # To the runs that are lacking and the digits, and what each is to be divided by.
     sums = np.zeros((2 * _RUNS + 2, 4), np.float32)
@@ -89,7 +102,7 @@ def _by_word(
 def _parts(given: int) -> list[list[tuple[np.ndarray, tuple[float, float]]]]:
     """What is looked up for a token, in the order of `_by_word`, and with the keys first.
 
-    Each column is a matrix [4 tokens, what is known of a token], and the column's floor and ceiling.
+    Each column is a matrix [4 tokens, what is known of a token], with its floor and its ceiling.
     """
     size = 2 * COLUMNS + given + 1
 

@@ -9,17 +9,18 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
+from keras_mpcnn._utils.arrays import floats
 from keras_mpcnn._utils.onnx_builder import GraphBuilder
 from keras_mpcnn.export.onnx_spelling import COUNTED
-from keras_mpcnn.layers.coverage import CENTRES, MISSED_CENTRES
 from keras_mpcnn.layers.calibration import ALIKE
+from keras_mpcnn.layers.coverage import CENTRES, MISSED_CENTRES
 from keras_mpcnn.layers.match_rules import (
     EVEN_OVERLAP,
     MISSED_CODE_SCALE,
     OVERLAP_SLOPE,
     SHORT_OF_A_COPY,
 )
-from keras_mpcnn.store.trained import CALIBRATION, CODE_PENALTY, LIKENESS, TrainedModel, Weights
+from keras_mpcnn.store.trained import CODE_PENALTY, TrainedModel
 from keras_mpcnn.text.readability import STRANGE_PAIR
 
 _CLOSE_BINS = [f"close {place}" for place in range(len(CENTRES))]
@@ -49,30 +50,39 @@ def summaries(op: GraphBuilder, sums: str, cosines: str, symmetric: bool) -> Sum
     logged += [_sum(side, "present") + _ONE for side in (0, 1)]
     parts = above, below, logged, _tests()
     picks = np.stack([column for part in parts for column in part], axis=1)
-    *fraction, counts, tests = op.split(op("Gemm", sums, picks[:-1], picks[-1]), [*map(len, parts)], 1)
+    *fraction, counts, tests = op.split(
+        op("Gemm", sums, picks[:-1], picks[-1]), [*map(len, parts)], 1
+    )
     shares = op("Div", *fraction)
 
     size, features = len(_HISTOGRAM), np.eye(len(above) + len(logged), dtype=np.float32)
     means, _, logs, lengths = np.split(features, np.cumsum([2 * size, 1, 2 * size]))
-    a, b = (np.vstack(own) for own in zip(*(np.split(x, 2) for x in (means, logs, lengths)), strict=True))
+    a, b = (
+        np.vstack(own)
+        for own in zip(*(np.split(x, 2) for x in (means, logs, lengths)), strict=True)
+    )
     joined = np.vstack([(a + b) / 2, a - b] if symmetric else [a, b]).T
     # Only a difference can be negative, so one Abs serves for all.
     texts = op("Abs", op("MatMul", op("Concat", shares, op("Log", counts), axis=1), joined))
     return Summaries(op("Concat", texts, cosines, axis=1), shares, tests)
 
 
-def calibrated(op: GraphBuilder, weights: Weights, logits: str, cosine: str, found: Summaries) -> str:
+def calibrated(
+    op: GraphBuilder, kernel: np.ndarray, logits: str, cosine: str, found: Summaries
+) -> str:
     """As `layers.Calibration`."""
-    odds, half = op("MatMul", logits, np.float32([[-1], [1]])), np.float32([0.5])
-    if LIKENESS in weights:
-        rest = _line_of_overlap(op, found, half, np.float32([-ALIKE]))
-        excess = op("Mul", op("Relu", op("Gemm", cosine, half[None], rest)), _step(op, odds))
-        odds = op("Gemm", excess, weights[LIKENESS][None], odds)
-    slope, shift = weights[CALIBRATION]
-    return op("Gemm", odds, np.float32([[0, slope]]), np.float32([0, shift]))
+    (slope, shift, gain), half = kernel, floats([0.5])
+    odds = op("MatMul", logits, floats([[-1], [1]]))
+    logits = op("Gemm", odds, floats([[0, slope]]), floats([0, shift]))
+    if not gain:
+        return logits
+    excess = op("Gemm", cosine, half[None], _line_of_overlap(op, found, half, floats([-ALIKE])))
+    return op("Gemm", op("Mul", op("Relu", excess), _step(op, odds)), floats([[0, gain]]), logits)
 
 
-def _line_of_overlap(op: GraphBuilder, found: Summaries, slopes: np.ndarray, at_0: np.ndarray) -> str:
+def _line_of_overlap(
+    op: GraphBuilder, found: Summaries, slopes: np.ndarray, at_0: np.ndarray
+) -> str:
     by_share = np.pad(-slopes[None], [(2 * len(_HISTOGRAM), 0), (0, 0)])
     return op("Gemm", found.shares, by_share, at_0 + slopes)
 
@@ -83,7 +93,7 @@ def probabilities(op: GraphBuilder, trained: TrainedModel, logits: str, found: S
     verdicts = np.zeros((11, 4), np.float32)
     verdicts[0:3, 0] = verdicts[3:5, 1] = verdicts[5:7, 2] = verdicts[7:9, 3] = 1
     verdicts[9:, 3] = -1
-    holds = _step(op, op("Gemm", _step(op, found.tests), verdicts, np.float32([0, 0, -1, 0])))
+    holds = _step(op, op("Gemm", _step(op, found.tests), verdicts, floats([0, 0, -1, 0])))
     is_unknown, is_empty, _ = op.split(op("Cast", holds, to=TensorProto.BOOL), [1, 1, 2], axis=1)
     classes = len(trained.task.labels)
     worst, best = np.eye(classes, dtype=np.float32)[[0, -1]]
@@ -95,7 +105,7 @@ def probabilities(op: GraphBuilder, trained: TrainedModel, logits: str, found: S
         spelled = _line_of_overlap(op, found, slopes, -EVEN_OVERLAP * slopes)
         logits = op("Where", is_unknown, spelled, logits)
         if penalty.any():
-            logits = op("Gemm", holds, np.outer(np.float32([0, 0, -1, -1]), penalty), logits)
+            logits = op("Gemm", holds, np.outer(floats([0, 0, -1, -1]), penalty), logits)
         kept = np.eye(classes, dtype=np.float32) * (1 - SHORT_OF_A_COPY)
         result = op("Gemm", op("Softmax", logits), kept, worst * SHORT_OF_A_COPY)
         distance = op("ReduceL1", op("Sub", *op.split("ids", 2)), [1])
@@ -104,7 +114,7 @@ def probabilities(op: GraphBuilder, trained: TrainedModel, logits: str, found: S
 
 
 def _tests() -> list[np.ndarray]:
-    """After the first, in twos: for either text, or either direction. Each holds if it reaches 1."""
+    """Each holds if it reaches 1. All but the first are in twos: for each text, or each way."""
     digits = _sum(0, "digits") - _sum(1, "digits")
     codes = _sum(0, "starts", "in code") - _sum(1, "starts", "in code")
     return [

@@ -125,11 +125,9 @@ def _greedy_match(op: GraphBuilder, tokenizer: Tokenizer, codes: str, starts: st
     prefix_keys = turn("CumSum", turn("Mul", ahead, KEY_WEIGHTS[:longest]), 1)
     prefix_keys = turn("Add", prefix_keys, turn("Mul", turn("Min", "turn/number", 1), _CONTINUING))
     ids = _look_up(turn, prefix_keys, _piece_keys(tokenizer) | {_CONTINUING: PADDING}, _MISS)
-    if tokenizer.hashes_characters:  # then one character is always a piece
-        first_only = turn("Mul", _hashed(turn, tokenizer, ahead), np.eye(1, longest, dtype="int64"))
-        hashed = turn("Sub", first_only, np.minimum(np.arange(longest), 1))
-        ids = turn("Where", turn("Less", ids, 0), hashed, ids)
-    is_piece = turn("Cast", turn("Greater", ids, _MISS), to=TensorProto.INT32)
+    # Where characters are hashed, one that is no piece still counts as the longest match.
+    floors = _MISS - np.eye(1, longest, dtype=np.int64) * tokenizer.hashes_characters
+    is_piece = turn("Cast", turn("Greater", ids, floors), to=TensorProto.INT32)
     last = turn("ArgMax", is_piece, axis=1, select_last_index=1)
     next_starts = turn("Min", turn("Add", "turn/starts", turn("Add", last, 1)), MAX_WORD)
     next_codes = turn("GatherElements", padded, next_starts, axis=1)
@@ -145,10 +143,15 @@ def _greedy_match(op: GraphBuilder, tokenizer: Tokenizer, codes: str, starts: st
             (goes_on, TensorProto.BOOL, []),
             (next_starts, INT64, column),
             (turn("GatherElements", ids, last, axis=1), INT64, column),
+            (next_codes, INT64, column),
         ],
     )
     turns = op("Loop", MAX_WORD, True, starts, body=body)
-    op.nodes[-1].output.insert(0, "misses/ends")
+    op.nodes[-1].output[:] = ["misses/ends", turns, following := "misses/following"]
+    if tokenizer.hashes_characters:
+        firsts = op("Reshape", op("Slice", codes, [0], [1], [1]), [1, -1, 1])
+        characters = op("Concat", firsts, op("Slice", following, [0], [-1]), axis=0)
+        turns = op("Where", op("Less", turns, 0), _hashed(op, tokenizer, characters), turns)
     return op("Transpose", op("Squeeze", turns, [2]))
 
 

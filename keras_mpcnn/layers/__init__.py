@@ -28,7 +28,7 @@ from keras_mpcnn.layers.match_rules import MatchRules as MatchRules
 from keras_mpcnn.layers.pair_attention import PairAttention
 from keras_mpcnn.layers.per_dimension_convolution import PerDimensionConvolution
 from keras_mpcnn.layers.reject_empty_texts import RejectEmptyTexts as RejectEmptyTexts
-from keras_mpcnn.layers.shortlist_cosine import ProjectedCosine as ProjectedCosine
+from keras_mpcnn.layers.shortlist_cosine import EmbeddingCosine as EmbeddingCosine
 from keras_mpcnn.layers.shortlist_cosine import WordCosine as WordCosine
 from keras_mpcnn.layers.sparse_features import SparseFeatures
 from keras_mpcnn.layers.spelling import Spelling

@@ -48,18 +48,26 @@ class WordCosine(keras.layers.Layer):
 
 
 @serializable
-class ProjectedCosine(keras.layers.Layer):
-    """The same for a transformer: the cosine of its embeddings, after a fitted `projection`.
+class EmbeddingCosine(keras.layers.Layer):
+    """The same for a transformer: the cosine of its embeddings, after any fitted `projection`.
 
     Takes embeddings [N, d]. Gives [n, 1].
     """
 
+    def __init__(self, is_fitted: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.is_fitted = is_fitted
+
     def build(self, embeddings_shape: Shape) -> None:
-        shape = (embeddings_shape[1],) * 2
-        self.projection = self.add_weight(shape, "zeros", trainable=False, name="projection")
+        if self.is_fitted:
+            shape = (embeddings_shape[1],) * 2
+            self.projection = self.add_weight(shape, "zeros", trainable=False, name="projection")
 
     def call(self, embeddings: Tensor) -> Tensor:
-        return _cosine(embeddings @ self.projection)
+        return _cosine(embeddings @ self.projection if self.is_fitted else embeddings)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"is_fitted": self.is_fitted}
 
     def compute_output_shape(self, embeddings_shape: Shape) -> Shape:
         return (pairs_in(embeddings_shape), 1)

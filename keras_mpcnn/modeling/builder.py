@@ -10,7 +10,13 @@ from keras.layers import Activation, Concatenate, Dense, Dropout
 from keras_mpcnn import layers
 from keras_mpcnn.config import ModelConfig
 from keras_mpcnn.errors import InputError, setting
-from keras_mpcnn.store.trained import CALIBRATION, CODE_PENALTY, FITTED_VECTORS, LIKENESS, VECTORS, TrainedModel
+from keras_mpcnn.store.trained import (
+    CALIBRATION,
+    CODE_PENALTY,
+    FITTED_VECTORS,
+    VECTORS,
+    TrainedModel,
+)
 from keras_mpcnn.text.transformer import Transformer
 
 Tokens = dict[str, KerasTensor]
@@ -108,8 +114,7 @@ def _stored_logits(
         contextual = layers.ContextualTokens(name="contextual")(words, states)
         cosine = layers.AdaptedCosine(name="cosine")(text_embeddings)
         logits = _logits(config, classes, dtype, contextual, spelling, "zeros", words, cosine)
-        if is_fitted:
-            cosine = layers.ProjectedCosine(name="shortlist")(text_embeddings)
+        cosine = layers.EmbeddingCosine(is_fitted, name="shortlist")(text_embeddings)
     else:
         logits = _logits(config, classes, dtype, words, spelling, "zeros" if is_fitted else _RANDOM)
         fitted_rows = len(weights[FITTED_VECTORS]) if is_fitted else 0
@@ -120,7 +125,7 @@ def _stored_logits(
     logits = keras.layers.Identity(name="logits")(logits)
     if CALIBRATION not in weights:
         return logits
-    likeness = [cosine, spelling["totals"]] if spelling and LIKENESS in weights else []
+    likeness = [cosine, spelling["totals"]] if spelling else []
     return layers.Calibration(name="calibration")(logits, *likeness)
 
 

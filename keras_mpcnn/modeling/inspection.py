@@ -51,7 +51,9 @@ def inspect_pair(model: keras.Model, ids_a: list[int], ids_b: list[int]) -> Pair
         spelled = layers["spelling"](words)
         shares = 1 - np.asarray(spelled["missed"])[:, :, 0]
         rule = _rule(model, layers.get("rules"), spelled["totals"], ids_a == ids_b)
-        spelling = SpellingInternals([shares[0, a], shares[1, b]], rule if ids_a and ids_b else None)
+        spelling = SpellingInternals(
+            [shares[0, a], shares[1, b]], rule if ids_a and ids_b else None
+        )
     return PairInternals(np.asarray(token_cosines(words))[0, a, b], attention, windows, spelling)
 
 

@@ -11,14 +11,17 @@ import numpy as np
 import tensorflow as tf
 
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.layers.match_rules import judged_by_spelling
 from keras_mpcnn.modeling import parts
 from keras_mpcnn.modeling.builder import build_for
 from keras_mpcnn.modeling.weights import assign_weights, named_weights
 from keras_mpcnn.prepare import Examples
+from keras_mpcnn.runtime.batching import TOKENS_PER_BATCH, in_batches
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.runtime.token_states import TokenStates
 from keras_mpcnn.runtime.transformer_scorer import TransformerScorer
 from keras_mpcnn.store.trained import VECTORS, TrainedModel, Weights
+from keras_mpcnn.text.encoded import EncodedTexts
 
 IDS = tf.TensorSpec((None, None), tf.int32)
 
@@ -55,11 +58,21 @@ class KerasModel:
         """The values that the Keras model has now."""
         return {name: variable.numpy() for name, variable in named_weights(self.model).items()}
 
+    def spelling_overlaps(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
+        """[pairs, 1]: the share of their spelling that two texts share, as calibration sees it."""
+        totals = parts.spelling_totals_of(self.model)
+        run = _traced(lambda a, b: judged_by_spelling(totals([a, b]))[1], IDS, IDS)
+        lengths = np.maximum(a.lengths, b.lengths)
+        return in_batches(lambda r: run(a.padded(r), b.padded(r)), lengths, TOKENS_PER_BATCH, 1)
+
     def update(self, weights: Weights) -> None:
         """Change some weights, in the plain data and in the Keras model."""
-        before, self.trained = self.trained, replace(self.trained, weights=self.trained.weights | weights)
+        before, self.trained = (
+            self.trained,
+            replace(self.trained, weights=self.trained.weights | weights),
+        )
         layers = {n: w for n, w in self.trained.network_weights.items() if n in weights}
-        if all(values.shape == np.shape(before.weights.get(n)) for n, values in layers.items()):
+        if all(values.shape == np.shape(before.weights.get(n, 0)) for n, values in layers.items()):
             assign_weights(self.model, layers, allow_missing=True)
         else:
             self.model = self.restore(self.trained).model

@@ -72,6 +72,11 @@ def from_stacked_ids(model: keras.Model) -> keras.Model:
     return keras.Model(model.get_layer("stack").output, model.outputs[0])
 
 
+def spelling_totals_of(model: keras.Model) -> keras.Model:
+    """From `[ids_a, ids_b]` to the `totals` of `layers.Spelling`. No transformer is run."""
+    return keras.Model(model.inputs, model.get_layer("calibration").input[2])
+
+
 def token_tables(model: keras.Model) -> list[keras.Variable]:
     """The weights that have one row for each token id."""
     return model.get_layer("embedding").weights

@@ -18,8 +18,7 @@ FIXED_OPTIONS = {
     *("tokenizer", "vocab_size", "unknown_rows", "unknown_std"),
 }
 OUTPUT_LAYERS = ("output/", "coverage_output/", "cosine_output/", "shortlist_output/")
-_LAST_LAYERS = (*OUTPUT_LAYERS, "calibration/")
-_LAYERS_AFTER_COMPARISON = (*_LAST_LAYERS, "hidden/", "coverage_hidden/", "cosine/", "renorm/")
+_LAYERS_AFTER_COMPARISON = (*OUTPUT_LAYERS, "hidden/", "coverage_hidden/", "cosine/", "renorm/")
 
 
 class ContinuedModel(Origin):
@@ -72,7 +71,7 @@ class ContinuedModel(Origin):
             new_layers = _LAYERS_AFTER_COMPARISON
         elif task.labels != init.task.labels and not init.is_untrained:
             log.info("The labels are new to the model, so it gets a new last layer.")
-            new_layers = _LAST_LAYERS
+            new_layers = OUTPUT_LAYERS
         teacher = self.sources.teacher
         return TrainedModel(
             init.preset,

@@ -116,9 +116,10 @@ class NewModel(Origin):
         vocabulary = build_vocabulary(source, texts, config)
         may_change = isinstance(source, Unchosen) and config.model.spelling
         if may_change and _are_mostly_foreign(texts, vocabulary.tokenizer):
+            choice = argument("vectors", str(source))
             log.info(
-                "Most of the texts are not English, so the multilingual vectors are used, a download "
-                f"of 470 MB. To keep the English ones, pass {argument('vectors', str(source))}."
+                "Most of the texts are not English, so the multilingual vectors are used, a "
+                f"download of 470 MB. To keep the English ones, pass {choice}."
             )
             source = MULTILINGUAL_VECTORS
             vocabulary = build_vocabulary(source, texts, config)

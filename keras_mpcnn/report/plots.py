@@ -75,7 +75,7 @@ def precision_recall(scores: np.ndarray, positive: np.ndarray, threshold: float)
 
 
 def reliability(scores: np.ndarray, positive: np.ndarray) -> Plots:
-    """How often pairs with about one probability are positive, and how many pairs each point has."""
+    """How often the pairs of each probability are positive, and how many pairs each point has."""
     curve, counts = _panel("probability", "share that is positive"), _panel("probability", "pairs")
     means, shares, _ = calibration(scores, positive)
     curve.plot(means, shares, "o-", color=BLUE, markersize=4, label="model")
@@ -83,7 +83,9 @@ def reliability(scores: np.ndarray, positive: np.ndarray) -> Plots:
     curve.set(xlim=(-0.02, 1.02), ylim=(-0.03, 1.03))
     classes = [scores[positive == label] for label in (0, 1)]
     names = ["negative", "positive"]
-    counts.hist(classes, 10, (0, 1), stacked=True, color=[GREY, BLUE], label=names, rwidth=0.9)
+    counts.hist(
+        classes, 10, range=(0, 1), stacked=True, color=[GREY, BLUE], label=names, rwidth=0.9
+    )
     counts.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
     return _finished({"The reliability curve": curve, "Pairs by probability": counts})
 

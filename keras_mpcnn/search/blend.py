@@ -37,5 +37,7 @@ class Blend:
         if self == Blend():
             return scores
         odds = self.model_weight * logit(scores) + self.offset
-        odds += self.cosine_weight * (found.cosines - 0.5) + self.ngram_weight * (found.ngrams - 0.5)
+        odds += self.cosine_weight * (found.cosines - 0.5) + self.ngram_weight * (
+            found.ngrams - 0.5
+        )
         return 1 / (1 + np.exp(-odds))

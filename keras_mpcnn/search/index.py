@@ -40,7 +40,9 @@ class Index:
     @cached_property
     def can_match(self) -> np.ndarray:
         """For each row, whether it says enough to be linked to."""
-        return np.array([bool(text.strip()) for text in without_sparse_rows(self.table).texts], bool)
+        return np.array(
+            [bool(text.strip()) for text in without_sparse_rows(self.table).texts], bool
+        )
 
     @cached_property
     def ngrams(self) -> NgramIndex:

@@ -11,4 +11,6 @@ class Matching:
 
     columns: ColumnNames = field(default_factory=dict)  # of the training data, by role
     thresholds: dict[str, float] = field(default_factory=dict)  # by job, where one was fitted
-    blend: dict[str, float] | None = None  # the fields of a `Blend`, in a model from before format 3
+    blend: dict[str, float] | None = (
+        None  # the fields of a `Blend`, in a model from before format 3
+    )

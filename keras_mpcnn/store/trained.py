@@ -21,9 +21,9 @@ Weights = dict[str, np.ndarray]
 VECTORS, RARITY = "embedding/vectors", "embedding/rarity"
 PRETRAINED = ("embedding/", "transformer")  # how the names of the weights from a source start
 SPELLING, CODE_PENALTY = "spelling/table", "rules/code_penalty"
-CALIBRATION, LIKENESS = "calibration/line", "calibration/likeness"
+CALIBRATION = "calibration/kernel"
 AFTER_LOGITS = ("calibration/", "rules/")  # the layers that no epoch trains
-# What was fitted for search: some tokens' own vectors, or a projection of a transformer's embedding.
+# Fitted for search: some tokens' own vectors, or a projection of a transformer's embedding.
 SHORTLIST = "shortlist/"
 FITTED_ROWS, FITTED_VECTORS, PROJECTION = (SHORTLIST + n for n in ("rows", "vectors", "projection"))
 JOBS = ("predict", "link", "dedupe")

@@ -89,7 +89,7 @@ def best_cut(
 
 
 def calibration(scores: np.ndarray, positive: np.ndarray, bins: int = 10) -> tuple[np.ndarray, ...]:
-    """For each equal range of probability that has any: its mean, its share of positives, its size."""
+    """For each range of probability that has pairs: its mean, share of positives and size."""
     bin_of = np.minimum(scores * bins, bins - 1).astype(np.int64)
     sizes = np.bincount(bin_of)
     means, shares = (np.bincount(bin_of, own)[sizes > 0] for own in (scores, positive))

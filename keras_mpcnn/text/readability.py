@@ -17,8 +17,8 @@ MULTILINGUAL_VECTORS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 # English vocabularies hold the letters of many scripts, and up to 250 Han characters, but no words.
 _PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_KNOWN_SCRIPT = 500, 0.05
 _ENOUGH_CHARACTERS = 500  # to judge a text by
-# An English vocabulary cuts an English word once in 50 letters or more, and those of other languages
-# once in 5 to 8. A text's strangeness is its cuts and its stop words at these values, less its letters.
+# An English vocabulary seldom cuts an English word, and cuts those of other languages once in 5 to
+# 8 letters. A text's strangeness is its cuts and its stop words at these values, less its letters.
 _A_CUT, _A_STOP_WORD = 12, -36
 STRANGE_PAIR = 8  # what two texts' strangeness must exceed, so that one rare word is not enough
 

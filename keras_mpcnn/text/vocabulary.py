@@ -28,7 +28,9 @@ from keras_mpcnn.text.vector_files import read_vector_file
 
 GLOVE_URL = "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip"
 RANDOM_DIMENSIONS = 300
-_ASCII_PIECES = {mark + c for mark in ("", CONTINUES) for c in string.ascii_lowercase + string.digits}
+_ASCII_PIECES = {
+    mark + c for mark in ("", CONTINUES) for c in string.ascii_lowercase + string.digits
+}
 _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?(@[\w.-]+)?")
 _FILE_SUFFIXES = (".txt", ".vec", ".bin", ".zip", ".gz")
 _OFFLINE = (

@@ -1,4 +1,4 @@
-"""What follows the last epoch: the probabilities' scale, the thresholds, the baseline, the metrics."""
+"""What follows the last epoch: the calibration, the thresholds, the baseline and the metrics."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,10 +23,7 @@ from keras_mpcnn.tasks.thresholds import precision_curve
 from keras_mpcnn.training.cluster_fitting import fit_to_clusters
 from keras_mpcnn.training.cross_validation import held_out_predictions
 from keras_mpcnn.training.job_thresholds import fit_job_thresholds
-from keras_mpcnn.training.probability_scaling import (
-    fit_scaling,
-    scaled_probabilities,
-)
+from keras_mpcnn.training.probability_fitting import fit_calibration
 
 
 def finish(model: KerasModel, prepared: Prepared) -> KerasModel:
@@ -57,12 +54,11 @@ def calibrate(model: KerasModel, prepared: Prepared) -> None:
     if model.trained.is_untrained:
         return
     held_out, probabilities = held_out_predictions(model, prepared)
-    earlier = model.trained.weights.get(CALIBRATION)
-    if earlier is not None and np.ptp(held_out.targets[:, 1]):
-        slope, shift = fit_scaling(probabilities, held_out.targets)
-        model.update({CALIBRATION: (earlier * slope + [0, shift]).astype(np.float32)})
+    if CALIBRATION in model.trained.weights and np.ptp(held_out.targets[:, 1]):
+        kernel, calibrated = fit_calibration(model, held_out, probabilities)
+        model.update({CALIBRATION: kernel})
         if model.out_of_fold:
-            model.out_of_fold = held_out, scaled_probabilities(probabilities, slope, shift)
+            model.out_of_fold = held_out, calibrated
         _, probabilities = held_out_predictions(model, prepared)
     task = task.with_fitted_threshold(probabilities, held_out.pairs)
     cosines = model.scorer.baseline_embedder.cosines(held_out.a, held_out.b)
@@ -104,9 +100,7 @@ def _evaluate_folds(model: KerasModel, examples: Examples, probabilities: np.nda
     return evaluate(task, examples.pairs, probabilities, baseline)
 
 
-def _as_metrics(
-    results: Mapping[str, Mapping[str, Any]], prepared: Prepared
-) -> dict[str, Any]:
+def _as_metrics(results: Mapping[str, Mapping[str, Any]], prepared: Prepared) -> dict[str, Any]:
     train = prepared.train.pairs
 
     def by_split(part: str) -> dict[str, Any]:

@@ -20,9 +20,10 @@ def hard_negatives(
 ) -> Examples:
     """Up to `each` for every first text that has a match. They keep that text's group."""
     pairs, known, random = examples.pairs, KnownMatches(examples), np.random.default_rng(0)
-    firsts = {pairs.text_a[row]: row for row in np.flatnonzero(examples.targets[:, -1] > 0.5)}
+    matches = np.flatnonzero(examples.targets[:, -1] > 0.5).tolist()
+    firsts = {pairs.text_a[row]: row for row in matches}
     seconds = {text: row for row, text in enumerate(pairs.text_b) if text.strip()}
-    if not (seconds and _labels_name_all_matches(pairs, known)):
+    if not (firsts and seconds and _labels_name_all_matches(pairs, known)):
         return examples.take(np.arange(0))
     rows_a, rows_b = (
         random.permutation([*rows.values()])[:most]

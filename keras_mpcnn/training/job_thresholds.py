@@ -46,7 +46,7 @@ def fit_job_thresholds(
 
 
 def _link_cut(found: _Candidates) -> float:
-    """By F1. Each query also stands for a row with no match, which gets its best wrong candidate."""
+    """By F1. A query also stands for a row with no match, which gets its best wrong candidate."""
     queries = np.arange(len(found.scores))
     best = found.scores.argmax(axis=1)
     best_wrong = np.where(found.is_right, -np.inf, found.scores).max(axis=1)

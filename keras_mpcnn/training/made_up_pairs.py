@@ -24,13 +24,13 @@ Words = list[str]
 
 
 def made_up_pairs(examples: Examples, tokenizer: Tokenizer, count: int) -> Examples:
-    """About `count` pairs made from these texts. Matches get the last class, and others the first."""
+    """About `count` pairs from these texts. A match has the last class, and others the first."""
     maker, rows = _Maker(examples.pairs, tokenizer), []
     for make, is_match in islice(cycle(maker.kinds()), count):
         a, b = map(" ".join, make())
         if a and b and a.casefold() != b.casefold():
             rows.append((a, b, is_match) if maker.draw.random() < 0.5 else (b, a, is_match))
-    text_a, text_b, matches = ([row[place] for row in rows] for place in range(3))
+    text_a, text_b, matches = zip(*rows, strict=True)
     targets = np.eye(examples.targets.shape[1], dtype=np.float32)[-np.array(matches, np.int64)]
     return Examples.of(Pairs(text_a, text_b), targets, tokenizer)
 
@@ -59,7 +59,13 @@ class _Maker:
             (lambda: (self._text(), self._text()), False),
             (self._sharing_one_word, False),
             (lambda: self._with_near_copy(self._in_an_unknown_language()[0]), True),
-            (lambda: (self._on_another_topic(self._text()), self._on_another_topic(self._text())), False),
+            (
+                lambda: (
+                    self._on_another_topic(self._text()),
+                    self._on_another_topic(self._text()),
+                ),
+                False,
+            ),
         ]
 
     def _text(self) -> Words:

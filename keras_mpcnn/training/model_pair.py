@@ -44,15 +44,19 @@ class ModelPair:
             self.trainer = build_trainer(self.prepared)
 
     def with_more_pairs(self, train: Examples, *held_out: Pairs) -> Examples:
-        """Labelled pairs, then hard negatives and made-up pairs. None of those is a held-out one."""
+        """Labelled pairs, then hard negatives and made-up pairs. None is a held-out pair."""
         start, options, more = self.prepared.start, self.prepared.config.training, train
-        if not ((options.hard_negatives or options.made_up_pairs) and rewards_likeness(start, train)):
+        if not (
+            (options.hard_negatives or options.made_up_pairs) and rewards_likeness(start, train)
+        ):
             return train
         if options.hard_negatives and isinstance(start.task, Binary):
             splits = filter(None, [*held_out, self.prepared.test])
             excluded = {key for pairs in splits for key in pair_keys(pairs.text_a, pairs.text_b)}
             embedder = self.kept.scorer.shortlist_embedder
-            more = more.followed_by(hard_negatives(train, embedder, options.hard_negatives, excluded))
+            more = more.followed_by(
+                hard_negatives(train, embedder, options.hard_negatives, excluded)
+            )
         if options.made_up_pairs and not isinstance(start.task, Ranking):
             count = np.clip(options.made_up_pairs * len(train.pairs), *_MADE_UP_PAIRS)
             ungrouped = replace(more, pairs=replace(more.pairs, groups=None))

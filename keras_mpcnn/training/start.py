@@ -5,23 +5,31 @@ from dataclasses import replace
 
 import numpy as np
 
+from keras_mpcnn._utils.arrays import floats
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.data.cells import folded, quoted
 from keras_mpcnn.prepare import Examples, Prepared
 from keras_mpcnn.runtime.transformer_scorer import unfitted_embedder
-from keras_mpcnn.store.trained import CALIBRATION, CODE_PENALTY, LIKENESS, SPELLING, TrainedModel, Weights
+from keras_mpcnn.store.trained import (
+    AFTER_LOGITS,
+    CALIBRATION,
+    CODE_PENALTY,
+    SPELLING,
+    TrainedModel,
+    Weights,
+)
 from keras_mpcnn.tasks import Binary, Ranking, Similarity
 from keras_mpcnn.tasks.thresholds import match_threshold
-from keras_mpcnn.text.spelling import spelling_table
 from keras_mpcnn.text.readability import STRANGE_PAIR
+from keras_mpcnn.text.spelling import spelling_table
 from keras_mpcnn.training.cluster_fitting import fit_to_clusters
 from keras_mpcnn.training.shortlist_fitting import fit_shortlist
 
 _ENOUGH_PAIRS = 20_000
 _LEARNABLE_SHARE = 0.2  # of the training tokens. With that many, an unknown script gets learned
 _AGAINST_LIKENESS = -0.2  # a correlation that chance seldom gives, even among 100 labels
-_PENALTY, _LIKENESS = 15.0, 16.0  # in log-odds
+_PENALTY = 15.0  # in log-odds
 _SELDOM = 0.01  # of the training pairs
 # Matches with other codes are no slips of the labeller if they are this share of all matches, or
 # of those that have codes on both sides.
@@ -33,18 +41,14 @@ def completed(prepared: Prepared) -> Prepared:
     start, train = prepared.start, prepared.train
     count = len(train.pairs)
     sample = train.take(np.arange(0, count, 1 + count // _ENOUGH_PAIRS))
-    weights = {name: w for name, w in start.weights.items() if name != CODE_PENALTY}
+    weights = {name: w for name, w in start.weights.items() if not name.startswith(AFTER_LOGITS)}
     if start.config.model.spelling:
         weights[SPELLING] = weights[SPELLING] if SPELLING in weights else _spellings(start, sample)
     if not start.is_untrained:
-        has_rules = start.config.model.spelling and rewards_likeness(start, sample)
-        if has_rules:
+        if start.config.model.spelling and rewards_likeness(start, sample):
             weights[CODE_PENALTY] = _code_penalty(prepared, sample)
         if isinstance(start.task, Binary) and start.config.training.calibrate:
-            weights.setdefault(CALIBRATION, np.float32([1, 0]))
-            # An earlier model goes on in its own order, and answers aren't like their questions.
-            if has_rules and "hidden/kernel" not in weights and start.task.kind == "binary":
-                weights[LIKENESS] = np.float32([_LIKENESS])
+            weights[CALIBRATION] = floats([1, 0, 0])  # it changes nothing until training is over
         weights |= _fitted_for_search(prepared)
     return replace(prepared, start=replace(start, weights=weights))
 
@@ -83,7 +87,9 @@ def _code_penalty(prepared: Prepared, train: Examples) -> np.ndarray:
     was_off = earlier is not None and not earlier.any()
     if isinstance(task, Ranking) or was_off or _may_differ_in_codes(matches):
         return np.zeros(len(grades), np.float32)
-    log.info("Texts that differ in a number or a code won't match, as the labels don't say they do.")
+    log.info(
+        "Texts that differ in a number or a code won't match, as the labels don't say they do."
+    )
     # Such texts may still be similar, so a grade at the threshold only yields to the one below.
     at_threshold = isinstance(task, Similarity) * np.isclose(grades, threshold)
     return np.where(at_threshold, 1, _PENALTY * (grades > threshold)).astype(np.float32)

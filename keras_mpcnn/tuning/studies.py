@@ -138,7 +138,12 @@ def _plan(study: Study, sources: Sources, defaults: Options) -> list[_PlannedRun
         for variant in study.variants:
             options = {**defaults, **study.options_of(variant, configuration)}
             config = configure(variant.preset, options)
-            key = (config.data, config.model.max_tokens, config.model.context_layers, config.model.spelling)
+            key = (
+                config.data,
+                config.model.max_tokens,
+                config.model.context_layers,
+                config.model.spelling,
+            )
             if key not in prepared_for:
                 shared = prepare(sources, Settings(variant.preset, study.vectors, options))
                 prepared_for[key] = shared, fingerprint(shared, with_test=True)

@@ -1,0 +1,46 @@
+"""Fitting `layers.Calibration` to held-out pairs, so that a probability means what it says."""
+
+import numpy as np
+
+from keras_mpcnn.layers.calibration import likeness
+from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.prepare import Examples
+from keras_mpcnn.store.trained import CODE_PENALTY
+from keras_mpcnn.tasks.metrics import logit
+
+# A normal prior on the slope, the shift and the gain. It decides what the pairs don't show, such as
+# the gain where few of them are very alike.
+_PRIOR, _PRIOR_SPREADS = np.array([1.0, 0.0, 12.0]), np.array([0.5, 1.0, 2.0])
+_LEAST_SLOPE = 0.1  # the network's order stays
+_SURE = 9.0  # in log-odds. Beyond this a rule may have set the probability, so it says no more
+
+
+def fit_calibration(
+    model: KerasModel, held_out: Examples, probabilities: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The layer's kernel, and what it turns these uncalibrated probabilities into."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    odds, signs = logit(probabilities[:, 1]), 2 * held_out.targets[:, 1] - 1
+    # An answer need not be like its question, nor a contradiction like what it contradicts.
+    has_gain = CODE_PENALTY in model.trained.weights and model.trained.task.kind == "binary"
+    alike = _likeness(model, held_out, odds) if has_gain else np.zeros_like(odds)
+    features = np.column_stack([odds, np.ones_like(odds), alike])
+    bounded = features.clip(-_SURE, _SURE)
+
+    def loss(kernel: np.ndarray) -> float:
+        prior = np.sum(((kernel - _PRIOR) / _PRIOR_SPREADS) ** 2) / 2
+        return float(np.logaddexp(0, -signs * (bounded @ kernel)).sum() + prior)
+
+    bounds = [(_LEAST_SLOPE, None), (None, None), (0, None if has_gain else 0)]
+    kernel = minimize(loss, _PRIOR * [1, 1, has_gain], bounds=bounds).x
+    # A copy and an empty text have their score for certain.
+    positive = np.where(probabilities.all(axis=1), expit(features @ kernel), probabilities[:, 1])
+    return kernel.astype(np.float32), np.column_stack([1 - positive, positive]).astype(np.float32)
+
+
+def _likeness(model: KerasModel, pairs: Examples, odds: np.ndarray) -> np.ndarray:
+    cosines = model.scorer.shortlist_embedder.cosines(pairs.a, pairs.b)
+    overlaps = model.spelling_overlaps(pairs.a, pairs.b).ravel()
+    return np.asarray(likeness(odds.astype(np.float32), cosines.astype(np.float32), overlaps))
