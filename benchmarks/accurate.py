@@ -1,4 +1,4 @@
-"""The accurate model with no options, on eight test sets, beside the untuned transformer.
+"""The accurate model with no options, on nine test sets, beside the untuned transformer.
 
 A set's runs share one cache of the transformer's states. Otherwise they are as `Matcher.fit`.
 """
@@ -20,7 +20,8 @@ from keras_mpcnn.fitted import FittedModel
 from keras_mpcnn.prepare import Settings, Sources, prepare
 from keras_mpcnn.runtime.token_states import TokenStates
 
-SETS = ("sick", "stsb", "wikiqa", "trecqa", "semrel", "medical", "demo", "walmart-amazon")
+CATALOGUES = ("walmart-amazon", "amazon-google")
+SETS = ("sick", "stsb", "wikiqa", "trecqa", "semrel", "medical", "demo", *CATALOGUES)
 FEW = 300
 # Each is a variant, a seed and its sets. An interrupted benchmark has then seen every set once.
 ROUNDS = [
@@ -101,7 +102,7 @@ def main() -> None:
 
     rows = [["variant", "set", "metric", "test, mean", "by seed", "baseline", "calibration error"]]
     for (variant, name), runs in results.items():
-        metric = "f1" if name == "walmart-amazon" else next(iter(runs[0]["test"]))
+        metric = "f1" if name in CATALOGUES else next(iter(runs[0]["test"]))
         figures = [run["test"][metric] for run in runs]
         baseline = statistics.mean(run["baseline"]["test"][metric] for run in runs)
         by_seed = " ".join(f"{figure:.4f}" for figure in figures)

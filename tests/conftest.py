@@ -92,6 +92,12 @@ def ranking(tmp_path_factory, vectors):
 
 
 @pytest.fixture(scope="session")
+def duplicates(tmp_path_factory, vectors):
+    train, dev = (class_pairs(n, ["no", "yes"], seed) for seed, n in enumerate((400, 200)))
+    return trained(tmp_path_factory, vectors, train, dev)
+
+
+@pytest.fixture(scope="session")
 def multiclass(tmp_path_factory, vectors):
     names = ["apart", "near", "same"]
     return trained(tmp_path_factory, vectors, class_pairs(400, names), class_pairs(80, names, 1))

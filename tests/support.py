@@ -129,13 +129,14 @@ def stopped(arguments, after, how):
         return process.stderr.read(), process.wait()
 
 
-def untrained(preset, options, tokenizer, task):
+def untrained(preset, options, tokenizer, task, more_weights=None):
     """A small Keras model with random weights, traits too, for what needs no training."""
     import keras
 
     from keras_mpcnn.modeling.keras_model import KerasModel
     from keras_mpcnn.presets import configure
-    from keras_mpcnn.store.trained import TrainedModel
+    from keras_mpcnn.store.trained import SPELLING, TrainedModel
+    from keras_mpcnn.text.spelling import spelling_table
     from keras_mpcnn.text.traits import token_traits
 
     keras.utils.set_random_seed(0)
@@ -144,6 +145,12 @@ def untrained(preset, options, tokenizer, task):
     tables = token_traits(tokenizer, draw.integers(0, 50, tokenizer.size), pairs=50)
     tables["vectors"] = draw.normal(size=(tokenizer.size, 8)).astype("float32")
     weights = {f"embedding/{name}": table for name, table in tables.items()}
+    if config.model.spelling:
+        is_unknown = np.arange(tokenizer.size) >= tokenizer.first_unknown
+        strangeness = draw.integers(-4, 4, tokenizer.size) * (np.arange(tokenizer.size) > 0)
+        spellings = tokenizer.spellings(), tokenizer.alphabet, is_unknown, strangeness
+        weights[SPELLING] = spelling_table(*spellings)
+    weights |= more_weights or {}
     return KerasModel.start(TrainedModel(preset, "random", config, task, tokenizer, weights))
 
 

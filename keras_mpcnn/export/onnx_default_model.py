@@ -52,12 +52,13 @@ def is_default_architecture(trained: TrainedModel) -> bool:
 def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
     op, config, task = GraphBuilder("mpcnn"), trained.config.model, trained.task
     pooled = len(config.widths) * config.filters
-    sizes = [pooled, pooled, 2 * SUMS, 3, 1]
+    sizes = [2 * pooled, 2 * SUMS, 3, 1]
     features = in_buckets(op, "ids", _TokenStage(op, trained), sum(sizes))
-    views_a, views_b, sums, cosines, shortlist_cosine = op.split(features, sizes, axis=1)
+    views, sums, cosines, shortlist_cosine = op.split(features, sizes, axis=1)
 
     shape = [-1, len(config.widths), config.filters]
-    a, b = (op(config.activation.title(), op("Reshape", v, shape)) for v in (views_a, views_b))
+    views = op("Reshape", op(config.activation.title(), views), [-1, 2 * shape[1], shape[2]])
+    a, b = op.split(views, 2, axis=1)
     found = summaries(op, sums, cosines, config.symmetric)
     comparisons = [*_horizontal(op, a, b), _vertical(op, a, b, shape[1], config.symmetric)]
     logits = _logits(op, trained, comparisons, found.coverage)
@@ -228,20 +229,16 @@ def _bins(op: GraphBuilder, terms: str) -> str:
 
 def _horizontal(op: GraphBuilder, a: str, b: str) -> list[str]:
     """As `layers.HorizontalComparison`, on views [n, widths, filters]."""
-
-    def dot(x: str, y: str) -> str:
-        return op("ReduceSum", op("Mul", x, y), [1], keepdims=0)
-
-    norms = op("Sqrt", op("Add", op("Mul", dot(a, a), dot(b, b)), np.float32(1e-16)))
-    difference = op("Sub", a, b)
-    return [op("Div", dot(a, b), norms), op("Sqrt", dot(difference, difference))]
+    units = (op("LpNormalization", views, axis=1) for views in (a, b))
+    cosines = op("ReduceSum", op("Mul", *units), [1], keepdims=0)
+    return [cosines, op("ReduceL2", op("Sub", a, b), [1], keepdims=0)]
 
 
 def _vertical(op: GraphBuilder, a: str, b: str, widths: int, symmetric: bool) -> str:
     """As `layers.VerticalComparison` of all widths."""
     cosines = op("MatMul", op("LpNormalization", a), _turned(op, op("LpNormalization", b)))
     difference = op("Sub", op("Unsqueeze", a, [2]), op("Unsqueeze", b, [1]))
-    distances = op("Sqrt", _sum(op, op("Mul", difference, difference), 3))
+    distances = op("ReduceL2", difference, [3])
     features = op("Concat", op("Unsqueeze", cosines, [3]), distances, op("Abs", difference), axis=3)
     if symmetric:
         (i, j), rows = np.triu_indices(widths), np.eye(widths**2, dtype=np.float32)

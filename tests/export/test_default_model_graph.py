@@ -7,37 +7,54 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from keras_mpcnn._utils.arrays import floats
 from keras_mpcnn.export.onnx_default_model import is_default_architecture
 from keras_mpcnn.export.onnx_file import build_onnx
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.runtime.sessions import open_session
-from keras_mpcnn.tasks import Binary, Multiclass, Similarity
+from keras_mpcnn.store.trained import CALIBRATION, CODE_PENALTY, fitted_word_vectors
+from keras_mpcnn.tasks import Binary, Multiclass, Ranking, Similarity
 from tests.support import WORDS, untrained
 
-texts = st.lists(st.sampled_from([*WORDS[:12], "playing", "4821", "汉"]), max_size=30).map(" ".join)
-batches = st.integers(1, 70).flatmap(
-    lambda size: st.lists(st.tuples(texts, texts), min_size=size, max_size=size)
+words = st.sampled_from(
+    [*WORDS[:12], "playing", "4821", "482", "a-4", "n2b", "-", ", .", "汉", "这是"]
 )
+texts = st.lists(words, max_size=30).map(" ".join)
+pairs = st.tuples(texts, texts) | texts.map(lambda text: (text, text))
+batches = st.integers(1, 70).flatmap(lambda size: st.lists(pairs, min_size=size, max_size=size))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("options", "task"),
+    ("options", "task", "more"),
     [
-        ({}, Similarity((0, 50, 100))),
-        ({"widths": (4, 2), "activation": "relu"}, Multiclass(("x", "y", "z"))),
-        ({"widths": (1,), "train_vectors": True}, Binary((0, 1))),
+        ({}, Similarity((0, 50, 100)), {CODE_PENALTY: [0, 1, 15]}),
+        ({"widths": (4, 2), "activation": "relu"}, Multiclass(("x", "y", "z")), {}),
+        (
+            {"widths": (1,), "train_vectors": True},
+            Binary((0, 1)),
+            {CODE_PENALTY: [0, 2], CALIBRATION: [0.5, 1, 9]},
+        ),
+        ({}, Ranking((0, 1)), {CODE_PENALTY: [0, 0], CALIBRATION: [2, -1, 0]}),
     ],
-    ids=["similarity", "classes", "binary"],
+    ids=["similarity", "classes", "binary", "ranking with fitted vectors"],
 )
-def test_it_scores_as_keras_does_in_batches_of_any_size(options, task, tokenizer):
-    start, draw = untrained("default", options, tokenizer, task), np.random.default_rng(0)
+def test_it_scores_as_keras_does_in_batches_of_any_size(options, task, more, tokenizer):
+    draw, more = np.random.default_rng(0), {name: floats(values) for name, values in more.items()}
+    if isinstance(task, Ranking):
+        more |= fitted_word_vectors(
+            np.arange(3, 9), floats(draw.normal(size=(6, 8))), tokenizer.size
+        )
+    start = untrained("default", options, replace(tokenizer, hashes_characters=True), task, more)
     # Biases and coverage's last layer start as zeros, which would hide a fault.
     weights = {
         name: values if values.any() else draw.normal(0, 0.3, values.shape).astype("float32")
         for name, values in start.weights().items()
     }
-    model = KerasModel.restore(replace(start.trained, weights=weights, empty_matches_nothing=True))
+    rejects_empty = task.score_weights is not None
+    model = KerasModel.restore(
+        replace(start.trained, weights=weights | more, empty_matches_nothing=rejects_empty)
+    )
     assert is_default_architecture(model.trained)
     session = open_session(build_onnx(model, takes_text=True).SerializeToString())
 
@@ -54,7 +71,14 @@ def test_it_scores_as_keras_does_in_batches_of_any_size(options, task, tokenizer
 
 
 @pytest.mark.parametrize(
-    "options", [{"wide": False}, {"filters": 0}, {"attention": "basic"}, {"coverage": False}]
+    "options",
+    [
+        {"wide": False},
+        {"filters": 0},
+        {"attention": "basic"},
+        {"coverage": False},
+        {"spelling": False},
+    ],
 )
 def test_any_other_architecture_is_left_to_the_converter(options, similarity):
     trained = similarity.matcher._fitted.trained

@@ -34,6 +34,17 @@ def test_a_model_opens_whole_with_the_same_scores(version):
     assert matcher.evaluate(expected["dev"])["metrics"] == pytest.approx(matcher.metrics["dev"])
 
 
+@pytest.mark.parametrize("name", ["model-1", "model-2", "ranker-2"])
+def test_a_stored_blend_stays_in_force(name, tmp_path):
+    """searches.json has what the release 5b461b3 found with each, also after saving it anew."""
+    expected = json.loads((HERE / "searches.json").read_bytes())
+    Matcher.load(HERE / name).save(tmp_path / "again")
+    for folder in (HERE / name, tmp_path / "again"):
+        hits = Matcher.load(folder).search(expected["query"], expected["corpus"], top_k=None)
+        scores = {hit["corpus_id"]: hit["score"] for hit in hits}
+        assert [scores[row] for row in sorted(scores)] == pytest.approx(expected[name], abs=1e-4)
+
+
 def test_the_format_that_models_are_saved_in_has_a_sample(similarity):
     version = json.loads((similarity.folder / "config.json").read_bytes())["format_version"]
     assert (HERE / f"model-{version}").is_dir()

@@ -17,6 +17,7 @@ from keras_mpcnn.layers import (
     PairAttention,
     PerDimensionConvolution,
     SparseFeatures,
+    Spelling,
     StackTexts,
     TokenEmbedding,
     VerticalComparison,
@@ -32,6 +33,7 @@ CASES = [
     (StackTexts, {}, "ids_a ids_b", (8, 5)),
     (TokenEmbedding, {"vocabulary_size": 10, "dimensions": 6}, "ids", (8, 5, 6)),
     (MatchChannels, {}, "tokens", (8, 5, 4)),
+    (Spelling, {"vocabulary_size": 10}, "tokens", (8, 5, 5)),
     (PairAttention, {"kind": "basic"}, "tokens", (8, 5, 6)),
     (PairAttention, {"kind": "idf"}, "tokens", (8, 5, 6)),
     (PairAttention, {"kind": "abcnn", "max_tokens": 7}, "tokens", (8, 5, 6)),
@@ -70,10 +72,14 @@ def model_around(case, dtype="float32"):
     output = kind(**arguments, dtype=dtype, name="tested")(*map(given.get, takes.split()))
     if kind is TokenEmbedding:
         output = ops.take(output["vectors"], output["slots"], axis=0)
-    model = keras.Model(inputs, output)
+    model = keras.Model(inputs, output["channels"] if kind is Spelling else output)
     for weight in model.weights:
         weight.assign(
             np.random.uniform(0.1, 1, weight.shape) * np.random.choice([-1, 1], weight.shape)
+        )
+    if kind is Spelling:
+        model.get_layer("tested").adapt(
+            ["", "nv", "##3", "##2l400", "-", "nv32", "a", "tv", "4", "l4"]
         )
     return model
 

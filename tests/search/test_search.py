@@ -131,11 +131,13 @@ def test_a_saved_model_searches_as_it_did(ranking):
     )
 
 
-def test_a_blend_with_ngrams_finds_a_spelling_that_the_vectors_miss(ranking, tmp_path, capsys):
+def test_the_shortlist_finds_a_spelling_and_an_index_knows_a_stored_blend(
+    ranking, tmp_path, capsys
+):
     corpus, query = [*CORPUS, "αβγδεζηθ"], "αβγδεζηι"
     blend = {"model_weight": 0.5, "cosine_weight": 1.0, "ngram_weight": 20.0, "offset": 1.0}
     plain, blended = with_matching(ranking.folder), with_matching(ranking.folder, blend=blend)
-    assert len(CORPUS) not in [hit["corpus_id"] for hit in plain.search(query, corpus)]
+    assert plain.search(query, corpus)[0]["corpus_id"] == len(CORPUS)
     plain.index(corpus, tmp_path / "index")
     index = blended.index(corpus, tmp_path / "index")
     assert "of another model" in capsys.readouterr().err

@@ -77,13 +77,15 @@ def test_every_character_folds_as_its_other_cases_and_fits_the_graphs():
 
 
 def test_a_saved_tokenizer_is_the_same(tokenizer):
-    assert Tokenizer.from_json(tokenizer.to_json()) == tokenizer
+    for each in (tokenizer, replace(tokenizer, hashes_characters=True)):
+        assert Tokenizer.from_json(each.to_json()) == each
 
 
-@pytest.fixture(scope="module", params=["pieces", "whole words"])
+@pytest.fixture(scope="module", params=["pieces", "whole words", "hashed characters"])
 def three_forms(request, tokenizer):
     if request.param == "whole words":
         tokenizer = replace(tokenizer, pieces=WORDS)
+    tokenizer = replace(tokenizer, hashes_characters=request.param == "hashed characters")
     opsets = [
         helper.make_opsetid(*pair) for pair in [("", 18), ("ai.onnx.ml", 2), ("com.microsoft", 1)]
     ]
