@@ -38,7 +38,7 @@ _LITE_SIMILARITY = {"learning_rate": 8.6e-4, "l2": 2.7e-4}
 
 _DEFAULT = _LITE | {
     "wide": True,
-    "filters": 128,
+    "filters": 96,
     "infinite_width": "none",
     "match_channels": True,
     "spelling": True,
@@ -72,7 +72,12 @@ _DEFAULT_BY_TASK: dict[str, Options] = {
 # One epoch of few pairs has too few steps to tell that training has peaked.
 _FEW_LABELS = {"batch_size": 32, "patience": 4}
 
-_ACCURATE = _DEFAULT | {"context_layers": "all", "vertical_widths": "equal", "group_size": 20}
+_ACCURATE = _DEFAULT | {
+    "context_layers": "all",
+    "filters": 128,
+    "vertical_widths": "equal",
+    "group_size": 20,
+}
 
 PRESETS = {
     "default": Preset(_DEFAULT, _DEFAULT_BY_TASK, _FEW_LABELS),

@@ -46,7 +46,8 @@ def is_default_architecture(trained: TrainedModel) -> bool:
     """Whether `default_model_graph` computes this model."""
     config, default = trained.config.model, configure("default", {}).model
     free = {name: getattr(config, name) for name in _FREE_OPTIONS}
-    return config == replace(default, filters=config.filters or 1, **free)
+    is_alike = config == replace(default, filters=config.filters or 1, **free)
+    return is_alike and trained.empty_matches_nothing
 
 
 def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:

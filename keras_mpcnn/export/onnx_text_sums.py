@@ -88,7 +88,7 @@ def _line_of_overlap(
 
 
 def probabilities(op: GraphBuilder, trained: TrainedModel, logits: str, found: Summaries) -> str:
-    """The softmax, `layers.MatchRules` and `layers.RejectEmptyTexts`, where the model has those."""
+    """The softmax, any `layers.MatchRules`, and `layers.RejectEmptyTexts`."""
     # From the tests to: either text is unknown, either is empty, each lacks a code, one is longer.
     verdicts = np.zeros((11, 4), np.float32)
     verdicts[0:3, 0] = verdicts[3:5, 1] = verdicts[5:7, 2] = verdicts[7:9, 3] = 1
@@ -110,7 +110,7 @@ def probabilities(op: GraphBuilder, trained: TrainedModel, logits: str, found: S
         result = op("Gemm", op("Softmax", logits), kept, worst * SHORT_OF_A_COPY)
         distance = op("ReduceL1", op("Sub", *op.split("ids", 2)), [1])
         result = op("Where", op("Cast", distance, to=TensorProto.BOOL), result, best)
-    return op("Where", is_empty, worst, result) if trained.empty_matches_nothing else result
+    return op("Where", is_empty, worst, result)
 
 
 def _tests() -> list[np.ndarray]:

@@ -15,7 +15,7 @@ from keras_mpcnn.presets import FEW_LABELS
 from keras_mpcnn.tasks import Multiclass
 from keras_mpcnn.tasks.metrics import Metrics
 from keras_mpcnn.training.model_pair import ModelPair
-from keras_mpcnn.training.warm_start import has_output_layers
+from keras_mpcnn.training.warm_start import has_a_good_start
 
 SMALL_DEV = 200  # pairs. Their accuracy has a standard error of 3 points
 _MAX_EPOCHS = 10
@@ -55,7 +55,7 @@ def cross_validate(models: ModelPair) -> CrossValidation | None:
     for rows in progress(folds, desc="Cross-validating", unit=" folds"):
         by_epoch[1:, rows] = _held_out_by_epoch(models, examples, rows, epochs)
 
-    main, first = prepared.task.main_metric, 0 if has_output_layers(prepared) else 1
+    main, first = prepared.task.main_metric, 0 if has_a_good_start(prepared) else 1
     sound = [epoch for epoch in range(first, 1 + epochs) if np.isfinite(by_epoch[epoch]).all()]
     metrics = {epoch: models.measure(by_epoch[epoch], examples) for epoch in sound}
     if not (sound := [epoch for epoch in sound if np.isfinite(metrics[epoch][main])]):
@@ -73,7 +73,7 @@ def cross_validate(models: ModelPair) -> CrossValidation | None:
 def _is_needed(prepared: Prepared) -> bool:
     is_small = len(prepared.dev.pairs) < SMALL_DEV and len(prepared.train.pairs) < FEW_LABELS
     # A wrong choice costs most where there is a good start to lose, or a threshold to fit.
-    matters = has_output_layers(prepared) or prepared.task.kind == "binary"
+    matters = has_a_good_start(prepared) or prepared.task.kind == "binary"
     is_cheap = not (prepared.distillation or prepared.config.model.train_vectors)
     return prepared.config.training.folds > 1 and is_small and matters and is_cheap
 

@@ -22,7 +22,7 @@ from keras_mpcnn.training.devices import set_up_device
 from keras_mpcnn.training.model_pair import ModelPair
 from keras_mpcnn.training.start import completed
 from keras_mpcnn.training.state import TrainingState
-from keras_mpcnn.training.warm_start import has_output_layers
+from keras_mpcnn.training.warm_start import has_a_good_start
 
 
 class DivergedError(InputError):
@@ -54,7 +54,7 @@ def train(
 
     validation = Validation(models, state, checkpoint if is_chief() else None)
     if not state.epochs:
-        if has_output_layers(models.prepared):
+        if has_a_good_start(models.prepared):
             validation.measure_start()
         if prepared.distillation:
             _distill(models, prepared.distillation)

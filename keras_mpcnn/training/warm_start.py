@@ -27,7 +27,7 @@ def warm_start(model: KerasModel, prepared: Prepared) -> Prepared:
     start, init, weights = prepared.start, prepared.init, prepared.start.weights
     has_new_cosine = start.has_fitted_cosine and "shortlist_output/kernel" not in weights
     keeps_earlier_head = "hidden/kernel" in weights and not (has_new_cosine and prepared.routing)
-    if has_output_layers(prepared) and keeps_earlier_head:
+    if "output/bias" in weights and keeps_earlier_head:
         return prepared
     if not (keeps_earlier_head or has_new_cosine or start.transformer):
         return prepared
@@ -54,9 +54,13 @@ def _with_anchors(train: Examples, start: TrainedModel) -> Examples:
     return replace(train, pairs=replace(train.pairs, groups=None)).followed_by(anchors)
 
 
-def has_output_layers(prepared: Prepared) -> bool:
-    """Whether the starting model's scores mean something, and are not those of random weights."""
-    return "output/bias" in prepared.start.weights
+def has_a_good_start(prepared: Prepared) -> bool:
+    """Whether the starting model may be kept, if no epoch beats it.
+
+    A new fast ranker starts from vectors that dev chose, and so only looks good there.
+    """
+    is_proven = prepared.init or prepared.start.transformer or prepared.routing
+    return bool(is_proven) and "output/bias" in prepared.start.weights
 
 
 def _from_earlier_model(init: TrainedModel, model: KerasModel, train: Examples) -> Weights:

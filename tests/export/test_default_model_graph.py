@@ -51,9 +51,8 @@ def test_it_scores_as_keras_does_in_batches_of_any_size(options, task, more, tok
         name: values if values.any() else draw.normal(0, 0.3, values.shape).astype("float32")
         for name, values in start.weights().items()
     }
-    rejects_empty = task.score_weights is not None
     model = KerasModel.restore(
-        replace(start.trained, weights=weights | more, empty_matches_nothing=rejects_empty)
+        replace(start.trained, weights=weights | more, empty_matches_nothing=True)
     )
     assert is_default_architecture(model.trained)
     session = open_session(build_onnx(model, takes_text=True).SerializeToString())

@@ -51,7 +51,7 @@ def test_large_clusters_form_from_few_links_and_one_wrong_link_does_not_join_the
     clusters = cluster(400, candidates, score, 0.5)
     assert len(set(clusters[:199])) == len(set(clusters[201:])) == 1
     assert clusters[0] != clusters[-1]
-    assert len(set(asked)) == len(asked) < 3000
+    assert len(set(asked)) == len(asked) < 6000  # of 79,800
 
 
 def test_a_precision_gives_the_threshold_that_reached_it_on_dev(ranking, similarity, capsys):

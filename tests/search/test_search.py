@@ -83,7 +83,7 @@ def test_a_pooled_evaluation_counts_what_search_finds(mpcnn, ranking, similarity
     data = write_csv(tmp_path / "dev.csv", ranking.dev)
     result = mpcnn("evaluate", ranking.folder, data, "--pooled", "--json").json
     answers = {query: answer for query, answer, relevant in ranking.dev if relevant}
-    found = ranking.matcher.search(answers, [answer for _, answer, _ in ranking.dev], top_k=1)
+    found = ranking.matcher.search([*answers], [answer for _, answer, _ in ranking.dev], top_k=1)
     firsts = [
         hits[0]["text"] == answer for hits, answer in zip(found, answers.values(), strict=True)
     ]

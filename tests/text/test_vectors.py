@@ -29,7 +29,9 @@ BINARY = b"6 3\n" + b"".join(
 
 
 def build(source, texts=("the dog", "cafe unseen"), preset="default", **options):
-    return vocabulary.build_vocabulary(str(source), texts, configure(preset, options))
+    return vocabulary.build_vocabulary(
+        str(source), texts, configure(preset, {"spelling": False} | options)
+    )
 
 
 def vector(built, word):
@@ -127,6 +129,11 @@ def test_a_small_vocabulary_keeps_the_training_tokens_and_the_letters(vectors):
     pieces = build(vectors, ["music ridesing"], vocab_size=1).tokenizer.pieces
     assert {"music", "rides", "##ing", "q", "##q"} <= set(pieces)
     assert set(pieces) & set(WORDS) == {"music", "rides", "a"}
+
+
+def test_a_model_that_sees_spelling_can_spell_any_code_in_whole_words():
+    tokenizer = build("random", spelling=True).tokenizer
+    assert [tokenizer.pieces[i - 1] for i in tokenizer.encode("dog4x")] == ["dog", "##4", "##x"]
 
 
 def test_sentencepiece_models_are_read_as_word_pieces(tmp_path):

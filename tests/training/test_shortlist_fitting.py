@@ -3,6 +3,7 @@ import pytest
 
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.prepare import Examples
+from keras_mpcnn.store.trained import FITTED_ROWS, FITTED_VECTORS
 from keras_mpcnn.text.embedder import StaticEmbedder
 from keras_mpcnn.training.shortlist_fitting import _Pool, fit_shortlist
 from tests.support import WORDS, ranked_pairs
@@ -44,7 +45,8 @@ def test_the_shortlists_gradient_is_that_of_its_loss(tokenizer, embedder):
 def test_the_shortlist_learns_what_plain_vectors_miss(tokenizer, embedder):
     train, dev, test = (translated(n, seed, tokenizer) for seed, n in enumerate((300, 40, 40)))
     rows, vectors = fit_shortlist(embedder, train, dev), embedder.vectors.copy()
-    vectors[rows["ids"]] = rows["vectors"]
+    places = rows[FITTED_ROWS].astype(int)
+    vectors[places > 0] = rows[FITTED_VECTORS][places[places > 0]]
 
     def margin(table):
         cosines = (
