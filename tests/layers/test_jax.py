@@ -20,7 +20,8 @@ for preset, options in [
 ]:
     model = build_model(configure(preset, small | options).model, draw.normal(size=(20, 6)), 3)
     if preset == "default":
-        model.get_layer("spelling").adapt([f"{'##' * (i % 2)}ab{i}"[: 3 + i % 3] for i in range(20)])
+        pieces = [f"{'##' * (i % 2)}ab{i}"[: 3 + i % 3] for i in range(20)]
+        model.get_layer("spelling").adapt(pieces)
     for weight in model.trainable_weights:
         weight.assign(draw.normal(0, 0.2, weight.shape))
     model.compile(keras.optimizers.SGD(0.1), "sparse_categorical_crossentropy")
