@@ -14,11 +14,12 @@ FEW_LABELS = 2000
 
 @dataclass(frozen=True)
 class Preset:
-    """What differs from `Config()`: always, for each `Task.kind`, and with few labels."""
+    """What differs from `Config()`: always, by `Task.kind`, with few labels or spelling."""
 
     options: Options
     by_task: Mapping[str, Options] = field(default_factory=dict)
     with_few_labels: Options = field(default_factory=dict)
+    with_spelling: Options = field(default_factory=dict)
 
 
 def _published(options: Options, similarity: Options, ranking: Options) -> Preset:
@@ -38,7 +39,7 @@ _LITE_SIMILARITY = {"learning_rate": 8.6e-4, "l2": 2.7e-4}
 
 _DEFAULT = _LITE | {
     "wide": True,
-    "filters": 96,
+    "filters": 128,
     "infinite_width": "none",
     "match_channels": True,
     "spelling": True,
@@ -72,15 +73,11 @@ _DEFAULT_BY_TASK: dict[str, Options] = {
 # One epoch of few pairs has too few steps to tell that training has peaked.
 _FEW_LABELS = {"batch_size": 32, "patience": 4}
 
-_ACCURATE = _DEFAULT | {
-    "context_layers": "all",
-    "filters": 128,
-    "vertical_widths": "equal",
-    "group_size": 20,
-}
+_ACCURATE = _DEFAULT | {"context_layers": "all", "vertical_widths": "equal", "group_size": 20}
 
 PRESETS = {
-    "default": Preset(_DEFAULT, _DEFAULT_BY_TASK, _FEW_LABELS),
+    # Spelling takes time, which fewer filters win back.
+    "default": Preset(_DEFAULT, _DEFAULT_BY_TASK, _FEW_LABELS, with_spelling={"filters": 96}),
     "accurate": Preset(_ACCURATE, _DEFAULT_BY_TASK, _FEW_LABELS),
     "mpcnn": _published(_WARM_UP, *_MPCNN_RATES),
     "mpcnn-shared": _published(_WARM_UP | {"shared_filters": True}, *_MPCNN_RATES),
@@ -102,4 +99,5 @@ def configure(
     chosen = PRESETS[preset]
     few = chosen.with_few_labels if pairs is not None and pairs < FEW_LABELS else {}
     by_task = chosen.by_task.get(task_kind, {})
-    return Config().with_options({**chosen.options, **by_task, **few, **options})
+    config = Config().with_options({**chosen.options, **by_task, **few, **options})
+    return config.with_options({**chosen.with_spelling, **options} if config.model.spelling else {})

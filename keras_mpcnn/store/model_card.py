@@ -54,7 +54,7 @@ It sees windows of a few words, and knows little of the world. Expect mistakes w
 
 _TRANSFORMER_WEAKNESS = """\
 Its transformer finds texts on one topic alike. Expect mistakes on texts that differ only in a
-  negation, a number or who does what, unless the training data had such pairs."""
+  negation or in who does what, unless the training data had such pairs."""
 
 _FROM_TEXT = """\
 import onnxruntime

@@ -42,8 +42,9 @@ def completed(prepared: Prepared) -> Prepared:
     count = len(train.pairs)
     sample = train.take(np.arange(0, count, 1 + count // _ENOUGH_PAIRS))
     weights = {name: w for name, w in start.weights.items() if not name.startswith(AFTER_LOGITS)}
-    if start.config.model.spelling:
-        weights[SPELLING] = weights[SPELLING] if SPELLING in weights else _spellings(start, sample)
+    has_learned = prepared.init and not prepared.init.is_untrained
+    if start.config.model.spelling and not has_learned:
+        weights[SPELLING] = _spellings(start, sample)
     if not start.is_untrained:
         if start.config.model.spelling and rewards_likeness(start, sample):
             weights[CODE_PENALTY] = _code_penalty(prepared, sample)
