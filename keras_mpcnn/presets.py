@@ -68,7 +68,13 @@ _DEFAULT_BY_TASK: dict[str, Options] = {
         "made_up_pairs": 0.0,
     },
     "binary": {"symmetric": True},
-    "ranking": {"learning_rate": 3e-4, "groups_per_batch": 5, "random_negatives": 4},
+    # Vectors fitted to the training questions would teach the network to trust them too far.
+    "ranking": {
+        "learning_rate": 3e-4,
+        "groups_per_batch": 5,
+        "random_negatives": 4,
+        "fitted_cosine": False,
+    },
 }
 # One epoch of few pairs has too few steps to tell that training has peaked.
 _FEW_LABELS = {"batch_size": 32, "patience": 4}

@@ -133,7 +133,7 @@ def test_a_loaded_model_needs_no_folder_and_saves_the_same_files(similarity, tmp
 
 
 def test_changes_to_the_keras_model_are_scored_and_saved(similarity, tmp_path):
-    matcher, pairs = Matcher.load(similarity.folder), [("a dog", "a dog")]
+    matcher, pairs = Matcher.load(similarity.folder), [("a dog", "a red dog")]
     before = matcher.predict(pairs)
     assert isinstance(matcher.model, keras.Model)
     np.testing.assert_allclose(matcher.predict(pairs), before, atol=1e-4)

@@ -71,9 +71,11 @@ def calibrated(
     op: GraphBuilder, kernel: np.ndarray, logits: str, cosine: str, found: Summaries
 ) -> str:
     """As `layers.Calibration`."""
-    (slope, shift, gain), half = kernel, floats([0.5])
+    (slope, shift, gain, by_cosine), half = kernel, floats([0.5])
     odds = op("MatMul", logits, floats([[-1], [1]]))
     logits = op("Gemm", odds, floats([[0, slope]]), floats([0, shift]))
+    if by_cosine:
+        logits = op("Gemm", cosine, floats([[0, by_cosine]]), logits)
     if not gain:
         return logits
     excess = op("Gemm", cosine, half[None], _line_of_overlap(op, found, half, floats([-ALIKE])))

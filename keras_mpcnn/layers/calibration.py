@@ -13,7 +13,8 @@ class Calibration(keras.layers.Layer):
 
     They become a weighted sum of the network's log-odds and 1, as in Platt scaling, and of a gain.
     Labels say that a pair matches, and not how well, so a network orders its matches by chance. So
-    a pair that it takes for a match gains by how alike the texts are, beyond `ALIKE`.
+    a pair that it takes for a match gains by how alike the texts are, beyond `ALIKE`. The last term
+    is the cosine itself, which keeps texts on other topics out of routing and search.
 
     Takes logits [n, 2] and, for any gain, a cosine [n, 1] and the `totals` of `Spelling`. Gives
     logits [n, 2].
@@ -22,14 +23,15 @@ class Calibration(keras.layers.Layer):
     def build(
         self, logits_shape: Shape, cosine_shape: Shape = (), totals_shape: Shape = ()
     ) -> None:
-        self.kernel = self.add_weight((3,), "zeros", trainable=False, name="kernel")
+        self.kernel = self.add_weight((4,), "zeros", trainable=False, name="kernel")
 
     def call(self, logits: Tensor, cosine: Tensor = None, totals: Tensor = None) -> Tensor:
         odds = logits[:, 1:] - logits[:, :1]
-        slope, shift, gain = ops.split(ops.convert_to_tensor(self.kernel), 3)
+        slope, shift, gain, by_cosine = ops.split(ops.convert_to_tensor(self.kernel), 4)
         calibrated = odds * slope + shift
         if cosine is not None:
             calibrated += gain * likeness(odds, cosine, judged_by_spelling(totals)[1])
+            calibrated += by_cosine * cosine
         return ops.pad(calibrated, [(0, 0), (1, 0)])
 
     def compute_output_shape(

@@ -83,7 +83,8 @@ class Spelling(keras.layers.Layer):
         if self.skipped:
             ids = ops.pad(ids[:, self.skipped :], [(0, 0), (self.skipped, 0)])
         rows = gather(ops.convert_to_tensor(self.table), ids)
-        *columns, own_key, inner_keys = ops.split(rows, range(1, len(Traits._fields) + 2), axis=2)
+        ends = [*range(1, len(Traits._fields) + 2)]
+        *columns, own_key, inner_keys = ops.split(rows, ends, axis=2)
         piece = Traits(*columns)
         has_letters = _is_set(piece.letters)
         is_joined = ops.clip(piece.joins_back + _shifted(piece.joins_on) - JOINED + 1, 0, 1)

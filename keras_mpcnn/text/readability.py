@@ -20,6 +20,7 @@ _ENOUGH_CHARACTERS = 500  # to judge a text by
 # An English vocabulary seldom cuts an English word, and cuts those of other languages once in 5 to
 # 8 letters. A text's strangeness is its cuts and its stop words at these values, less its letters.
 _A_CUT, _A_STOP_WORD = 12, -36
+_PIECES_OF_ENGLISH = 20_000  # a smaller vocabulary cuts English words too
 STRANGE_PAIR = 8  # what two texts' strangeness must exceed, so that one rare word is not enough
 
 
@@ -59,8 +60,8 @@ class Readability:
 
     @cached_property
     def strangeness(self) -> np.ndarray:
-        """How much each id speaks for another language. All zeros if the vocabulary has several."""
-        if self.known_scripts != {"LATIN"}:
+        """How much each id speaks for another language. Only an English vocabulary can tell."""
+        if self.known_scripts != {"LATIN"} or len(self.tokenizer.pieces) < _PIECES_OF_ENGLISH:
             return np.zeros(self.tokenizer.size, np.int64)
 
         def value(piece: str) -> int:

@@ -49,7 +49,7 @@ def completed(prepared: Prepared) -> Prepared:
         if start.config.model.spelling and rewards_likeness(start, sample):
             weights[CODE_PENALTY] = _code_penalty(prepared, sample)
         if isinstance(start.task, Binary) and start.config.training.calibrate:
-            weights[CALIBRATION] = floats([1, 0, 0])  # it changes nothing until training is over
+            weights[CALIBRATION] = floats([1, 0, 0, 0])  # it changes nothing until training is over
         weights |= _fitted_for_search(prepared)
     return replace(prepared, start=replace(start, weights=weights))
 

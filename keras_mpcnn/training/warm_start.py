@@ -55,12 +55,8 @@ def _with_anchors(train: Examples, start: TrainedModel) -> Examples:
 
 
 def has_a_good_start(prepared: Prepared) -> bool:
-    """Whether the starting model may be kept, if no epoch beats it.
-
-    A new fast ranker starts from vectors that dev chose, and so only looks good there.
-    """
-    is_proven = prepared.init or prepared.start.transformer or prepared.routing
-    return bool(is_proven) and "output/bias" in prepared.start.weights
+    """Whether the starting model's scores mean something, and are not those of random weights."""
+    return "output/bias" in prepared.start.weights
 
 
 def _from_earlier_model(init: TrainedModel, model: KerasModel, train: Examples) -> Weights:

@@ -33,9 +33,13 @@ batches = st.integers(1, 70).flatmap(lambda size: st.lists(pairs, min_size=size,
         (
             {"widths": (1,), "train_vectors": True},
             Binary((0, 1)),
-            {CODE_PENALTY: [0, 2], CALIBRATION: [0.5, 1, 9]},
+            {CODE_PENALTY: [0, 2], CALIBRATION: [0.5, 1, 9, 2]},
         ),
-        ({}, Ranking((0, 1)), {CODE_PENALTY: [0, 0], CALIBRATION: [2, -1, 0]}),
+        (
+            {"fitted_cosine": True},
+            Ranking((0, 1)),
+            {CODE_PENALTY: [0, 0], CALIBRATION: [2, -1, 0, 0]},
+        ),
     ],
     ids=["similarity", "classes", "binary", "ranking with fitted vectors"],
 )

@@ -32,7 +32,7 @@ def untrained(vectors, **options):
 
 def both_forms(start, texts):
     ids = EncodedTexts.of(texts, start.tokenizer).padded(np.arange(len(texts)))
-    in_keras = encoder_of(KerasModel.restore(start).model)(ids)[0].numpy()
+    in_keras = encoder_of(KerasModel.start(start).model)(ids)[0].numpy()
     return in_keras, onnx_encoder(start.transformer, start.weights)(ids)[0]
 
 

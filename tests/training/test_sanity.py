@@ -39,7 +39,6 @@ def matcher(tmp_path_factory):
 
 
 def test_the_training_has_not_got_worse(matcher):
-    """The floors are a little under what seeds 0 to 2 give."""
     test = demo_splits().test
     assert matcher.metrics["test"]["accuracy"] > 0.69
     assert calibration_error(matcher.predict(test), np.equal(test.labels, "duplicate")) < 0.08
@@ -57,15 +56,14 @@ def test_near_copies_are_duplicates_on_any_topic(matcher):
 
 
 def test_more_hits_do_not_spoil_the_first(matcher):
-    """Each text of the demo's test set looks for a duplicate among all others."""
-    test = demo_splits().test
-    rows = [*zip(test.text_a, test.text_b, test.labels, strict=True)]
-    matches = {frozenset((a, b)) for a, b, label in rows if label == "duplicate"}
-    texts = sorted(set().union(*matches))
-    queries, corpus = texts[::2], texts[1::2]
+    """A text that has lost its first and last word looks for the whole one."""
+    test, pairs = demo_splits().test, [*DUPLICATES]
+    texts = sorted({*test.text_a, *test.text_b})
+    pairs += [(" ".join(text.split()[1:-1]), text) for text in texts if len(text.split()) > 6]
+    queries, corpus = [a for a, _ in pairs], [*texts, *(b for _, b in DUPLICATES)]
 
     def right_first(top_k):
-        hits = zip(queries, matcher.search(queries, corpus, top_k), strict=True)
-        return np.mean([frozenset((query, own[0]["text"])) in matches for query, own in hits])
+        hits = zip(pairs, matcher.search(queries, corpus, top_k), strict=True)
+        return np.mean([own[0]["text"] == wanted for (_, wanted), own in hits])
 
-    assert right_first(50) > max(right_first(1) - 0.02, 0.25)
+    assert right_first(50) > max(right_first(1) - 0.02, 0.9)
