@@ -76,7 +76,8 @@ def best_cut(
 ) -> float:
     """The cut with the highest weighted F-score, midway between two probabilities.
 
-    A score of -inf is left out. With nothing right, the cut lies above every score.
+    A score of -inf is left out. With nothing right, the cut lies above every score. It never lies
+    below them all, where nothing is known.
     """
     kept = np.isfinite(scores)
     values, value_of = np.unique(scores[kept], return_inverse=True)
@@ -85,7 +86,7 @@ def best_cut(
         for counts in (weights, weights * is_right)
     )
     best = np.argmax(hits[:-1] / (accepted[:-1] + beta**2 * hits[0])) if hits[0] else len(values)
-    return float(np.r_[0, values, 1][best : best + 2].mean())
+    return float(np.r_[values.min(initial=1), values, 1][best : best + 2].mean())
 
 
 def calibration(scores: np.ndarray, positive: np.ndarray, bins: int = 10) -> tuple[np.ndarray, ...]:

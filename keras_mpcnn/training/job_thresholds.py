@@ -20,7 +20,7 @@ from keras_mpcnn.training.known_matches import KnownMatches, pair_key, pair_keys
 _MAX_QUERIES, _MAX_CORPUS = 500, 5000
 _WITH_NO_MATCH = 0.15  # rows to link that have no match, for each one that has
 _MATCHES_IN_A_CORPUS = 1e-3  # the share of all its pairs
-_ENOUGH_MATCHES = 10
+_LEAST_PRECISION = 0.25  # below this, the labels show no cut to be of use
 _DEDUPE_BETA = 0.5  # precision counts double, as a false match joins two whole clusters
 
 
@@ -63,11 +63,11 @@ def _dedupe_cut(found: _Candidates) -> float:
     """By F0.5 over pairs, with the wrong ones weighted up to their share of a real corpus."""
     wrong = max(found.share_of_matches / _MATCHES_IN_A_CORPUS, 1)
     scores, is_right = found.scores.ravel(), found.is_right.ravel()
-    cut = best_cut(scores, is_right, np.where(is_right, 1, wrong), _DEDUPE_BETA)
-    # Fewer right pairs than one wrong one weighs are luck, and show no cut to be safe.
-    if np.sum(is_right & (scores >= cut)) < max(wrong, _ENOUGH_MATCHES):
-        return float(1 + scores.max(initial=0)) / 2
-    return cut
+    weights = np.where(is_right, 1, wrong)
+    cut = best_cut(scores, is_right, weights, _DEDUPE_BETA)
+    # One more wrong pair is counted, so that a few lucky ones don't make a cut look safe.
+    precision = np.sum(is_right[scores >= cut]) / (weights[scores >= cut].sum() + wrong)
+    return cut if precision >= _LEAST_PRECISION else float(1 + scores.max(initial=0)) / 2
 
 
 def _candidates(

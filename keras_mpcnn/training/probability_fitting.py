@@ -9,8 +9,8 @@ from keras_mpcnn.runtime.transformer_scorer import unfitted_embedder
 from keras_mpcnn.store.trained import CODE_PENALTY, TrainedModel
 from keras_mpcnn.tasks.metrics import logit
 
-# A normal prior on the slope, the shift, the gain and the cosine's weight. It decides what the pairs
-# don't show, such as the gain where few of them are very alike.
+# A normal prior on the slope, the shift, the gain and the cosine's weight. It decides what the
+# pairs don't show, such as the gain where few of them are very alike.
 _PRIOR, _PRIOR_SPREADS = np.array([1.0, 0.0, 12.0, 0.0]), np.array([0.5, 1.0, 2.0, 1.0])
 # No held-out pair is off its topic, so none can show what the cosine must weigh to keep such out.
 _ROUTER_COSINE, _FAST_RANKER_COSINE = 6.0, 2.0

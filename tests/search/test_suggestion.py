@@ -36,10 +36,10 @@ def test_pairs_across_two_tables_are_near_the_threshold(ranking):
     matcher = Matcher.load(ranking.folder)
     pairs = matcher.suggest(LEFT, RIGHT, count=10)
     assert all(pair["text_a"] in LEFT and pair["text_b"] in RIGHT for pair in pairs)
-    scores = np.array([link["score"] for link in matcher.link(LEFT, RIGHT)])
-    chosen = np.isin(LEFT, [pair["text_a"] for pair in pairs])
-    distances = np.abs(scores.argsort().argsort() - np.sum(scores < matcher.threshold))
-    assert distances[chosen].mean() < 0.6 * distances[~chosen].mean()
+    rivals = np.sort([hit["score"] for hits in matcher.search(LEFT, RIGHT, 2) for hit in hits])
+    chosen = matcher.predict([(pair["text_a"], pair["text_b"]) for pair in pairs])
+    distances = np.abs(np.searchsorted(rivals, chosen) - np.sum(rivals < matcher.threshold))
+    assert distances.max() < 0.2 * len(rivals)
 
 
 def test_varied_pairs_cover_every_subject_before_one_repeats():

@@ -45,7 +45,7 @@ def test_routing_from_training_to_none_of_these(preset, source, request, mpcnn, 
         for name, rows in (("examples.csv", requests(15, 0)), ("test.csv", new))
     )
     options = ["--preset", preset, "--vectors", request.getfixturevalue(source), *settings(SMALL)]
-    options += ["--label", "queue", "--test", test, "--epochs", 1, "--set", "folds=0"]
+    options += ["--label", "queue", "--test", test, "--epochs", 4, "--set", "folds=0"]
     trained = mpcnn("train", examples, "--out", model, *options)
     assert "all 8 clusters" in trained.err
     assert "top_1" in trained.out
