@@ -30,11 +30,16 @@ def quantized(original: onnx.ModelProto, integer_products: bool) -> onnx.ModelPr
             graph.initializer[place].name,
             numpy_helper.to_array(graph.initializer[place]),
         )
-        is_large = values.dtype.kind == "f" and values.ndim > 1 and values.size >= _WORTH_QUANTIZING
-        if is_large and (values % 1).any():  # whole numbers are keys, which rounding would spoil
+        if _is_large_weight(values):
             del graph.initializer[place]
             _store(graph, name, values.astype(np.float32))
     return model
+
+
+def _is_large_weight(values: np.ndarray) -> bool:
+    """Rounding would spoil a table of keys, which are whole, or a sparse matrix that picks sums."""
+    is_large = values.dtype.kind == "f" and values.ndim > 1 and values.size >= _WORTH_QUANTIZING
+    return is_large and 2 * np.count_nonzero(values % 1) > values.size
 
 
 def _multiply_in_8_bits(graph: onnx.GraphProto) -> None:

@@ -36,7 +36,7 @@ class Page:
     Example:
         >>> page = matcher.explain("a dog sings", "the dog")
         >>> sorted(page.data)
-        ['attention', 'score', 'texts']
+        ['attention', 'rule', 'score', 'texts']
     """
 
     html: str = field(repr=False)

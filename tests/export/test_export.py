@@ -61,6 +61,10 @@ def test_stock_onnxruntime_keras_and_the_saved_model_agree(ranking, tmp_path):
     assert 0 < float(metadata["threshold"]) < 1
 
 
+def test_int8_keeps_the_fast_models_spelling_exact(duplicates, tmp_path):
+    assert duplicates.matcher.export(tmp_path / "small.onnx", quantize="int8")["difference"] < 0.05
+
+
 def test_the_file_is_valid_and_has_the_promised_interface(similarity):
     content = (similarity.folder / "model.onnx").read_bytes()
     onnx.checker.check_model(content)
