@@ -39,7 +39,7 @@ def quantized(original: onnx.ModelProto, integer_products: bool) -> onnx.ModelPr
 def _is_large_weight(values: np.ndarray) -> bool:
     """Rounding would spoil a table of keys, which are whole, or a sparse matrix that picks sums."""
     is_large = values.dtype.kind == "f" and values.ndim > 1 and values.size >= _WORTH_QUANTIZING
-    return is_large and 2 * np.count_nonzero(values % 1) > values.size
+    return is_large and bool(2 * np.count_nonzero(values % 1) > values.size)
 
 
 def _multiply_in_8_bits(graph: onnx.GraphProto) -> None:
