@@ -56,3 +56,9 @@ def test_symmetry_follows_the_task_and_yields_to_the_user():
 def test_the_docs_list_exactly_the_options():
     page = (Path(__file__).parents[1] / "docs/options.md").read_text(encoding="utf-8")
     assert re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE) == list(Config().options())
+
+
+def test_a_run_that_began_without_spelling_keeps_its_filters():
+    """Searches and studies of earlier releases go on with `spelling` off, and must match."""
+    filters = [configure("default", {"spelling": on}).model.filters for on in (False, True)]
+    assert filters == [128, 96]

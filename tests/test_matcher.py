@@ -61,9 +61,10 @@ def test_a_fresh_process_gets_the_best_epoch_again_without_tensorflow(name, requ
     result = python("-c", script, trained.folder, write_csv(tmp_path / "dev.csv", trained.dev))
     assert result.returncode == 0, result.stderr
     evaluation, saved = json.loads(result.stdout), trained.matcher.metrics
-    assert evaluation["metrics"] == pytest.approx(
-        saved["history"][saved["best_epoch"] - 1]["dev"], abs=1e-4
-    )
+    assert evaluation["metrics"] == pytest.approx(saved["dev"], abs=1e-4)
+    if name != "ranking":  # whose calibration adds its cosine, after the last epoch
+        best = saved["history"][saved["best_epoch"] - 1]["dev"]
+        assert saved["dev"] == pytest.approx(best, abs=1e-4)
     assert evaluation["baseline"] == pytest.approx(saved["baseline"]["dev"])
     for metric, (low, high) in evaluation["intervals"].items():
         assert low <= evaluation["metrics"][metric] <= high
