@@ -20,7 +20,7 @@ from keras_mpcnn.training.known_matches import KnownMatches, pair_key, pair_keys
 _MAX_QUERIES, _MAX_CORPUS = 500, 5000
 _WITH_NO_MATCH = 0.15  # rows to link that have no match, for each one that has
 _MATCHES_IN_A_CORPUS = 1e-3  # the share of all its pairs
-_LEAST_PRECISION = 0.25  # below this, the labels show no cut to be of use
+_FEW_LABELS, _LEAST_PRECISION = 300, 0.25  # below both, the labels show no cut to be of use
 _DEDUPE_BETA = 0.5  # precision counts double, as a false match joins two whole clusters
 
 
@@ -41,7 +41,7 @@ def fit_job_thresholds(
     if not isinstance(task, Binary):
         return {}  # a grade has the meaning that the labels gave it, in any job
     found = _candidates(scorer, train, held_out, task.scores(probabilities))
-    cuts = {"link": _link_cut(found), "dedupe": _dedupe_cut(found)}
+    cuts = {"link": _link_cut(found), "dedupe": _dedupe_cut(found, len(held_out.pairs))}
     # No job joins two texts that `predict` keeps apart.
     return {job: max(cut, task.threshold) for job, cut in cuts.items()}
 
@@ -59,7 +59,7 @@ def _link_cut(found: _Candidates) -> float:
     )
 
 
-def _dedupe_cut(found: _Candidates) -> float:
+def _dedupe_cut(found: _Candidates, labels: int) -> float:
     """By F0.5 over pairs, with the wrong ones weighted up to their share of a real corpus."""
     wrong = max(found.share_of_matches / _MATCHES_IN_A_CORPUS, 1)
     scores, is_right = found.scores.ravel(), found.is_right.ravel()
@@ -67,7 +67,8 @@ def _dedupe_cut(found: _Candidates) -> float:
     cut = best_cut(scores, is_right, weights, _DEDUPE_BETA)
     # One more wrong pair is counted, so that a few lucky ones don't make a cut look safe.
     precision = np.sum(is_right[scores >= cut]) / (weights[scores >= cut].sum() + wrong)
-    return cut if precision >= _LEAST_PRECISION else float(1 + scores.max(initial=0)) / 2
+    is_luck = labels < _FEW_LABELS and precision < _LEAST_PRECISION
+    return float(1 + scores.max(initial=0)) / 2 if is_luck else cut
 
 
 def _candidates(
