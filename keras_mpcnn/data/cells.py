@@ -65,6 +65,11 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
+def pair_key(a: str, b: str) -> frozenset[str]:
+    """The same for a pair in either order, and in any case."""
+    return frozenset((folded(a), folded(b)))
+
+
 def quoted(cell: Any) -> str:
     """The start of a cell, for a message."""
     text = as_text(cell)

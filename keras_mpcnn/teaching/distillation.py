@@ -9,7 +9,7 @@ import numpy as np
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Splits, Texts
-from keras_mpcnn.data.cells import folded
+from keras_mpcnn.data.cells import folded, pair_key
 from keras_mpcnn.errors import InputError, argument, setting
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.teaching.mining import mined_pairs
@@ -24,10 +24,10 @@ class ExcludedPairs:
 
     def __init__(self, *splits: Pairs | None) -> None:
         pairs = chain.from_iterable(zip(s.text_a, s.text_b, strict=True) for s in splits if s)
-        self._pairs = {frozenset(map(folded, pair)) for pair in pairs}
+        self._pairs = {pair_key(*pair) for pair in pairs}
 
     def __contains__(self, pair: Sequence[str]) -> bool:
-        return frozenset(map(folded, pair)) in self._pairs
+        return pair_key(*pair) in self._pairs
 
     def removed_from(self, unlabelled: Pairs | Texts) -> Pairs | Texts:
         if isinstance(unlabelled, Texts):

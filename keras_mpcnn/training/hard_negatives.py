@@ -3,12 +3,12 @@
 import numpy as np
 
 from keras_mpcnn.data import Pairs, Texts
-from keras_mpcnn.data.cells import folded
+from keras_mpcnn.data.cells import folded, pair_key
 from keras_mpcnn.prepare import Examples
 from keras_mpcnn.search.index import build_index
 from keras_mpcnn.search.shortlist import SHORTLIST, shortlist
 from keras_mpcnn.text.embedder import Embedder
-from keras_mpcnn.training.known_matches import KnownMatches, pair_key
+from keras_mpcnn.training.known_matches import KnownMatches
 
 _MAX_QUERIES, _MAX_CORPUS = 10_000, 50_000
 _NEAR_COPY = 0.9  # by the cosine of spellings. Unlabelled, such a pair is more likely a match

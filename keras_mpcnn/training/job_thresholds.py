@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from keras_mpcnn.data import Texts
+from keras_mpcnn.data.cells import pair_key
 from keras_mpcnn.prepare import Examples
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.search.index import build_index
 from keras_mpcnn.search.retrieval import scored_candidates
 from keras_mpcnn.tasks import Binary
 from keras_mpcnn.tasks.metrics import best_cut
-from keras_mpcnn.training.known_matches import KnownMatches, pair_key, pair_keys
+from keras_mpcnn.training.known_matches import KnownMatches, pair_keys
 
 _MAX_QUERIES, _MAX_CORPUS = 500, 5000
 _WITH_NO_MATCH = 0.15  # rows to link that have no match, for each one that has

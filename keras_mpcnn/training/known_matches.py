@@ -5,13 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from keras_mpcnn.data.cells import folded
+from keras_mpcnn.data.cells import folded, pair_key
 from keras_mpcnn.prepare import Examples
-
-
-def pair_key(a: str, b: str) -> frozenset[str]:
-    """The same for a pair in either order, and in any case."""
-    return frozenset((folded(a), folded(b)))
 
 
 def pair_keys(text_a: Iterable[str], text_b: Iterable[str]) -> list[frozenset[str]]:

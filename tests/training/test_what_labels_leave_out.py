@@ -7,12 +7,13 @@ import pytest
 
 from keras_mpcnn import Matcher, Pairs
 from keras_mpcnn.config import DEFAULT_VECTORS
+from keras_mpcnn.data.cells import pair_key
 from keras_mpcnn.prepare import Examples, Settings, prepare, read_sources
 from keras_mpcnn.store.trained import CODE_PENALTY
 from keras_mpcnn.tasks.metrics import best_cut, calibration_error
 from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
 from keras_mpcnn.training.hard_negatives import hard_negatives
-from keras_mpcnn.training.known_matches import pair_key, pair_keys
+from keras_mpcnn.training.known_matches import pair_keys
 from keras_mpcnn.training.start import completed
 from tests.support import PIECES, SMALL, class_pairs, clustered_texts, graded_pairs, write_hub_model
 
