@@ -15,6 +15,11 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--text-a", metavar="COLUMNS", help=f"the first text or query; {_JOINED}")
     group.add_argument("--text-b", metavar="COLUMNS", help="the second text, or the candidate")
+    group.add_argument(
+        "--text",
+        metavar="COLUMNS",
+        help="a row's only text; or both texts, as title finds left_title and right_title",
+    )
     group.add_argument("--label", metavar="COLUMN", help="a grade or a class")
     group.add_argument(
         "--group", metavar="COLUMN", help="rows that belong together, as by a question's id"

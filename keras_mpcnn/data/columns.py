@@ -1,4 +1,4 @@
-"""Choosing the columns of the texts, the label and the group.
+"""Choosing the columns of a pair's texts, label and group.
 
 The user's choice comes first, then the columns that a model remembers, then detection by names and
 values. Where several columns fit, the error names them: nothing is guessed.
@@ -11,14 +11,15 @@ from keras_mpcnn.data import names
 from keras_mpcnn.data.cells import listed, quoted
 from keras_mpcnn.data.named_columns import (
     Positions,
+    find_both_texts,
     find_column,
     find_remembered,
     find_text_columns,
     names_at,
 )
-from keras_mpcnn.data.options import ROLES, ReadOptions
-from keras_mpcnn.data.profiles import Profile, profiles_of
-from keras_mpcnn.data.table import Table
+from keras_mpcnn.data.options import ROLES, ReadOptions, as_list
+from keras_mpcnn.data.profiles import Profile, named, profiles_of
+from keras_mpcnn.data.table import Table, numbered_header
 from keras_mpcnn.data.unused_columns import report_unused, spelled_list
 from keras_mpcnn.errors import InputError, argument
 
@@ -46,6 +47,15 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
     """The columns of a table of pairs. Without `labelled`, only those of the texts."""
     roles = ROLES if labelled else _TEXT_ROLES
     chosen = {role: _given(table, options, role) for role in roles if role in options.columns}
+    if options.text is not None:
+        if not (both := find_both_texts(table, options.text)):
+            find_text_columns(table, options.text, "text")  # a mistyped name is the likelier fault
+            raise table.source.error(
+                f"{argument('text')} gives each row one text.\nTo train or evaluate on those, pass "
+                f"{argument('label')} with their class. For pairs, pass {argument('text_a')} and "
+                f"{argument('text_b')}."
+            )
+        chosen = both | chosen
     if table.is_in_order:
         usual: dict[str, Positions] = {
             role: (at,) for at, role in enumerate(roles[: len(table.header)])
@@ -64,10 +74,10 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
     if labelled and options.text_b is None and "label" not in chosen:
         chosen["negatives"] = _negatives(free())
     for role in _TEXT_ROLES:  # the question may well name its own group
-        if role not in chosen and len(named := _named(role, free("group"))) == 1:
-            chosen[role] = (named[0].position,)
+        if role not in chosen and len(found := named(role, free("group"))) == 1:
+            chosen[role] = (found[0].position,)
     if missing := [role for role in _TEXT_ROLES if role not in chosen]:
-        texts = _texts(table, free("group"), missing)
+        texts = detect_texts(table, free("group"), missing)
         chosen |= {role: (column.position,) for role, column in zip(missing, texts, strict=True)}
     if labelled and "group" not in chosen and (group := _group(free())):
         chosen["group"] = (group.position,)
@@ -80,54 +90,6 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
     return _as_columns(chosen)
 
 
-def choose_text_columns(table: Table, options: ReadOptions) -> Positions:
-    """The columns of the text in a table of single texts. The options hold them as `text_a`."""
-    if options.text_a is not None:
-        chosen: Positions | None = find_text_columns(table, options.text_a, "text")
-    else:
-        chosen = find_remembered(table, options.remembered.get("text_a"), any_side=True)
-    if len(table.header) == 1:
-        return (0,)
-    profiles = profiles_of(table)
-    named = [column for column in profiles if names.simplified(column.name) == "text"]
-    text = chosen or ((named or _texts(table, profiles, ["text"]))[0].position,)
-    report_unused(table, profiles, {"text": text}, is_detected=chosen is None)
-    return text
-
-
-def single_text_columns(
-    table: Table, options: ReadOptions, may_have_label: bool = False
-) -> tuple[Positions, int | None] | None:
-    """The columns of the text and of its cluster, or None if the rows are pairs.
-
-    The cluster is the column given as the group or as the label, or one with a name like "intent".
-    """
-    has_both = options.label is not None and options.group is not None
-    if options.text_b is not None or has_both or (table.is_in_order and not options.columns):
-        return None
-    profiles = profiles_of(table)
-    text = None if options.text_a is None else _given(table, options, "text_a")
-    clusters = _named("cluster", profiles)
-    if options.remembered.get("text_b") is None:  # a model that was trained on single texts
-        text = text or find_remembered(table, options.remembered.get("text_a"))
-        if text and (remembered := find_remembered(table, options.remembered.get("group"))):
-            clusters = [profiles[remembered[0]]]
-    for role in options.columns.keys() & {"label", "group"}:
-        clusters = [profiles[_given(table, options, role)[0]]]
-        if role == "label" and clusters[0].has_fractions:  # grades, and so of pairs
-            return None
-    others = [column for column in profiles if column not in clusters]
-    labels = [c for c in others if names.hints_at_label(c.name) and c.is_numeric | c.is_classes]
-    if len(clusters) > 1 or (labels and not may_have_label and options.label is None):
-        return None
-    texts = [c for c in others if c.is_text and not names.is_aside(c.name) and c not in labels]
-    if text is None and len(texts) == 1:
-        text = (texts[0].position,)
-    if text is None or any(column.position not in text for column in texts):
-        return None
-    return text, clusters[0].position if clusters else None
-
-
 def _given(table: Table, options: ReadOptions, role: str) -> Positions:
     if role in _TEXT_ROLES:
         return find_text_columns(table, options.columns[role], role)
@@ -137,13 +99,18 @@ def _given(table: Table, options: ReadOptions, role: str) -> Positions:
 def _remembered(
     table: Table, options: ReadOptions, given: dict[str, Positions], roles: Sequence[str]
 ) -> dict[str, Positions]:
-    """The model's columns for the roles that are not given, if the table has both of its texts."""
+    """The model's columns for the roles that are not given, unless a text is."""
+    if not given.keys().isdisjoint(_TEXT_ROLES) or not options.remembered.get("text_b"):
+        return {}
+    texts = [name for role in _TEXT_ROLES for name in as_list(options.remembered[role])]
+    if not find_remembered(table, texts, _TEXT_ROLES):
+        return {}
     taken = {at for role in given if role != "group" for at in given[role]}
     found = {
         role: positions
         for role in roles
         if role not in given
-        and (positions := find_remembered(table, options.remembered.get(role)))
+        and (positions := find_remembered(table, options.remembered.get(role), [role]))
         and taken.isdisjoint(positions)
     }
     return found if found.keys() >= set(_TEXT_ROLES) else {}
@@ -154,19 +121,17 @@ def _as_columns(chosen: dict[str, Positions]) -> Columns:
     return Columns(chosen["text_a"], chosen["text_b"], label, group, chosen.get("negatives", ()))
 
 
-def _named(role: str, columns: list[Profile]) -> list[Profile]:
-    return [column for column in columns if names.means(role, column.name)]
-
-
 def _negatives(columns: list[Profile]) -> Positions:
-    if _named("label", columns):
+    if named("label", columns):
         return ()
-    return tuple(column.position for column in _named("negative", columns) if column.is_text)
+    return tuple(column.position for column in named("negative", columns) if column.is_text)
 
 
-def _texts(table: Table, columns: list[Profile], roles: list[str]) -> list[Profile]:
+def detect_texts(table: Table, columns: list[Profile], roles: list[str]) -> list[Profile]:
     """One column of text for each role, in the table's order."""
+    labels = named("label", profiles_of(table))
     candidates = [c for c in columns if c.is_text and not names.means("label", c.name)]
+    candidates = [c for c in candidates if not any(map(c.restates, labels))]
     if len(candidates) < len(roles):
         raise _too_few_texts(table, roles)
     signs_of_another_role: list[Callable[[Profile], bool]] = [
@@ -188,7 +153,7 @@ def _texts(table: Table, columns: list[Profile], roles: list[str]) -> list[Profi
 
 
 def _group(columns: list[Profile]) -> Profile | None:
-    for column in _named("group", columns):
+    for column in named("group", columns):
         # A question's id that seldom repeats only numbers the rows.
         repeats = 0 < 2 * column.distinct <= len(column.values)
         if repeats or (column.values and names.simplified(column.name) == "group"):
@@ -197,17 +162,20 @@ def _group(columns: list[Profile]) -> Profile | None:
 
 
 def _label(table: Table, columns: list[Profile]) -> Profile | None:
-    fitting = [column for column in columns if column.is_numeric or column.is_classes]
     # A column such as "left_price" describes one text, and not the pair.
-    fitting = [column for column in fitting if names.side(column.name) not in ("left", "right")]
+    columns = [column for column in columns if names.side(column.name) not in ("left", "right")]
+    fitting = [column for column in columns if column.is_numeric or column.is_classes]
+    blank = [c for c in columns if not c.values and c.name not in numbered_header(c.position + 1)]
+    possible = [c for c in fitting + blank if not (c.is_id or names.is_aside(c.name))]
     candidates = (
-        _named("label", columns)
+        named("label", columns)
         or [c for c in fitting if names.hints_at_label(c.name) and not names.is_id(c.name)]
-        or [c for c in fitting if not (c.is_id or c.is_sparse or names.is_aside(c.name))]
+        or [c for c in possible if not c.is_sparse]
+        or possible[:1]  # it is still to be filled in
     )
     if len(candidates) > 1:
         raise _ambiguous(table, candidates, "the label", ["label"])
-    return candidates[0] if candidates else None
+    return next((c for c in candidates if not names.means("cluster", c.name)), None)
 
 
 def _refuse_shared_columns(table: Table, chosen: dict[str, Positions]) -> None:
@@ -231,8 +199,8 @@ def _too_few_texts(table: Table, roles: list[str]) -> InputError:
             advice = "Separate the two texts of a row by a comma, a semicolon, a tab or |."
     if roles != ["text"]:
         advice += (
-            f" To train on single texts, pass {argument('group')} with their cluster, "
-            f"or {argument('teacher')}."
+            f" To train on single texts, pass {argument('label')} with their class, "
+            f"{argument('group')} with their cluster, or {argument('teacher')}."
         )
     return table.source.error(
         f"found too few columns of text among {listed(table.header)}.\n{advice}"

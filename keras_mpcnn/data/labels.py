@@ -10,6 +10,17 @@ from keras_mpcnn.data.table import Source, Table
 
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MISSING = {"", "nan", "null", "#n/a"}
+_SYNONYMS = {
+    word: words.split()[0]
+    for words in (
+        "yes y true t 1 ja j wahr oui vrai si sí sim verdadero ✓ ✔ ✔️ ✅ ☑",
+        "no n false f 0 nein falsch non faux não falso ✗ ✘ ✕ ❌ ×",
+        "duplicate duplicates dup dupe",
+        "positive pos",
+        "negative neg",
+    )
+    for word in words.split()
+}
 _INFERENCE = {"entailment", "neutral", "contradiction", "not_entailment"}
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[-_ ]+(?=[^\W\d_])")
 
@@ -54,7 +65,9 @@ def parse_labels(
     numeric = sum(counts[text] for text in numbers)
     filled = sum(count for text, count in counts.items() if text.strip())
     meanings: dict[str, Label]
-    if numbers and 2 * numeric >= filled:
+    words = {meaning_of(text) for text in counts if text not in numbers and class_key(text)}
+    are_yes_or_no = words and words | set(map(meaning_of, numbers)) <= {"yes", "no"}
+    if numbers and 2 * numeric >= filled and not are_yes_or_no:
         _refuse_ambiguous_commas(numbers, typed, rows, source)
         meanings = dict(numbers)
         cause = f"is not a number, and {numeric:,} of the {filled:,} labels are"
@@ -74,19 +87,25 @@ def parse_labels(
     return labels
 
 
+def class_key(text: str) -> str:
+    """The same for "Not duplicate.", "not_duplicate" and "NotDuplicate". Empty for "#N/A"."""
+    text = folded(text)
+    return "" if text in _MISSING else _BETWEEN_WORDS.sub("", text.removesuffix(".")) or text
+
+
+def meaning_of(text: str) -> str:
+    """As `class_key`, but "y", "true" and "1" all give "yes", and their opposites "no"."""
+    return _SYNONYMS.get(key := class_key(text), key)
+
+
 def _classes(counts: Counter[str]) -> dict[str, Label]:
-    """Map each spelling of a class to its commonest one. See `_class_key` for what may differ."""
+    """Map each spelling of a class to its commonest one."""
     spellings: dict[str, str] = {}
     return {
-        text: spellings.setdefault(_class_key(text), " ".join(text.split()))
+        text: spellings.setdefault(meaning_of(text), " ".join(text.split()))
         for text, _ in counts.most_common()
-        if folded(text) not in _MISSING
+        if class_key(text)
     }
-
-
-def _class_key(text: str) -> str:
-    """The same for "Not duplicate.", "not_duplicate", "not-duplicate" and "NotDuplicate"."""
-    return _BETWEEN_WORDS.sub("", folded(text).removesuffix("."))
 
 
 def _refuse_ambiguous_commas(

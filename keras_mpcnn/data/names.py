@@ -17,6 +17,7 @@ _WHOLE_NAMES = {
     ),
     "negative": re.compile(f"(hard)?neg(ative)?s?({_TEXT}|passage|answer|document|doc)\\d*"),
     "label": re.compile("(gold)?labels?"),
+    "class": re.compile("((gold)?labels?|class|category|queue|department|team)(id|name|text)?"),
     "group": re.compile("group(id)?|(q|query|question)id"),
     "cluster": re.compile("(dup(licate)?)?(cluster|group|topic|intent)(id|name|no|number)?"),
     "text": re.compile("text|sentence|content|body|question|query|passage|document|title"),
@@ -101,5 +102,5 @@ def is_aside(name: str) -> bool:
 
 def is_known(name: str) -> bool:
     """Whether this is a common name for a column, which a text or a label is unlikely to be."""
-    has_role = any(means(role, name) for role in _WHOLE_NAMES if role != "negative")
+    has_role = any(means(role, name) for role in _WHOLE_NAMES if role not in ("negative", "class"))
     return has_role or simplified(name) in ("id", "score", "similarity", "isduplicate")

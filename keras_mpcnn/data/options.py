@@ -28,6 +28,7 @@ class PairColumns(TypedDict, total=False):
     text_b: TextColumns | None
     label: Column | None
     group: Column | None
+    text: TextColumns | None
     skip_bad_rows: bool
     header: bool | None
 
@@ -45,7 +46,7 @@ class ReadOptions:
     """The arguments of `read_pairs`, as one value. Whatever is left out is detected.
 
     `remembered` holds the columns that a model was trained with, as `Pairs.columns` gave them.
-    They are used when no text column is named and the table has all of the texts' columns.
+    They are used when no text column is named. A table that has only some of them is refused.
     """
 
     text_a: TextColumns | None = None
@@ -54,12 +55,14 @@ class ReadOptions:
     group: Column | None = None
     skip_bad_rows: bool = False
     header: bool | None = None
+    text: TextColumns | None = None
     remembered: ColumnNames = field(default_factory=dict, compare=False)
 
     @property
     def columns(self) -> dict[str, Any]:
         """The columns that were given, by their role."""
-        return {role: getattr(self, role) for role in ROLES if getattr(self, role) is not None}
+        given = {role: getattr(self, role) for role in (*ROLES, "text")}
+        return {role: columns for role, columns in given.items() if columns is not None}
 
     @property
     def expected_names(self) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from keras_mpcnn.data.cells import as_text, is_missing
 from keras_mpcnn.data.options import ColumnNames
+from keras_mpcnn.data.table import Provenance
 from keras_mpcnn.errors import InputError
 
 Label = float | str
@@ -30,6 +31,7 @@ class Pairs:
         source: What messages call this data, such as its file's name.
         columns: The names of the columns that `text_a`, `text_b`, `label` and `group` came from.
             A text that was joined from several columns has a list of names.
+        provenance: Each pair's line in its file, for messages. `read_pairs` sets it.
 
     Example:
         >>> pairs = Pairs(["A man sings", "A dog runs"], ["He makes music", "It rains"], [4.5, 1])
@@ -45,6 +47,7 @@ class Pairs:
     groups: Sequence[str] | None = None
     source: str = field(default="the pairs", compare=False)
     columns: ColumnNames = field(default_factory=dict, compare=False)
+    provenance: Provenance | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         checks = {"text_a": _texts, "text_b": _texts, "labels": _labels, "groups": _groups}
@@ -91,6 +94,7 @@ class Pairs:
             text_b=[self.text_b[row] for row in rows],
             labels=None if self.labels is None else [self.labels[row] for row in rows],
             groups=None if self.groups is None else [self.groups[row] for row in rows],
+            provenance=None,
         )
 
 

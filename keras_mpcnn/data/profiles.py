@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from keras_mpcnn.data import names
-from keras_mpcnn.data.cells import as_number, as_text, folded, is_blank, is_code, is_date_or_address
+from keras_mpcnn.data.cells import as_number, as_text, folded, is_code, is_date_or_address
 from keras_mpcnn.data.table import Table
 
 _ENOUGH_CHARACTERS = 200  # to tell what kind of value a cell holds
@@ -16,17 +16,25 @@ class Profile:
     def __init__(self, table: Table, position: int) -> None:
         self.position = position
         self.name = table.header[position]
-        cells = [cells[position] for _, cells in table.sample if position < len(cells)]
-        self.values = [
-            folded(as_text(cell)[:_ENOUGH_CHARACTERS])
+        cells = [cells[position] if position < len(cells) else "" for _, cells in table.sample]
+        self._by_row = [
+            "" if isinstance(cell, list | dict) else folded(as_text(cell)[:_ENOUGH_CHARACTERS])
             for cell in cells
-            if not is_blank(cell) and not isinstance(cell, list | dict)
         ]
+        self.values = list(filter(None, self._by_row))
         self.distinct = len(set(self.values))
         self.is_sparse = 2 * len(self.values) < len(table.sample)
 
     def mostly(self, test: Callable[[str], object]) -> bool:
         return 2 * sum(bool(test(value)) for value in self.values) > len(self.values)
+
+    def restates(self, classes: "Profile") -> bool:
+        """Whether this column has one value for each value of another, in which those repeat."""
+        together = {pair for pair in zip(self._by_row, classes._by_row, strict=True) if all(pair)}
+        repeats = 0 < 2 * classes.distinct <= len(classes.values)
+        return (
+            repeats and self is not classes and self.distinct == len(together) == classes.distinct
+        )
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -64,3 +72,7 @@ class Profile:
 
 def profiles_of(table: Table) -> list[Profile]:
     return [Profile(table, position) for position in range(len(table.header))]
+
+
+def named(role: str, columns: list[Profile]) -> list[Profile]:
+    return [column for column in columns if names.means(role, column.name)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data.benchmarks import BENCHMARKS, Reader
-from keras_mpcnn.data.columns import choose_columns, single_text_columns
+from keras_mpcnn.data.columns import choose_columns
 from keras_mpcnn.data.files import as_path
 from keras_mpcnn.data.formats import open_table
 from keras_mpcnn.data.formats.castor import castor_splits, is_castor
@@ -15,6 +15,7 @@ from keras_mpcnn.data.labels import parse_labels
 from keras_mpcnn.data.options import DETECT, Column, ReadOptions, TextColumns
 from keras_mpcnn.data.pairs import Pairs
 from keras_mpcnn.data.rows import checked_rows, to_pairs
+from keras_mpcnn.data.single_columns import single_text_columns
 from keras_mpcnn.data.splits import Split, Splits
 from keras_mpcnn.data.table import Source, counted
 from keras_mpcnn.data.texts import Texts, to_texts
@@ -30,6 +31,7 @@ def read_pairs(
     text_b: TextColumns | None = None,
     label: Column | None = None,
     group: Column | None = None,
+    text: TextColumns | None = None,
     skip_bad_rows: bool = False,
     header: bool | None = None,
 ) -> Pairs:
@@ -38,13 +40,15 @@ def read_pairs(
     A column is given by its name, or by its number from 1. One that is left out is detected.
 
     Args:
-        data: A path, "-" for standard input, a Castor folder, a benchmark's name, a DataFrame, a
-            Hugging Face Dataset, a list of dicts, or a list of (text_a, text_b, label, group) in
-            which the last two are optional. Data that has splits gives its training split.
+        data: A path, "-" for standard input, a Castor or Parquet folder, a benchmark's name, a
+            DataFrame, a Hugging Face Dataset, a list of dicts, or a list of (text_a, text_b, label,
+            group) in which the last two are optional. Data with splits gives its training split.
         text_a: The column of the first text, or a list of columns to join with spaces.
         text_b: The column of the second text, or a list of columns.
         label: The column of the grade or the class.
         group: The column that says which rows belong together, such as a question's id.
+        text: The columns of both texts: "title" finds "left_title" and "right_title". In training
+            and evaluation, it also names the columns of a table that has one text to a row.
         skip_bad_rows: Whether to skip and count the rows that can't be read. By default, the
             first of them raises `InputError`.
         header: Whether a file's first row names its columns. By default, this is detected.
@@ -58,7 +62,7 @@ def read_pairs(
         >>> pairs.text_a, pairs.text_b, pairs.labels
         (['A man sings'], ['He makes music'], [4.5])
     """
-    options = ReadOptions(text_a, text_b, label, group, skip_bad_rows, header)
+    options = ReadOptions(text_a, text_b, label, group, skip_bad_rows, header, text)
     return read_split(data, "train", options)
 
 
@@ -103,7 +107,8 @@ def read_unlabelled(data: Any, options: ReadOptions) -> Pairs | Texts:
     if isinstance(data, Pairs):
         return Pairs(data.text_a, data.text_b, source=data.source)
     with open_table(data, options, expects="either") as table:
-        if columns := single_text_columns(table, DETECT, may_have_label=True):
+        like_train = ReadOptions(remembered=options.remembered)
+        if columns := single_text_columns(table, like_train, labelled=False):
             return to_texts(table, columns[0], None)
         rows = checked_rows(table, choose_columns(table, options, labelled=False))
         pairs = [(a, b) for _, _, a, b in rows]

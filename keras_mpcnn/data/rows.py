@@ -14,7 +14,7 @@ from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
 from keras_mpcnn.data.named_columns import Positions, describe
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.pairs import Pairs
-from keras_mpcnn.data.table import Table, counted
+from keras_mpcnn.data.table import Provenance, Table, counted
 from keras_mpcnn.errors import argument
 
 EMPTY_TEXT = "a text is empty"
@@ -47,6 +47,7 @@ def to_pairs(table: Table, options: ReadOptions) -> Pairs:
         is_good = [label is not None for label in labels]
         for column in (text_a, text_b, labels, groups):
             column[:] = compress(column, is_good)
+        rows = array("L", compress(rows, is_good))
     if not text_a:
         raise source.no_rows()
     for positions, texts in ((columns.text_a, text_a), (columns.text_b, text_b)):
@@ -65,7 +66,9 @@ def to_pairs(table: Table, options: ReadOptions) -> Pairs:
     source.announce(summary)
     source.warn()
     chosen = columns.named(table.header) | ({} if labels else {"label": None})
-    return Pairs(text_a, text_b, labels or None, groups or None, source.name, chosen)
+    unfilled = None if labels or columns.label is None else table.header[columns.label]
+    provenance = Provenance(rows, source.unit, unfilled)
+    return Pairs(text_a, text_b, labels or None, groups or None, source.name, chosen, provenance)
 
 
 def _labelled_rows(table: Table, columns: Columns) -> Iterator[tuple[int, str, str, str, str]]:

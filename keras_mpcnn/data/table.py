@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError, argument
@@ -17,6 +17,14 @@ T = TypeVar("T")
 
 class NoRowsError(InputError):
     """The data is empty. Scoring gives an empty result for that, if the data is in memory."""
+
+
+class Provenance(NamedTuple):
+    """What a later message needs to point into the source of data that has been read."""
+
+    rows: Sequence[int]
+    unit: str = "row"
+    unfilled_label: str | None = None  # the name of a column of labels that holds none
 
 
 @dataclass

@@ -1,19 +1,20 @@
 """Reading single texts: candidates, queries, a corpus, or texts to train on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from keras_mpcnn.data.cells import as_text
-from keras_mpcnn.data.columns import choose_text_columns
 from keras_mpcnn.data.files import as_path
 from keras_mpcnn.data.formats import open_table
 from keras_mpcnn.data.formats.objects import as_items, is_single_value, object_table
+from keras_mpcnn.data.labels import class_key
 from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
 from keras_mpcnn.data.named_columns import Positions, describe, names_at
 from keras_mpcnn.data.options import ColumnNames, ReadOptions, TextColumns, as_list
 from keras_mpcnn.data.rows import EMPTY_TEXT, checked_text, text_fault
-from keras_mpcnn.data.table import NoRowsError, Source, Table, counted
+from keras_mpcnn.data.single_columns import choose_text_columns
+from keras_mpcnn.data.table import NoRowsError, Provenance, Source, Table, counted
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,14 @@ class Texts:
     Attributes:
         texts: One text for each row.
         clusters: Each text's cluster or class, if the data has them. Texts of a cluster match.
+            It is given as its `class_key`, so that two files may spell it differently.
         source: What messages call this data, such as its file's name.
         columns: As in `Pairs`. The text's columns are under "text_a", the cluster's under "group".
         header: The names of all the columns. A plain list has one, "text".
         cells: Each row's cells as they were read, if `keep_cells` asked for them.
         text_positions: The positions in `header` of the columns that made the text.
         is_table: Whether the source had columns, and was not a plain list or lines of text.
+        provenance: Each text's line in its file, for messages.
     """
 
     texts: list[str]
@@ -39,6 +42,7 @@ class Texts:
     cells: list[list[Any]] = field(default_factory=list)
     text_positions: Positions = (0,)
     is_table: bool = False
+    provenance: Provenance | None = field(default=None, compare=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -67,7 +71,7 @@ def read_texts(
         header: Whether a file's first row names its columns. By default, detected.
         keep_cells: Whether to keep every row's cells too.
         remembered: The columns of a text that a model was trained with. They are used if `text`
-            is not given and the table has them all, with or without a side such as "left_".
+            is not given, with or without a side such as "left_". Having only some is an error.
         name: What messages call data in memory.
 
     Returns:
@@ -80,8 +84,9 @@ def read_texts(
     """
     if isinstance(data, Texts):
         return data
-    known = {"text_a": as_list(remembered)}
-    options = ReadOptions(text, skip_bad_rows=skip_bad_rows, header=header, remembered=known)
+    is_by_id = isinstance(data, Mapping) and all(map(is_single_value, data.values()))
+    known = {"text_a": [] if is_by_id else as_list(remembered)}
+    options = ReadOptions(text=text, skip_bad_rows=skip_bad_rows, header=header, remembered=known)
     if as_path(data) is not None:
         with open_table(data, options, expects="texts") as table:
             return to_texts(table, choose_text_columns(table, options), None, keep_cells)
@@ -102,16 +107,17 @@ def to_texts(table: Table, text: Positions, cluster: int | None, keep_cells: boo
     """Read a whole table as single texts, and log what was found."""
     source, header = table.source, table.header
     needed = 1 + max(*text, cluster or 0)
-    texts, clusters, kept = [], [], []
+    texts, clusters, kept, rows = [], [], [], []
     for row, cells in table.rows:
         if len(cells) < needed:
             source.reject(row, "it has too few fields")
-        elif cluster is not None and not as_text(cells[cluster]).strip():
+        elif cluster is not None and not (key := class_key(as_text(cells[cluster]))):
             source.reject(row, "the cluster is empty")
         elif (found := checked_text(table, row, cells, text)) is not None:
             texts.append(found)
+            rows.append(row)
             if cluster is not None:
-                clusters.append(as_text(cells[cluster]).strip())
+                clusters.append(key)
             if keep_cells:
                 kept.append(cells + [""] * (len(header) - len(cells)))
     if not texts:
@@ -125,9 +131,9 @@ def to_texts(table: Table, text: Positions, cluster: int | None, keep_cells: boo
     source.announce(counted(len(texts), "row") + f"; {chosen}" * table.has_columns)
     source.warn()
     columns = {"text_a": text_names, "text_b": None, "label": None, "group": cluster_name}
-    return Texts(
-        texts, clusters or None, source.name, columns, header, kept, text, table.has_columns
-    )
+    layout = header, kept, text, table.has_columns
+    provenance = Provenance(rows, source.unit) if clusters else None
+    return Texts(texts, clusters or None, source.name, columns, *layout, provenance)
 
 
 def _from_values(values: list[Any], source: Source, keep_cells: bool) -> Texts:

@@ -27,7 +27,7 @@ def report_unused(
     """
     used = {*others, *(position for positions in texts.values() for position in positions)}
     spare = [column for column in profiles if column.position not in used]
-    unused = [column for column in spare if _could_be_part_of_a_text(column)]
+    unused = [column for column in spare if could_be_part_of_a_text(column)]
     if not unused:
         return
     shown = listed([column.name for column in unused])
@@ -54,7 +54,7 @@ def spelled_list(role: str, columns: list[str]) -> str:
     return argument(role, shlex.quote(",".join(columns)) if is_command_line() else columns)
 
 
-def _could_be_part_of_a_text(column: Profile) -> bool:
+def could_be_part_of_a_text(column: Profile) -> bool:
     name = column.name
     if not column.is_text or names.is_aside(name):
         return False

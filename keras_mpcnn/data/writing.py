@@ -15,15 +15,14 @@ from typing import IO, Any
 
 from keras_mpcnn._utils.atomic import check_writable, replacing
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.data.cells import is_missing
+from keras_mpcnn.data.cells import as_text, is_missing
+from keras_mpcnn.data.formulas import escaped, unescaped
 from keras_mpcnn.data.table import counted
 from keras_mpcnn.errors import InputError
 
 Rows = Iterable[Sequence[Any]]
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NEGATIVE_NUMBER = re.compile(r"-(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,8})(\.(0|[0-9]{0,5}[1-9]))?")
+_SHORT_NUMBER = re.compile(r"-?[0-9]{1,9}(\.[0-9]{1,6})?")
 _TIME_FORMATS = {  # a datetime is also a date, so it comes first
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
     datetime.date: "yyyy-mm-dd",
@@ -79,22 +78,22 @@ def as_records(header: Sequence[str], rows: Rows) -> Iterator[dict[str, Any]]:
 def _write_delimited(
     file: IO[str], header: Sequence[str], rows: Rows, separator: str = ","
 ) -> None:
-    escaped = 0
+    changed = 0
 
     def as_cell(cell: Any) -> Any:
-        nonlocal escaped
-        if isinstance(cell, str) and _is_formula(cell):
-            escaped += 1
-            return "'" + cell
+        nonlocal changed
+        if isinstance(cell, str) and (safe := escaped(cell)) != cell:
+            changed += 1
+            return safe
         return _to_json(cell) if isinstance(cell, list | dict) else cell
 
     writer = csv.writer(_UnixLines(file), delimiter=separator)
     writer.writerows(map(as_cell, row) for row in chain([header], rows))
-    if escaped:
+    if changed:
         log.warning(
-            f"Put an apostrophe (') before {counted(escaped, 'cell')} starting with =, +, - or @, "
-            "which a spreadsheet would run as a formula. To keep every cell exactly as it is, "
-            "write .xlsx or .jsonl."
+            f"Put an apostrophe (') before {counted(changed, 'cell')} starting with =, +, -, @ or "
+            "', which a spreadsheet would run or alter. mpcnn reads them back without it. For "
+            "other programs, write .xlsx or .jsonl."
         )
 
 
@@ -106,10 +105,6 @@ class _UnixLines:
 
     def write(self, line: str) -> None:
         self._file.write(line[:-2] + "\n")
-
-
-def _is_formula(text: str) -> bool:
-    return text.startswith(_FORMULA_STARTS) and not _NEGATIVE_NUMBER.fullmatch(text)
 
 
 def _write_json_lines(file: IO[str], header: Sequence[str], rows: Rows) -> None:
@@ -171,11 +166,12 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any, formats: dict[Any,
             sheet.set_column(column, column, 19)
         kind = next(kind for kind in formats if isinstance(cell, kind))
         return sheet.write_datetime(row, column, cell, formats[kind])
-    is_number = isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15)
-    if is_number or _PLAIN_NUMBER.fullmatch(str(cell)):  # but not "007" or "1.10"
-        return sheet.write_number(row, column, float(cell))
     text = _to_json(cell) if isinstance(cell, list | dict) else str(cell)
-    return sheet.write_string(row, column, text)
+    is_number = isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15)
+    # A text is stored in the plainest form that reads back the same, so "007" is no number.
+    if is_number or (_SHORT_NUMBER.fullmatch(text) and as_text(float(text) + 0.0) == text):
+        return sheet.write_number(row, column, float(cell))
+    return sheet.write_string(row, column, text if unescaped(text) == text else escaped(text))
 
 
 def _fits_excel(time: Any) -> bool:

@@ -10,6 +10,7 @@ from keras_mpcnn.data.options import DETECT
 from keras_mpcnn.data.reading import read_other_splits, read_pairs_or_texts, read_unlabelled
 from keras_mpcnn.data.splits import Split
 from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.prepare import label_faults
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.folder import read_folder
 from keras_mpcnn.store.trained import TrainedModel
@@ -45,17 +46,25 @@ def read_sources(
         raise InputError(
             f"Unlabelled texts are of use only to a teacher.\nPass {argument('teacher', 'minilm')}."
         )
+    if isinstance(init, Scorer):
+        init = init.trained
+    elif init is not None:
+        init = read_folder(Path(init).expanduser())[0]
     train = read_pairs_or_texts(data, options, needs_clusters=needs_labels and teacher is None)
+    if isinstance(train, Pairs):
+        label_faults.refuse_unfilled_labels(train)
+        known = init.task.labels if init else ()
+        train = label_faults.without_stray_labels(train, options.skip_bad_rows, known)
+    else:
+        label_faults.warn_of_texts_in_two_clusters(train)
+        # The options name the columns of single texts, which a file of pairs doesn't have.
+        options = ReadOptions(skip_bad_rows=options.skip_bad_rows, remembered=train.columns)
     is_labelled = isinstance(train, Pairs) and train.labels is not None
     splits = read_other_splits(data, options, is_labelled)
     given: dict[Split, Any] = {"dev": dev, "test": test}
     held = {s: _read_held_out(d, s, train, options) for s, d in given.items() if d is not None}
     splits |= {split: pairs for split, pairs in held.items() if isinstance(pairs, Pairs)}
     texts = {split: texts for split, texts in held.items() if isinstance(texts, Texts)}
-    if isinstance(init, Scorer):
-        init = init.trained
-    elif init is not None:
-        init = read_folder(Path(init).expanduser())[0]
     return Sources(
         train,
         splits.get("dev"),
@@ -71,10 +80,10 @@ def read_sources(
 def _read_held_out(
     data: Any, split: Split, train: Pairs | Texts, options: ReadOptions
 ) -> Pairs | Texts:
-    """With single texts to train on, the options name their columns, which pairs don't have."""
-    if isinstance(train, Pairs):
-        return read_split(data, split, options)
-    if train.clusters is None:
-        return read_split(data, split)
-    like_train = ReadOptions(skip_bad_rows=options.skip_bad_rows, remembered=train.columns)
-    return read_labelled(data, split, like_train)
+    if isinstance(train, Texts) and train.clusters:
+        held = read_labelled(data, split, options)
+    else:
+        held = read_split(data, split, options)
+    if isinstance(held, Pairs):
+        label_faults.refuse_unfilled_labels(held)
+    return held

@@ -8,7 +8,7 @@ import numpy as np
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Label, Pairs
 from keras_mpcnn.errors import InputError, argument
-from keras_mpcnn.tasks.labels import label_key, truth_of
+from keras_mpcnn.tasks.labels import label_key, label_meaning, truth_of
 from keras_mpcnn.tasks.metrics import Metrics, accuracy_and_f1, best_threshold
 from keras_mpcnn.tasks.task import Task, labels_of
 
@@ -46,9 +46,8 @@ class Multiclass(Task):
         return {label: index for label, index in class_of.items() if index is not None}
 
     def _class_named(self, label: Label) -> int | None:
-        for meaning in (label_key, truth_of):
-            known = list(map(meaning, self.labels))
-            if None not in known and meaning(label) in known:
+        for meaning in (label_key, label_meaning):
+            if meaning(label) in (known := list(map(meaning, self.labels))):
                 return known.index(meaning(label))
         return None
 

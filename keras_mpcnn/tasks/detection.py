@@ -1,20 +1,24 @@
 """Choosing the task from the labels."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from statistics import fmean
 from typing import Any
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DataConfig
 from keras_mpcnn.data import Label, Pairs
+from keras_mpcnn.data.cells import folded
+from keras_mpcnn.data.names import words
 from keras_mpcnn.errors import InputError, argument, setting
 from keras_mpcnn.tasks.classification import Binary, Multiclass
-from keras_mpcnn.tasks.labels import label_key, positive_of
+from keras_mpcnn.tasks.labels import is_mutual, label_meaning, positive_of
 from keras_mpcnn.tasks.ranking import Ranking
 from keras_mpcnn.tasks.similarity import Similarity
 from keras_mpcnn.tasks.task import Task, labels_of
 
 MAX_CLASSES = 100
+_BY_CHANCE = 0.1  # the share of queries that may also be another query's candidate
 
 
 def detect_task(pairs: Pairs, config: DataConfig) -> Task:
@@ -29,7 +33,7 @@ def detect_task(pairs: Pairs, config: DataConfig) -> Task:
     if name == "similarity":
         return Similarity.of(pairs)
     if len(counts) == 2:
-        labels = _negative_then_positive(counts, config.positive_label, pairs.source)
+        labels = _negative_then_positive(pairs, counts, config.positive_label)
         return Ranking(labels) if name == "ranking" else Binary(labels)
     if name == "ranking":
         raise InputError(
@@ -59,26 +63,53 @@ def _plain(label: Label) -> Label:
 def _likeliest_task(pairs: Pairs, counts: Counter[Label]) -> str:
     if len(counts) > 3 and not any(isinstance(label, str) for label in counts):
         return "similarity"
-    # Records of two tables recur on both sides, and the question is whether two are the same.
+    return "ranking" if len(counts) == 2 and _has_queries(pairs, counts) else "classification"
+
+
+def _has_queries(pairs: Pairs, labels: Iterable[Label]) -> bool:
+    """Whether the first texts ask and the second ones answer, so that they can't be swapped."""
+    rows = [(a, b) for a, b in _folded(pairs) if a != b]  # a query may well equal its best hit
+    firsts, seconds = {a for a, _ in rows}, {b for _, b in rows}
+    if len(firsts & seconds) > _BY_CHANCE * min(len(firsts), len(seconds)):
+        return False
+    if pairs.groups is not None:
+        return True
+    # Of records and of duplicates, the question is whether two are the same.
     are_records = all(isinstance(pairs.columns.get(side), list) for side in ("text_a", "text_b"))
-    firsts_recur = len(pairs) >= 4 * len(set(pairs.text_a))
-    has_queries = pairs.groups is not None or (firsts_recur and not are_records)
-    return "ranking" if len(counts) == 2 and has_queries else "classification"
+    if are_records or is_mutual([*labels, *words(str(pairs.columns.get("label")))]):
+        return False
+    return len(pairs) >= 4 * len(set(pairs.text_a))
+
+
+def _folded(pairs: Pairs) -> Iterator[tuple[str, str]]:
+    return zip(map(folded, pairs.text_a), map(folded, pairs.text_b), strict=True)
+
+
+def _likeness(pairs: Pairs, label: Label) -> float:
+    """The mean overlap in runs of four characters, which any script has, of a label's pairs."""
+
+    def runs(text: str) -> set[str]:
+        return {f" {text} "[at : at + 4] for at in range(max(len(text) - 1, 1))}
+
+    rows = [row for row, own in enumerate(labels_of(pairs)) if own == label]
+    sample = ((runs(a), runs(b)) for a, b in _folded(pairs.take(rows[:: 1 + len(rows) // 2000])))
+    return fmean(len(a & b) / len(a | b) for a, b in sample)
 
 
 def _negative_then_positive(
-    counts: Counter[Label], wanted: str | None, source: str
+    pairs: Pairs, counts: Counter[Label], wanted: str | None
 ) -> tuple[Label, ...]:
-    first, second = counts
+    (first, second), source = counts, pairs.source
     if wanted is None:
-        positive, is_sure = positive_of(counts)
-        if not is_sure:
+        if (positive := positive_of(first, second)) is None:
+            positive = max(counts, key=lambda label: (_likeness(pairs, label), -counts[label]))
             log.warning(
                 f"{source}: either of {first!r} and {second!r} could be the positive class. "
-                f"Taking {positive!r}; to change that, pass {setting('positive_label', 'LABEL')}."
+                f"Taking {positive!r}, whose pairs are the more alike; to change that, pass "
+                f"{setting('positive_label', 'LABEL')}."
             )
-    elif label_key(wanted) in map(label_key, counts):
-        positive = first if label_key(wanted) == label_key(first) else second
+    elif label_meaning(wanted) in map(label_meaning, counts):
+        positive = first if label_meaning(wanted) == label_meaning(first) else second
     else:
         raise InputError(
             f"{source}: positive_label is {wanted!r}, which no row has.\n"

@@ -1,24 +1,21 @@
-"""Class labels as people type them."""
+"""What the name of a class says about whether it is the positive one."""
 
 import re
 import unicodedata
-from collections import Counter
+from collections.abc import Iterable
 
 from keras_mpcnn.data import Label
+from keras_mpcnn.data.labels import meaning_of
 
+_MUTUAL = {"same", "similar", "equivalent", "duplicate", "paraphrase"}
 _YES = {
-    *("1", "true", "t", "yes", "y", "ja", "oui", "si", "sí", "sim", "wahr", "vrai", "verdadero"),
-    *("positive", "pos", "+", "same", "match", "matched", "matching", "similar", "equivalent"),
-    *("duplicate", "duplicates", "dup", "dupe", "paraphrase", "relevant", "related", "correct"),
-    *("right", "good", "ok", "entailment", "entails", "entailed", "accept", "accepted"),
+    *("yes", "positive", "+", "match", "matched", "matching", "relevant", "related", "correct"),
+    *("right", "good", "ok", "entailment", "entails", "entailed", "accept", "accepted", *_MUTUAL),
 }
 _NO = {
-    *("0", "-1", "false", "f", "no", "n", "nein", "non", "não", "falsch", "faux", "falso"),
-    *("negative", "neg", "-", "different", "distinct", "unique", "mismatch", "wrong", "bad"),
+    *("no", "-1", "negative", "-", "different", "distinct", "unique", "mismatch", "wrong", "bad"),
     *("none", "other", "contradiction", "reject", "rejected"),
 }
-_TRUTHS = dict.fromkeys(("1", "true", "t", "yes", "y"), True)
-_TRUTHS |= dict.fromkeys(("0", "false", "f", "no", "n"), False)
 _NEGATION = re.compile(r"(not|non|no|un|ir|in|im|dis|mis|nicht|kein)\s?(.+)")
 
 
@@ -28,25 +25,32 @@ def label_key(label: Label) -> str:
     return " ".join(spaced.casefold().split()).removesuffix(".0").removesuffix(".")
 
 
+def label_meaning(label: Label) -> str:
+    """The same for the spellings of one class, such as "dup" and "Duplicate", or 1 and "yes"."""
+    return meaning_of(label_key(label))
+
+
 def truth_of(label: Label) -> bool | None:
     """What a plain yes or no means, however it is written."""
-    return _TRUTHS.get(label_key(label))
+    return {"yes": True, "no": False}.get(label_meaning(label))
 
 
-def positive_of(counts: Counter[Label]) -> tuple[Label, bool]:
-    """The positive one of two labels, and whether that is sure. A guess is the rarer one."""
-    first, second = counts
+def is_mutual(words: Iterable[Label]) -> bool:
+    """Whether a word, such as "duplicate", says of two texts what holds in either order."""
+    return not _MUTUAL.isdisjoint(map(label_meaning, words))
+
+
+def positive_of(first: Label, second: Label) -> Label | None:
+    """The larger number, or the word that affirms. None if the labels don't tell."""
     if not isinstance(first, str):
-        return max(first, second), True
+        return max(first, second)
     leaning = _leaning(first, second) - _leaning(second, first)
-    if leaning:
-        return first if leaning > 0 else second, True
-    return min(sorted(counts), key=counts.__getitem__), False
+    return None if not leaning else first if leaning > 0 else second
 
 
 def _leaning(label: Label, other: Label) -> int:
-    key = label_key(label)
+    key, meaning = label_key(label), label_meaning(label)
     negated = _NEGATION.fullmatch(key)
-    if negated and (negated[2] == label_key(other) or negated[2] in _YES):
+    if negated and label_meaning(negated[2]) in (label_meaning(other), *_YES):
         return -2
-    return (key in _YES) - (key in _NO or key.startswith(("not ", "no ", "non ")))
+    return (meaning in _YES) - (meaning in _NO or key.startswith(("not ", "no ", "non ")))

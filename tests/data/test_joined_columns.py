@@ -72,7 +72,9 @@ def test_remembered_columns_come_after_the_users_and_before_detection(saved):
     named = read_split(saved(PAIRS), "test", ReadOptions("left_maker", remembered=REMEMBERED))
     assert (named.columns["text_a"], named.columns["text_b"]) == ("left_maker", "right_title")
     lacking = saved(PAIRS.replace("right_maker", "brand"))
-    assert read_split(lacking, "test", options).columns["text_a"] == "left_title"
+    with pytest.raises(InputError, match=r'it lacks "right_maker", .*\n.* text_a= and text_b='):
+        read_split(lacking, "test", options)
+    assert read_split(saved("a,b\nOne,Two\n"), "test", options).text_b == ["Two"]
 
 
 def test_the_numbered_columns_of_a_file_with_no_header_are_not_remembered(saved):

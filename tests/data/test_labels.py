@@ -17,6 +17,9 @@ def labels_of(typed):
         (["not  duplicate", "Not Duplicate", "None"], ["not duplicate", "not duplicate", "None"]),
         ([True, False, "TRUE"], ["true", "false", "true"]),
         (["égal", "e\u0301gal", "Égal."], ["égal"] * 3),
+        (["yes", "y", "Yes", "TRUE", "n", "no", "n"], ["yes"] * 4 + ["n"] * 3),
+        (["1", "1", "yes", "0", "no"], ["1", "1", "1", "0", "0"]),
+        (["dup", "duplicate", "same", "similar"], ["dup", "dup", "same", "similar"]),
         ([None, ""], None),
     ],
 )

@@ -75,7 +75,8 @@ def test_a_long_header_above_dates_addresses_or_codes(header, cell, saved):
         ("a.csv", "What would you like to ask us?", False),
         ("a.txt", "Billing question", False),
         ("a.txt", "Anliegen", False),
-        ("a.txt", "Feedback", True),
+        ("a.txt", "Feedback", False),
+        ("a.txt", "text", False),
     ],
 )
 def test_a_doubt_is_named_and_an_option_settles_it(name, first, is_header, saved, said):
@@ -155,3 +156,10 @@ def test_blank_rows_in_a_single_column_are_counted(saved, said):
 def test_passing_header_loses_no_text_above_a_blank_row(top, saved):
     path = saved(top + LINES.replace("Cancel", "\nCancel"))
     assert read_texts(path, header=True).texts == TEXTS
+
+
+def test_a_txt_list_has_a_header_only_if_the_user_says_so(samples):
+    path = samples / "faults/menu.txt"
+    lines = path.read_text().splitlines()
+    assert read_texts(path, remembered="Feedback").texts == lines
+    assert read_texts(path, header=True).texts == read_texts(path, "Feedback").texts == lines[1:]

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from keras_mpcnn.data import Pairs, read_pairs, read_texts, write_table
 from keras_mpcnn.errors import InputError
+from tests.support import write_csv
 
 FORMULAS = ["=1+1", "+49 30", "-ish", "@home", "-1+2", "{=A1}"]
-PIECES = [*"ab 07,;|\t\n\r\"'[{\\é€中😀\u2028", "NA", "null", '""', "\r\n"]
+PIECES = [*"ab 07,;|\t\n\r\"'[{\\é€中😀\u2028", "NA", "null", '""', "\r\n", *"=+-@", ".0"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join).map(str.strip).filter(bool)
 LABELS = st.integers(-4000, 4000).map(lambda number: number / 8)
 
@@ -27,6 +29,28 @@ def test_what_is_written_is_read(suffix, rows):
         assert read_pairs(path) == Pairs(*zip(*rows, strict=True))
 
 
+@pytest.mark.parametrize("drops", [False, True], ids=["keeps", "drops"])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_texts_come_back_from_a_spreadsheet(suffix, drops, tmp_path):
+    texts = ["+49 30 1234", "@name", "=1+1", "- a", "-5", "'tis", "'+49", "''x''", "'-5", "'"]
+    write_table(path := tmp_path / "out.csv", ["text_a", "text_b"], zip(texts, texts, strict=True))
+    rows = list(csv.reader(path.read_text().splitlines()))
+    rows = [[cell.removeprefix("'" * drops) for cell in row] for row in rows]
+    if suffix == ".csv":
+        path = write_csv(tmp_path / "saved.csv", rows[1:], rows[0])
+    else:
+        with xlsxwriter.Workbook(path := tmp_path / "saved.xlsx") as book:
+            sheet = book.add_worksheet()
+            for row, column in np.ndindex(len(rows), 2):
+                sheet.write_string(row, column, rows[row][column])
+    assert read_pairs(path) == Pairs(texts, texts)
+
+
+def test_an_apostrophe_of_the_users_own_stays(saved):
+    assert read_texts(saved("text\n'tis so\n'90s music\n")).texts == ["'tis so", "'90s music"]
+    assert read_texts(saved('[["text"], ["\'+49"]]', "a.json")).texts == ["'+49"]
+
+
 def test_no_formula_reaches_a_csv_file(tmp_path):
     write_table(tmp_path / "out.csv", ["=name"], zip([*FORMULAS[:5], "-0.5", "-0,5", -2]))
     cells = [cell for (cell,) in csv.reader((tmp_path / "out.csv").read_text().splitlines())]
@@ -34,7 +58,7 @@ def test_no_formula_reaches_a_csv_file(tmp_path):
 
 
 def test_no_formula_reaches_a_workbook(tmp_path):
-    texts = [*FORMULAS, "007", "1.10"]
+    texts = [*FORMULAS, "007", "1.10", "2.0", "'tis"]
     write_table(tmp_path / "out.xlsx", ["text"], zip([*texts, "-0.5", np.float32(0.25), True]))
     sheet = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0)
     assert [cell for (cell,) in sheet.to_python()] == ["text", *texts, -0.5, 0.25, True]

@@ -4,7 +4,7 @@ import pytest
 from keras_mpcnn import Matcher
 from keras_mpcnn.prepare import Settings, prepare, read_sources
 from keras_mpcnn.prepare.routing import routing_of
-from tests.support import clustered_texts
+from tests.support import clustered_texts, write_csv
 
 INTENT_OF = clustered_texts(30, 10)
 
@@ -52,3 +52,11 @@ def test_a_named_label_is_not_said_to_be_missing(size, vectors, capsys):
     said = capsys.readouterr().err
     assert 'texts with the same "queue" are taken to match' in said
     assert "no labels" not in said + str(found["warnings"])
+
+
+def test_the_columns_of_the_text_can_be_named(mpcnn, vectors, tmp_path):
+    rows = [(*text.split(" ", 1), intent) for text, intent in clustered_texts(6, 6).items()]
+    path = write_csv(tmp_path / "mails.csv", rows, ["Betreff", "Inhalt", "Art"])
+    flags = ["--text", "Betreff,Inhalt", "--label", "Art", "--vectors", vectors, "--json"]
+    columns = mpcnn("data", "check", path, *flags).json["columns"]
+    assert (columns["text_a"], columns["group"]) == (["Betreff", "Inhalt"], "Art")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,9 @@ from keras_mpcnn import InputError, Pairs, read_pairs
 from keras_mpcnn.config import DataConfig
 from keras_mpcnn.tasks import Binary, detect_task, task_from_json
 from keras_mpcnn.tasks.baseline import baseline_probabilities, fit_baseline
+from tests.support import ROOT
+
+FAULTS = ROOT / "tests/data/samples/faults"
 
 
 def labelled(labels, groups=None, text_a=None):
@@ -73,11 +78,37 @@ def test_the_positive_class(positives, negatives, positive_is_rare, capsys):
     assert "could be the positive" not in capsys.readouterr().err
 
 
-def test_an_unclear_positive_class_is_announced_and_can_be_set(capsys):
-    pairs = labelled(["cat", "dog", "dog"])
-    assert detect(pairs).labels == ("dog", "cat")
+@pytest.mark.parametrize(
+    ("name", "labels"), [("ticks.csv", ("✗", "✓")), ("y-and-yes.csv", ("n", "y"))]
+)
+def test_two_classes_as_people_mark_them(name, labels):
+    assert detect(read_pairs(FAULTS / name)) == Binary(labels)
+
+
+@pytest.mark.parametrize(("match", "other"), [("cat", "dog"), ("dog", "cat")])
+def test_an_unclear_positive_class_is_the_one_whose_pairs_are_alike(match, other, capsys):
+    ticks = read_pairs(FAULTS / "ticks.csv")
+    pairs = replace(ticks, labels=[match if tick == "✓" else other for tick in ticks.labels])
+    assert detect(pairs).labels == (other, match)
     assert "positive_label" in capsys.readouterr().err
-    assert detect(pairs, positive_label="DOG").labels == ("cat", "dog")
+    assert detect(pairs, positive_label=other.upper()).labels == (match, other)
+
+
+@pytest.mark.parametrize("has_groups", [False, True])
+def test_texts_that_stand_on_both_sides_are_not_ranked(has_groups):
+    rows = [(f"Text {a}", f"text {b}", (a + b) % 2) for a in range(8) for b in range(a + 1, a + 6)]
+    text_a, text_b, labels = zip(*rows, strict=True)
+    pairs = Pairs(text_a, text_b, labels, text_a if has_groups else None)
+    assert detect(pairs).kind == "binary"
+    assert detect(pairs, task="ranking").kind == "ranking"
+
+
+def test_a_query_may_equal_its_candidate_but_duplicates_are_never_ranked():
+    queries = ["text 0"] * 4
+    assert detect(labelled([1, 0, 0, 0], text_a=queries)).kind == "ranking"
+    assert detect(labelled(["duplicate", *["different"] * 3], text_a=queries)).kind == "binary"
+    named = replace(labelled([1, 0, 0, 0], text_a=queries), columns={"label": "is_duplicate"})
+    assert detect(named).kind == "binary"
 
 
 def test_another_file_may_spell_a_class_otherwise():

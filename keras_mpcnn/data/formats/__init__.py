@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from keras_mpcnn.data.files import TextFile, as_path, opened
-from keras_mpcnn.data.formats.castor import castor_table
+from keras_mpcnn.data.formats.castor import castor_table, is_castor
 from keras_mpcnn.data.formats.delimited import delimited_table, has_columns, is_fenced
 from keras_mpcnn.data.formats.json_records import is_json, json_table
 from keras_mpcnn.data.formats.lines import lines_table, plain_suffix
 from keras_mpcnn.data.formats.objects import object_table
-from keras_mpcnn.data.formats.parquet import parquet_table
+from keras_mpcnn.data.formats.parquet import parquet_files, parquet_table
 from keras_mpcnn.data.formats.workbook import workbook_table
 from keras_mpcnn.data.options import Expected, ReadOptions
 from keras_mpcnn.data.table import Source, Table
@@ -21,7 +21,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 
 @contextmanager
 def open_table(data: Any, options: ReadOptions, expects: Expected = "pairs") -> Iterator[Table]:
-    """Open a file, a Castor folder or a Python object. A file's content tells its format."""
+    """Open a file, a folder or a Python object. A file's content tells its format."""
     if (path := as_path(data)) is None:
         name = f"the {type(data).__name__}"
         source = Source(name, options.skip_bad_rows, unit="row", is_in_memory=True)
@@ -29,7 +29,8 @@ def open_table(data: Any, options: ReadOptions, expects: Expected = "pairs") -> 
         return
     source = Source(str(path), options.skip_bad_rows)
     if path.is_dir():
-        yield castor_table(path, source)
+        is_parquet = not is_castor(path) and parquet_files(path)
+        yield (parquet_table if is_parquet else castor_table)(path, source)
         return
     with opened(path, source) as (file, signature):
         if signature.startswith(_PARQUET):

@@ -31,8 +31,8 @@ def is_castor(folder: Path) -> bool:
 def castor_table(folder: Path, source: Source) -> Table:
     if not all((folder / name).is_file() for name in _FILES[:2]):
         raise source.error(
-            "this folder has no a.toks and b.toks, so it is not in the Castor layout.\n"
-            "Pass one of the files in it."
+            "this folder has no .parquet files, and is not in the Castor layout, with a.toks and "
+            "b.toks.\nPass one of the files in it."
         )
     columns = {name: read_lines(folder / name) for name in _FILES if (folder / name).is_file()}
     rows = len(columns["a.toks"])

@@ -11,6 +11,7 @@ from keras_mpcnn.data import names
 from keras_mpcnn.data.cells import as_number, folded, is_code, is_date_or_address
 from keras_mpcnn.data.files import TextFile
 from keras_mpcnn.data.formats.grid import grid_table
+from keras_mpcnn.data.formulas import unescaped
 from keras_mpcnn.data.limits import MAX_LINE_CHARACTERS
 from keras_mpcnn.data.options import Expected, ReadOptions
 from keras_mpcnn.data.table import Row, Table
@@ -173,7 +174,7 @@ def _rows(text: TextFile, dialect: dict[str, Any]) -> Iterator[Row]:
     while True:
         try:
             for cells in reader:
-                yield line, cells
+                yield line, list(map(unescaped, cells))
                 line = reader.line_num + 1
             return
         except csv.Error:

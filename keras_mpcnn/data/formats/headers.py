@@ -4,15 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_high
-from typing import Literal
 
 from keras_mpcnn.data import names
 from keras_mpcnn.data.cells import as_number, folded, is_code, is_date_or_address, quoted
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.errors import argument
-
-Odds = Literal["usual", "even", "rare"]
-"""How often such a source has a header: a CSV file, standard input, and a .txt file in turn."""
 
 _MAX_TITLE_ROWS = 20
 _MAX_TITLES_ABOVE_A_COLUMN = 5
@@ -32,14 +28,17 @@ class Start:
 
 
 def find_start(
-    top: list[list[str]], numbers: Sequence[int], options: ReadOptions, odds: Odds = "usual"
+    top: list[list[str]], numbers: Sequence[int], options: ReadOptions, is_usual: bool = True
 ) -> Start:
-    """Find the start of a table, from its first rows that are not blank and their line numbers."""
+    """Find the start of a table, from its first rows that are not blank and their line numbers.
+
+    `is_usual` says that such a source mostly has a header: a CSV file does, and a pipe does not.
+    """
     simplified = set(map(names.simplified, options.expected_names))
     expected = {name for name in simplified if name and not name.isdecimal()}
     if max(map(_fill, top)) == 1:
         texts = [next(filter(None, row)) for row in top]
-        return _start_of_column(texts, numbers, expected, options.header, odds)
+        return _start_of_column(texts, numbers, expected, options.header, is_usual)
 
     needed = min(2, median_high(map(_fill, top)))
     titles = next(at for at, row in enumerate(top) if _fill(row) >= needed)
@@ -53,11 +52,15 @@ def find_start(
         return Start(titles, True)
     first = [cell for cell in top[titles] if cell]
     is_data = any(_is_value(cell) or _SENTENCE.fullmatch(cell) for cell in first)
-    return Start(titles, False, None if is_data else _taken_as_data(first[0]))
+    return Start(titles, False, None if is_data else taken_as_data(first[0]))
 
 
 def _start_of_column(
-    texts: list[str], numbers: Sequence[int], expected: set[str], header: bool | None, odds: Odds
+    texts: list[str],
+    numbers: Sequence[int],
+    expected: set[str],
+    header: bool | None,
+    is_usual: bool,
 ) -> Start:
     """In a single column, only its wording and the blank lines tell a header from a text."""
     if header is False:
@@ -71,16 +74,16 @@ def _start_of_column(
         if names.simplified(name) in expected:
             return Start(at, True)
         # In a list of single words, "title" is one of them. So is "Feedback" among subject lines.
-        could_be_here = (is_first and odds == "usual") or _are_phrases(texts[at + 1 :])
-        if names.is_text_header(name) and could_be_here and (is_first or odds != "rare"):
-            is_certain = header or name == "text" or (is_first and odds != "rare")
+        could_be_here = (is_first and is_usual) or _are_phrases(texts[at + 1 :])
+        if names.is_text_header(name) and could_be_here:
+            is_certain = header or name == "text" or is_first
             return Start(at, True, None if is_certain else _taken_as_header(name))
     if header:
-        return Start(_guess_start_of_column(texts, titles, "usual").titles, True)
-    return _guess_start_of_column(texts, titles, odds)
+        return Start(_guess_start_of_column(texts, titles, True).titles, True)
+    return _guess_start_of_column(texts, titles, is_usual)
 
 
-def _guess_start_of_column(texts: list[str], titles: int, odds: Odds) -> Start:
+def _guess_start_of_column(texts: list[str], titles: int, is_usual: bool) -> Start:
     """With no familiar name to go by, every choice comes with a warning where it could be wrong."""
 
     def is_likely(at: int) -> bool:
@@ -98,13 +101,13 @@ def _guess_start_of_column(texts: list[str], titles: int, odds: Odds) -> Start:
         likely = (at for at in rows if is_likely(at) and not _SENTENCE.fullmatch(texts[0]))
         titles = next(likely, 0)
     name = texts[titles]
-    if odds == "usual":
+    if is_usual:
         has_header = is_likely(titles) or is_possible(titles)
-        return Start(titles, has_header, (_taken_as_header if has_header else _taken_as_data)(name))
-    if odds == "even" and is_likely(titles) and (is_set_off or not titles):
+        return Start(titles, has_header, (_taken_as_header if has_header else taken_as_data)(name))
+    if is_likely(titles) and (is_set_off or not titles):
         return Start(titles, True, _taken_as_header(name))
     is_one_word = " " not in name and len(texts) > titles + 3 and is_possible(titles)
-    return Start(0, False, _taken_as_data(name) if is_likely(titles) or is_one_word else None)
+    return Start(0, False, taken_as_data(name) if is_likely(titles) or is_one_word else None)
 
 
 def _titles_above_column(texts: list[str], numbers: Sequence[int]) -> int:
@@ -124,7 +127,7 @@ def _taken_as_header(name: str) -> str:
     )
 
 
-def _taken_as_data(cell: str) -> str:
+def taken_as_data(cell: str) -> str:
     return (
         f"no header was found, so the row with {quoted(cell)} is read as data. If it is the "
         f"header, pass {argument('header', True)}; if not, {argument('header', False)}."

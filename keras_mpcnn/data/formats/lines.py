@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from keras_mpcnn.data.files import TextFile
-from keras_mpcnn.data.formats.headers import find_start
+from keras_mpcnn.data.formats.headers import Start, find_start, taken_as_data
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.table import SAMPLE_ROWS, Table
 
@@ -19,14 +19,17 @@ def plain_suffix(path: Path) -> str | None:
 
 
 def lines_table(text: TextFile, options: ReadOptions, *, is_txt: bool) -> Table | None:
-    """The file's lines as texts. None if it has a header, which makes it a table of one column."""
+    """The file's lines as texts. None if it has a header, which in .txt only the user can say."""
     lines = [line.rstrip("\r\n") for line in text.lines()]
     rows = [(at, [line]) for at, line in enumerate(lines, 1) if line.strip() not in _BLANK]
     if not rows:
         raise text.source.no_rows()
     top = [[cells[0].strip()] for _, cells in rows[:SAMPLE_ROWS]]
     numbers = [number for number, _ in rows[:SAMPLE_ROWS]]
-    start = find_start(top, numbers, options, "rare" if is_txt else "even")
+    start = find_start(top, numbers, options, is_usual=False)
+    if is_txt and not (options.header or [options.text] == top[0]):
+        is_in_doubt = (start.has_header or start.doubt) and not start.titles
+        start = Start(0, False, taken_as_data(top[0][0]) if is_in_doubt else None)
     if start.doubt:
         text.source.doubts.append(start.doubt)
     if start.has_header:

@@ -1,10 +1,12 @@
 """Tables that a program holds. Their libraries are known by their methods, and never imported."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import count
 from typing import Any
 
 from keras_mpcnn.data import names
 from keras_mpcnn.data.cells import as_number
+from keras_mpcnn.data.formats.parquet import arrow_rows
 from keras_mpcnn.data.formats.records import record_table
 from keras_mpcnn.data.options import ROLES, Expected, ReadOptions
 from keras_mpcnn.data.pairs import Pairs
@@ -29,7 +31,7 @@ def object_table(data: Any, options: ReadOptions, source: Source, expects: Expec
     if hasattr(data, "iter_rows"):  # Polars
         return Table(source, data.columns, enumerate(map(list, data.iter_rows()), 1))
     if hasattr(data, "to_pydict"):  # Arrow
-        return _column_table(data.to_pydict(), source)
+        return Table(source, data.schema.names, arrow_rows([data], data.schema, count(1), source))
     if fields := _array_fields(data):
         return _column_table({name: data[name] for name in fields}, source)
     if _is_dataset(data):

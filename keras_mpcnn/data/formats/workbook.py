@@ -8,6 +8,7 @@ from typing import Any
 from keras_mpcnn.data.cells import quoted
 from keras_mpcnn.data.files import DAMAGED_ARCHIVE
 from keras_mpcnn.data.formats.grid import grid_table
+from keras_mpcnn.data.formulas import unescaped
 from keras_mpcnn.data.limits import MAX_SHEET_CELLS
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.table import Source, Table
@@ -39,15 +40,14 @@ def workbook_table(path: Path, source: Source, options: ReadOptions) -> Table:
     sheet = max(filled, key=lambda sheet: sheet.width > 1 and sheet.height > 1)
     if others := [quoted(other.name) for other in filled if other is not sheet]:
         source.notes.append(f"sheet {quoted(sheet.name)}, and not {', '.join(others)}")
-    rows = (list(map(_whole, cells)) for cells in sheet.to_python(skip_empty_area=False))
+    rows = (list(map(_as_shown, cells)) for cells in sheet.to_python(skip_empty_area=False))
     return grid_table(enumerate(rows, 1), source, options)
 
 
-def _whole(cell: Any) -> Any:
+def _as_shown(cell: Any) -> Any:
     """A workbook stores every number as a float, but shows 1001 and not 1001.0."""
-    return (
-        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
-    )
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
+    return int(cell) if is_whole else unescaped(cell)
 
 
 def _refuse_vast_sheets(path: Path, source: Source) -> None:
