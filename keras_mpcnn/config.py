@@ -121,6 +121,7 @@ class DataConfig(_Section):
     task: TaskName | None = None
     positive_label: str | None = None
     dev_share: float = _number(0.1, 0.001, 0.9)
+    strict_splits: bool = True
     tokenizer: Literal["standard", "treebank"] = "standard"
     vocab_size: int = _number(50_000, 0)
     unknown_rows: int = _number(1024, 1)

@@ -3,7 +3,6 @@
 TensorFlow is imported inside the methods that need it, so that a loaded model scores without it.
 """
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -60,9 +59,13 @@ class FittedModel:
             if not all(
                 np.array_equal(values, known.get(name, ())) for name, values in weights.items()
             ):
-                self._keras.trained = self._trained = replace(
-                    self._trained, weights=known | weights
-                )
+                if self._trained.metrics["best_epoch"] is not None:
+                    log.warning(
+                        "The weights have changed, so the metrics are dropped, and the thresholds "
+                        "go back to their defaults. To fit and measure them again, train further "
+                        "with Matcher().fit(pairs, init=matcher)."
+                    )
+                self._keras.trained = self._trained = self._trained.with_edited_weights(weights)
         return self._trained
 
     @property

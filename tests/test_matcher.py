@@ -143,6 +143,22 @@ def test_changes_to_the_keras_model_are_scored_and_saved(similarity, tmp_path):
     np.testing.assert_allclose(Matcher.load(tmp_path / "changed").predict(pairs), [1], atol=1e-3)
 
 
+def test_nothing_that_was_measured_outlives_a_change_to_the_weights(duplicates, tmp_path, capsys):
+    matcher = Matcher.load(duplicates.folder)
+    ids = [matcher.tokenize([row[side] for row in duplicates.dev]) for side in (0, 1)]
+    matcher.model.compile("adam", "sparse_categorical_crossentropy")
+    assert matcher.metrics == duplicates.matcher.metrics
+    matcher.model.fit(ids, np.zeros(len(duplicates.dev)), batch_size=200, verbose=0)
+    matcher.save(tmp_path)
+    assert capsys.readouterr().err.count("the metrics are dropped") == 1
+
+    changed = Matcher.load(tmp_path)
+    assert changed.thresholds == dict.fromkeys(duplicates.matcher.thresholds, 0.5)
+    assert (changed.metrics["dev"], "precision_curve" in changed.metrics) == (None, False)
+    assert "has not been measured since" in (tmp_path / "README.md").read_text()
+    assert "<html" in changed.report(duplicates.dev).html
+
+
 def test_explain_and_export_leave_a_loaded_matcher_on_onnx(similarity, tmp_path, monkeypatch):
     matcher, pairs = Matcher.load(similarity.folder), [("a dog", "a cat")]
     before = matcher.predict(pairs)

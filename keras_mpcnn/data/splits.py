@@ -1,5 +1,6 @@
 """Train, dev and test sets, and holding out a share of the pairs without leaks."""
 
+import hashlib
 import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -8,13 +9,14 @@ from typing import Literal
 
 import numpy as np
 
-from keras_mpcnn.data.cells import folded
+from keras_mpcnn.data.cells import folded, pair_key
 from keras_mpcnn.data.pairs import Label, Pairs
 from keras_mpcnn.data.table import counted
 from keras_mpcnn.errors import InputError, argument
 
 Split = Literal["train", "dev", "test"]
 _MAX_CLASSES = 20
+_LARGEST_BLOCK = 1 / 3  # of all rows. A larger one would leave too little to train on
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,54 @@ class Splits:
     test: Pairs | None = None
 
 
-def hold_out(pairs: Pairs, share: float, seed: int) -> tuple[Pairs, Pairs]:
-    """Split pairs into (train, dev), with about `share` of the rows in dev.
+def fingerprints(text_a: Iterable[str], text_b: Iterable[str]) -> np.ndarray:
+    """A 64-bit hash of each pair. It ignores the texts' order, case and spacing."""
+    keys = ("\n".join(sorted(pair_key(a, b))) for a, b in zip(text_a, text_b, strict=True))
+    digests = (hashlib.blake2b(k.encode(errors="replace"), digest_size=8).digest() for k in keys)
+    return np.frombuffer(b"".join(digests), "<u8")
 
-    Neither side is empty, and both keep the order of the rows.
 
-    A group stays on one side, and so do the copies of a pair, swapped or not. With few distinct
-    labels, each is held out in proportion and is on both sides if it can be.
+def hold_out_by_text(pairs: Pairs, share: float, is_learned: np.ndarray) -> tuple[Pairs, Pairs]:
+    """Split pairs into (train, dev) by their hashes, whatever other rows there are.
+
+    So a pair falls on the same side in every run. Rows that `is_learned` marks stay in train, if
+    there are others. With few distinct labels, each is on both sides if it can be.
     """
+    blocks, labels = _blocks(pairs, share), _strata(pairs)
+    if pairs.groups is None:
+        hashes = fingerprints(pairs.text_a, pairs.text_b)
+    else:  # by the query, since a group may gain candidates, and files number groups differently
+        hashes = fingerprints(pairs.text_a, pairs.text_a)
+    # The lowest hash would favour large blocks, so its other half is the block's draw.
+    draws = [int(hashes[rows].min()) % 2**32 / 2**32 for rows in blocks]
+    is_unfit = [is_learned[r].any() or len(r) > _LARGEST_BLOCK * len(pairs) for r in blocks]
+    order = np.lexsort((draws, is_unfit)).tolist()
+    held = {block for block in order if draws[block] < share and not is_unfit[block]}
+    kept: set[int] = set()
+    for label, _ in reversed(Counter(labels).most_common()):
+        having = [block for block in order if any(labels[row] == label for row in blocks[block])]
+        if held.issuperset(having) or len(having) == 1:
+            kept.add(having[-1])
+        held -= kept
+        free = [b for b in having[:-1] if b not in kept and not is_learned[blocks[b]].any()]
+        if held.isdisjoint(having) and free:
+            held.add(free[0])
+        kept.update([block for block in having if block not in held][-1:])
+    return _divided(pairs, (blocks[block] for block in held or order[:1]))
+
+
+def hold_out(pairs: Pairs, share: float, seed: int) -> tuple[Pairs, Pairs]:
+    """Split pairs into (train, dev) at random, as the benchmarks with no dev set are split.
+
+    With few distinct labels, each is held out in proportion and is on both sides if it can be.
+    """
+    blocks = _blocks(pairs, share)
+    random.Random(seed).shuffle(blocks)
+    return _divided(pairs, (blocks[b] for b in _choose_blocks(blocks, _strata(pairs), share)))
+
+
+def _blocks(pairs: Pairs, share: float) -> list[list[int]]:
+    """The sets of rows that stay on one side: a group, and the copies of a pair, swapped or not."""
     if not 0 < share < 1:
         raise InputError(f"The share to hold out is {share}.\nGive one between 0 and 1.")
     blocks = _inseparable_rows(pairs)
@@ -44,12 +86,16 @@ def hold_out(pairs: Pairs, share: float, seed: int) -> tuple[Pairs, Pairs]:
             f"{len(blocks) or 'none'} in its {counted(len(pairs), 'row')}.\n"
             f"Add more, or pass {argument('dev')}."
         )
-    random.Random(seed).shuffle(blocks)
-    labels = pairs.labels
-    if labels is None or len(set(labels)) > _MAX_CLASSES:
-        labels = [""] * len(pairs)
+    return blocks
 
-    held = {row for block in _choose_blocks(blocks, labels, share) for row in blocks[block]}
+
+def _strata(pairs: Pairs) -> Sequence[Label]:
+    labels = pairs.labels
+    return [""] * len(pairs) if labels is None or len(set(labels)) > _MAX_CLASSES else labels
+
+
+def _divided(pairs: Pairs, held_blocks: Iterable[list[int]]) -> tuple[Pairs, Pairs]:
+    held = {row for rows in held_blocks for row in rows}
     return pairs.take(row for row in range(len(pairs)) if row not in held), pairs.take(sorted(held))
 
 

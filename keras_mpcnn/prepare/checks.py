@@ -10,6 +10,7 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import Label, Pairs, Splits
 from keras_mpcnn.data.cells import quoted
+from keras_mpcnn.data.splits import fingerprints
 from keras_mpcnn.data.table import counted
 from keras_mpcnn.errors import argument, setting
 from keras_mpcnn.prepare.prepared import Examples
@@ -24,7 +25,7 @@ _POORLY_COVERED_SHARE = 0.15
 def warn_of_repeated_pairs(splits: Splits) -> None:
     """Pairs that two splits share, and copies of a pair whose labels differ."""
     named = {"training": splits.train, "dev": splits.dev, "test": splits.test}
-    keys = {name: np.sum([*_keys(p)], axis=1) for name, p in named.items() if p}  # in either order
+    keys = {name: fingerprints(p.text_a, p.text_b) for name, p in named.items() if p}
     for earlier, later in combinations(keys, 2):
         if shared := np.isin(keys[later], keys[earlier]).sum():
             log.warning(

@@ -48,7 +48,8 @@ def differences(saved: Fingerprint, current: Fingerprint) -> list[str]:
 
 def options_added_since(saved: Fingerprint) -> dict[str, Any]:
     """The options that an earlier release didn't have, with the values that it ran at."""
-    return {name: value for name, value in Config().options().items() if name not in saved}
+    earlier = Config().options() | {"strict_splits": False}
+    return {name: value for name, value in earlier.items() if name not in saved}
 
 
 def _digest(pairs: Pairs) -> str:

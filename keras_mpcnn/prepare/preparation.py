@@ -13,13 +13,13 @@ from keras_mpcnn.data.options import ColumnNames
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.prepare import checks
 from keras_mpcnn.prepare.continuation import ContinuedModel
+from keras_mpcnn.prepare.cosine_threshold import cosine_threshold
 from keras_mpcnn.prepare.groups import with_small_groups
 from keras_mpcnn.prepare.origins import NewModel, Origin, Settings, two_to_a_row
 from keras_mpcnn.prepare.prepared import Examples, Prepared
 from keras_mpcnn.prepare.routing import Routing, routing_of, routing_splits
 from keras_mpcnn.prepare.sources import Sources
 from keras_mpcnn.prepare.splitting import task_and_splits, with_dev
-from keras_mpcnn.presets import FEW_LABELS
 from keras_mpcnn.runtime.transformer_scorer import new_states, unfitted_embedder
 from keras_mpcnn.store.matching import Matching
 from keras_mpcnn.store.trained import TrainedModel
@@ -29,7 +29,7 @@ from keras_mpcnn.teaching.distillation import ExcludedPairs
 from keras_mpcnn.teaching.teacher import Teacher
 
 _FROM_0_TO_1 = Similarity((0.0, 0.2, 0.4, 0.6, 0.8, 1.0))
-_COSINE = Similarity((-1, 1), threshold=0.8)
+_COSINE = Similarity((-1, 1))
 
 
 class DataCheck(TypedDict):
@@ -61,13 +61,6 @@ def prepare(sources: Sources, settings: Settings) -> Prepared:
         prepared = _with_own_neighbours(prepared, routing)
     if sources.teacher:
         return _with_distillation(prepared, sources, sources.teacher)
-    if not (sources.init or prepared.start.transformer) and len(prepared.train.pairs) < FEW_LABELS:
-        log.info(
-            f"With only {len(prepared.train.pairs):,} labelled pairs, "
-            f"{argument('preset', 'accurate')} should do better. For this fast model a teacher "
-            f"would help: pass {argument('teacher', 'minilm')}, and any more texts of this kind as "
-            f"{argument('unlabelled')}."
-        )
     return prepared
 
 
@@ -78,10 +71,12 @@ def check_data(read: Callable[[], Sources], settings: Settings) -> DataCheck:
         sources = read()
         try:
             origin = _origin(sources, settings)
-            task, splits = task_and_splits(
-                origin, routing_of(sources, origin.data_options.dev_share)
-            )
-            _from_labelled_pairs(origin, task, splits)
+            if isinstance(sources.train, Texts) and sources.train.clusters is None:
+                task = _untrained(origin, sources.train).task
+            else:
+                routing = routing_of(sources, origin.data_options.dev_share)
+                task, splits = task_and_splits(origin, routing)
+                _from_labelled_pairs(origin, task, splits)
         except InputError as error:
             warnings.append(" ".join(str(error).splitlines()))
     return {
@@ -127,6 +122,8 @@ def _untrained(origin: Origin, texts: Texts) -> Prepared:
     log.info("There are no labels, so nothing is trained: the score is the transformer's cosine.")
     start = origin.model(task, config, two_to_a_row(texts.texts))
     start = replace(start, is_untrained=True, baseline_fit=[1.0, 0.0])
+    threshold = cosine_threshold(unfitted_embedder(start), texts.texts)
+    start = replace(start, task=replace(task, threshold=threshold))
     nothing = Pairs([], [], source=texts.source)
     return _tokenized(origin, start, Splits(nothing, sources.dev or nothing, sources.test))
 

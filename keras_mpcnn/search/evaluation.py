@@ -16,7 +16,7 @@ from keras_mpcnn.search.linking import link_candidates
 from keras_mpcnn.search.retrieval import scored_candidates
 from keras_mpcnn.tasks import Ranking
 from keras_mpcnn.tasks.baseline import baseline_probabilities
-from keras_mpcnn.tasks.evaluation import Evaluation, Measurement, measure
+from keras_mpcnn.tasks.evaluation import Evaluation, Measurement, measure, warn_of_weak_result
 from keras_mpcnn.tasks.metrics import Metrics
 from keras_mpcnn.tasks.thresholds import match_threshold
 
@@ -49,6 +49,7 @@ def evaluate(
 
     ours = measured(scorer)
     evaluation = ours.evaluation()
+    warn_of_weak_result(data.source, evaluation)
     if other:
         evaluation["difference"] = ours.difference(measured(other))
     return evaluation
@@ -65,7 +66,7 @@ def measure_routing(scorer: Scorer, data: Texts, examples: Texts) -> Measurement
     )
     sizes = {"rows": len(data), "queries": len(data), "corpus": len(examples)}
     return Measurement(
-        data.source, sizes, ours, baseline, lambda hits: {"top_1": hits.mean().item()}
+        sizes, ours, baseline, lambda hits: {"top_1": hits.mean().item()}, np.array([False, True])
     )
 
 
@@ -106,11 +107,11 @@ def _pooled(scorer: Scorer, pairs: Pairs) -> Measurement:
 
     index = build_index(scorer.shortlist_embedder, Texts(corpus))
     return Measurement(
-        pairs.source,
         {"rows": len(pairs), "queries": len(queries), "corpus": len(corpus)},
         first_right_ranks(scored_candidates(scorer, queries, index)[0]),
         first_right_ranks(_baseline_rows(scorer, queries, corpus)),
         _summarize_ranks,
+        extremes=np.array([np.inf, 1]),
     )
 
 
@@ -148,7 +149,8 @@ def _duplicates(scorer: Scorer, data: Texts) -> Measurement:
         with_copies(data.texts, baseline_clusters),
     )
     ours, baseline = (pair_counts(clusters, data.clusters or ()) for clusters in found)
-    return Measurement(data.source, {"rows": len(data)}, ours, baseline, summarize_pair_counts)
+    extremes = np.array([[0, 2, 2], [2, 2, 2]])  # a cluster of two, joined wrongly and rightly
+    return Measurement({"rows": len(data)}, ours, baseline, summarize_pair_counts, extremes)
 
 
 def pair_counts(found: Sequence[int], truth: Sequence[object]) -> np.ndarray:

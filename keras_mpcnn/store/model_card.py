@@ -28,7 +28,7 @@ It needs `onnxruntime` and nothing else.
 
 - Data: {data}, {rows:,} pairs.
 - Teacher: {teacher}.
-- Preset: `{preset}`, {parameters:,} trainable parameters, from epoch {best_epoch}.
+- Preset: `{preset}`, {parameters:,} trainable parameters, {origin}.
 - Options that differ from the preset: {options}.
 - Vectors: {vectors}. Their licence and the data's may limit what you can do with this model.
 
@@ -46,6 +46,7 @@ The intervals are from a bootstrap. The baseline needs no training: it is
 {baseline}. The epoch and any threshold were chosen on dev, which flatters the figures there."""
 
 _NO_RESULTS = "It was trained on no labels, so its score is the transformer's own cosine."
+_NOT_MEASURED = "Its weights were changed in Keras, and it has not been measured since."
 
 _STATIC_WEAKNESS = """\
 It sees windows of a few words, and knows little of the world. Expect mistakes when the same words
@@ -71,7 +72,7 @@ Matcher.load(".").predict([("A man plays guitar", "Someone is making music")])""
 
 
 def model_card(trained: TrainedModel) -> str:
-    metrics = trained.metrics
+    metrics, epoch = trained.metrics, trained.metrics["best_epoch"]
     changed = [
         _code(f"{name}={json.dumps(value)}") for name, value in trained.chosen_options().items()
     ]
@@ -85,7 +86,7 @@ def model_card(trained: TrainedModel) -> str:
         teacher=_code(metrics["teacher"]) if metrics.get("teacher") else "none",
         preset=trained.preset,
         parameters=metrics["parameters"],
-        best_epoch=metrics["best_epoch"],
+        origin="since changed in Keras" if epoch is None else f"from epoch {epoch}",
         options=", ".join(changed) or "none",
         vectors=_code(trained.pinned_vectors),
         max_tokens=trained.tokenizer.max_tokens,
@@ -95,6 +96,8 @@ def model_card(trained: TrainedModel) -> str:
 
 
 def _results(trained: TrainedModel) -> str:
+    if trained.metrics["best_epoch"] is None:
+        return _NOT_MEASURED
     if not trained.metrics["baseline"]:
         return _NO_RESULTS
     table = training_table(trained.metrics)

@@ -1,8 +1,8 @@
 """A model as plain data, with no framework in it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -51,6 +51,8 @@ class TrainedModel:
     is_untrained: bool = False  # then it has no filters or head, and scores by the cosine
     empty_matches_nothing: bool = False  # whether a pair with an empty text gets the lowest score
     revisions: dict[str, str] = field(default_factory=dict)  # the commit of each hub model used
+    # Hashes of the pairs that it was trained on, so that training it further doesn't measure them.
+    learned: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
 
     @property
     def baseline_description(self) -> str:
@@ -118,6 +120,21 @@ class TrainedModel:
         """The task and the main result on dev, in one line."""
         metric, value = next(iter((self.metrics.get("dev") or {}).items()), (None, None))
         return self.task.describe() + ("" if value is None else f"; dev {metric} {value:.3f}")
+
+    def with_edited_weights(self, weights: Weights) -> Self:
+        """The model after a change to its Keras weights, less all that was measured before it."""
+        record = {
+            name: self.metrics.get(name) for name in ("data", "task", "parameters", "teacher")
+        }
+        record |= {"rows": {"train": self.metrics["rows"]["train"]}, "best_epoch": None}
+        record |= {"dev": None, "test": None, "intervals": {}, "baseline": {}, "history": []}
+        return replace(
+            self,
+            weights=self.weights | weights,
+            task=self.task if self.is_untrained else type(self.task)(self.task.labels),
+            matching=Matching(self.matching.columns),
+            metrics=record,
+        )
 
     def chosen_options(self) -> dict[str, Any]:
         """The options that differ from the preset's."""

@@ -1,6 +1,5 @@
 """A model's metrics, with confidence intervals, beside the baseline and against another model."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
@@ -32,49 +31,68 @@ class Evaluation(TypedDict):
 class Measurement:
     """How a model and its baseline did on each unit of some data, such as a pair or a query."""
 
-    source: str
     sizes: Mapping[str, int]  # `rows`, and any others that an `Evaluation` has
     outcomes: np.ndarray
     baseline_outcomes: np.ndarray
     summarize: Callable[[np.ndarray], Metrics]  # gives the main metric first
+    extremes: np.ndarray | None  # as in `Task.extreme_outcomes`
 
     def evaluation(self) -> Evaluation:
-        """The metrics and their intervals. It warns if the baseline is better."""
+        """The metrics and their intervals."""
         metrics, baseline = self.summarize(self.outcomes), self.summarize(self.baseline_outcomes)
-        main = next(iter(metrics))
-        if math.isnan(metrics[main]):
-            log.warning(
-                f"{self.source}: the correlations are undefined (NaN), because all the labels or "
-                "all the scores are the same. Use more pairs, with labels that differ."
-            )
-        elif metrics[main] < baseline[main] - _TIE:
-            log.warning(
-                f"{self.source}: the model does not beat the baseline, which needs no training "
-                f"({main} {metrics[main]:.4f} against {baseline[main]:.4f}). Try more labels or "
-                "a teacher."
-            )
-        intervals = bootstrap_intervals(self.outcomes, self.summarize)
+        intervals = bootstrap_intervals(self._with_extremes(), self.summarize)
         return without_nan(
             {**self.sizes, "metrics": metrics, "intervals": intervals, "baseline": baseline}
         )
 
     def difference(self, other: "Measurement") -> dict[str, dict[str, Any]]:
         """Each metric less the other model's. The bootstrap draws the same units for both."""
+        # Each model gets the extreme unit right that the other gets wrong.
+        our_outcomes, their_outcomes = self._with_extremes(), other._with_extremes(order=-1)
 
         def summarize(units: np.ndarray) -> Metrics:
-            ours, theirs = (each.summarize(each.outcomes[units]) for each in (self, other))
+            ours, theirs = (
+                self.summarize(our_outcomes[units]),
+                other.summarize(their_outcomes[units]),
+            )
             return {name: ours[name] - theirs[name] for name in ours}
 
-        units = np.arange(len(self.outcomes))
-        values, intervals = summarize(units), bootstrap_intervals(units, summarize)
+        values = summarize(np.arange(len(self.outcomes)))
+        intervals = bootstrap_intervals(np.arange(len(our_outcomes)), summarize)
         return without_nan({n: {"value": values[n], "interval": intervals[n]} for n in values})
+
+    def _with_extremes(self, order: int = 1) -> np.ndarray:
+        """A bootstrap draws only what it has seen, and so would take a perfect score for certain.
+
+        One more miss and one more hit, as in Laplace's rule, widen an interval by little unless
+        the metric rests on few units, such as the positives behind an F1.
+        """
+        if self.extremes is None:
+            return self.outcomes
+        return np.concatenate([self.outcomes, self.extremes[::order]])
+
+
+def warn_of_weak_result(source: str, evaluation: Mapping[str, Any]) -> None:
+    """Warn if the main metric of an `Evaluation` is undefined, or if the baseline's is better."""
+    main, ours = next(iter(evaluation["metrics"].items()))
+    baseline = evaluation["baseline"][main]
+    if ours is None:
+        log.warning(
+            f"{source}: the correlations are undefined (NaN), because all the labels or all the "
+            "scores are the same. Use more pairs, with labels that differ."
+        )
+    elif baseline is not None and ours < baseline - _TIE:
+        log.warning(
+            f"{source}: the model does not beat the baseline, which needs no training "
+            f"({main} {ours:.4f} against {baseline:.4f}). Try more labels or a teacher."
+        )
 
 
 def measure(
     task: Task, pairs: Pairs, probabilities: np.ndarray, baseline_probabilities: np.ndarray
 ) -> Measurement:
     ours, baseline = (task.outcomes(p, pairs) for p in (probabilities, baseline_probabilities))
-    return Measurement(pairs.source, {"rows": len(pairs)}, ours, baseline, task.summarize)
+    return Measurement({"rows": len(pairs)}, ours, baseline, task.summarize, task.extreme_outcomes)
 
 
 def evaluate(

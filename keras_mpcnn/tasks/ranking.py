@@ -40,6 +40,10 @@ class Ranking(Binary):
 
         return np.array([*map(outcome, rows_by_group(pairs))])
 
+    @property
+    def extreme_outcomes(self) -> np.ndarray:
+        return np.array([[0, 0, 0, 1], [1, 1, 1, 2]])
+
     def summarize(self, outcomes: np.ndarray) -> Metrics:
         """F1 is that of accepting the pairs that reach the threshold."""
         orders = outcomes[~np.isnan(outcomes[:, 0]), :2]

@@ -95,6 +95,11 @@ class Task(ABC):
     def outcomes(self, probabilities: np.ndarray, pairs: Pairs) -> np.ndarray:
         """One row for each unit that the bootstrap resamples: a pair or, in ranking, a query."""
 
+    @property
+    def extreme_outcomes(self) -> np.ndarray | None:
+        """The outcomes of a unit that is all wrong and of one that is all right, if any can be."""
+        return None
+
     @abstractmethod
     def summarize(self, outcomes: np.ndarray) -> Metrics:
         """The metrics of some outcomes, the main one first."""

@@ -13,14 +13,14 @@ from keras_mpcnn.tasks.classification import Binary
 from keras_mpcnn.tasks.metrics import Metrics, precision_and_recall
 from keras_mpcnn.tasks.task import Task
 
-_MOSTLY_EQUIVALENT = 0.8  # what 4 of 5 means on the scale of STS
+MOSTLY_EQUIVALENT = 0.8  # what 4 of 5 means on the scale of STS
 _FEW_PAIRS = 50
 
 
 def match_threshold(task: Task) -> float:
     """The model's own threshold or, if it has none, a point high on its scale."""
     low, high = task.score_range
-    return low + _MOSTLY_EQUIVALENT * (high - low) if task.threshold is None else task.threshold
+    return low + MOSTLY_EQUIVALENT * (high - low) if task.threshold is None else task.threshold
 
 
 def check_threshold(task: Task, threshold: float) -> None:

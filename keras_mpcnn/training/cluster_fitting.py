@@ -11,8 +11,9 @@ import numpy as np
 
 from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.data import Texts
-from keras_mpcnn.store.trained import PROJECTION, Weights
-from keras_mpcnn.text.embedder import Embedder, StaticEmbedder
+from keras_mpcnn.runtime.token_states import TokenStates
+from keras_mpcnn.runtime.transformer_scorer import unfitted_embedder
+from keras_mpcnn.store.trained import PROJECTION, VECTORS, TrainedModel, Weights
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.training.shortlist_fitting import changed_rows, unit_rows
 
@@ -20,23 +21,28 @@ _STEPS, _SHARPNESS = 40, 10.0
 _MAX_TEXTS, _MAX_PER_CLUSTER = 4000, 50  # in one step
 _WORD_STEP, _WORD_DROPOUT = 3.4, 0.2  # the step is in lengths of a mean word vector
 _PROJECTION_STEP, _SHRINKAGE = 0.4, 2.0
+_PACE_OF_A_REFIT = 0.2  # at the full pace, new intents would push the earlier ones aside
 
 
-def fit_to_clusters(embedder: Embedder, examples: Texts) -> Weights:
-    """The `shortlist_weights` for a model whose unfitted embedder this is."""
+def fit_to_clusters(model: TrainedModel, states: TokenStates | None, examples: Texts) -> Weights:
+    """New `shortlist_weights` for a model. If it has some, the fit goes on from those."""
     clusters = np.unique(np.array(examples.clusters), return_inverse=True)[1]
-    if not isinstance(embedder, StaticEmbedder):
-        vectors = embedder.embed(examples.texts)
-        start = _whitening(vectors, clusters)
-        return {PROJECTION: _descend(vectors, start, clusters, _PROJECTION_STEP, dropout=0)}
+    pace = _PACE_OF_A_REFIT if model.shortlist_weights else 1
+    if model.transformer:
+        vectors = unfitted_embedder(model, states).embed(examples.texts)
+        start = model.weights.get(PROJECTION)
+        start = _whitening(vectors, clusters) if start is None else start
+        return {PROJECTION: _descend(vectors, start, clusters, pace * _PROJECTION_STEP, dropout=0)}
 
+    embedder = model.static_shortlist
     counts = EncodedTexts.of(examples.texts, embedder.tokenizer).counts(len(embedder.vectors))
     ids = np.unique(counts.indices).astype(np.int64)
     weights = np.maximum(embedder.token_weights[ids, None], 1e-6)
     start = embedder.vectors[ids] * weights
-    step = _WORD_STEP * float(np.linalg.norm(start, axis=1).mean())
-    table = _descend(counts[:, ids], start, clusters, step, _WORD_DROPOUT)
-    return changed_rows(ids, start / weights, table / weights, len(embedder.vectors))
+    step = pace * _WORD_STEP * float(np.linalg.norm(start, axis=1).mean())
+    fitted = embedder.vectors.copy()
+    fitted[ids] = _descend(counts[:, ids], start, clusters, step, _WORD_DROPOUT) / weights
+    return changed_rows(np.arange(len(fitted)), model.weights[VECTORS], fitted, len(fitted))
 
 
 def _whitening(vectors: np.ndarray, clusters: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from keras_mpcnn.data import Pairs
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.prepare import Examples, Prepared
+from keras_mpcnn.prepare.leaks import is_learned
 from keras_mpcnn.presets import FEW_LABELS
 from keras_mpcnn.tasks import Multiclass
 from keras_mpcnn.tasks.metrics import Metrics
@@ -26,7 +27,7 @@ class CrossValidation:
     epoch: int  # the best one. 0 is the starting model
     metrics: Metrics
     start: Metrics | None
-    examples: Examples  # all labelled pairs
+    examples: Examples  # all labelled pairs, but for any that the starting model had learned
     probabilities: np.ndarray  # each from a model that did not train on its pair
 
     def summary(self) -> dict[str, Any]:
@@ -44,7 +45,10 @@ def cross_validate(models: ModelPair) -> CrossValidation | None:
     prepared, options = models.prepared, models.prepared.config.training
     if not _is_needed(prepared):
         return None
-    examples = _pooled(prepared)
+    pooled = _pooled(prepared)
+    # What the starting model has learned is trained on in every fold, and never held out.
+    new = np.flatnonzero(~is_learned(prepared.init, pooled.pairs.text_a, pooled.pairs.text_b))
+    examples = pooled.take(new)
     folds = _folds(examples.pairs, options.folds)
     if not all(len(rows) for rows in folds):
         return None
@@ -53,7 +57,7 @@ def cross_validate(models: ModelPair) -> CrossValidation | None:
     by_epoch = np.full((1 + epochs, *examples.targets.shape), np.nan, np.float32)
     by_epoch[0] = models.predict(models.current_weights(), examples)
     for rows in progress(folds, desc="Cross-validating", unit=" folds"):
-        by_epoch[1:, rows] = _held_out_by_epoch(models, examples, rows, epochs)
+        by_epoch[1:, rows] = _held_out_by_epoch(models, pooled, new[rows], epochs)
 
     main, first = prepared.task.main_metric, 0 if has_a_good_start(prepared) else 1
     sound = [epoch for epoch in range(first, 1 + epochs) if np.isfinite(by_epoch[epoch]).all()]
@@ -62,8 +66,9 @@ def cross_validate(models: ModelPair) -> CrossValidation | None:
         return None  # the training itself will say what went wrong
     best = max(sound, key=lambda epoch: metrics[epoch][main])
     start = metrics.get(0)
+    which = "" if len(new) == len(pooled.pairs) else " that are new to the starting model"
     log.info(
-        f"Dev has only {len(prepared.dev.pairs)} pairs, so all {len(examples.pairs):,} were "
+        f"Dev has only {len(prepared.dev.pairs)} pairs, so all {len(new):,}{which} were "
         f"cross-validated in {len(folds)} folds. Epoch {best} is best, with {main} "
         f"{metrics[best][main]:.4f}{f' against {start[main]:.4f} at the start' if start else ''}."
     )

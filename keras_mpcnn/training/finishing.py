@@ -12,66 +12,93 @@ from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import argument
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.prepare import Examples, Prepared
+from keras_mpcnn.prepare.leaks import learned_after
 from keras_mpcnn.prepare.routing import Routing
 from keras_mpcnn.presets import FEW_LABELS
-from keras_mpcnn.runtime.transformer_scorer import unfitted_embedder
 from keras_mpcnn.search.evaluation import measure_routing
-from keras_mpcnn.store.trained import CALIBRATION, TrainedModel
+from keras_mpcnn.store.matching import Matching
+from keras_mpcnn.store.trained import CALIBRATION, SHORTLIST, TrainedModel
 from keras_mpcnn.tasks.baseline import baseline_probabilities, fit_baseline
-from keras_mpcnn.tasks.evaluation import Evaluation, evaluate
+from keras_mpcnn.tasks.evaluation import Evaluation, evaluate, warn_of_weak_result
 from keras_mpcnn.tasks.thresholds import precision_curve
 from keras_mpcnn.training.cluster_fitting import fit_to_clusters
 from keras_mpcnn.training.cross_validation import held_out_predictions
 from keras_mpcnn.training.job_thresholds import fit_job_thresholds
 from keras_mpcnn.training.probability_fitting import fit_calibration
 
+_PERFECT = 0.99995  # what is printed as 1.0000
+
 
 def finish(model: KerasModel, prepared: Prepared) -> KerasModel:
     """Complete a model that `train` returned. This is the one look at the test set."""
-    calibrate(model, prepared)
-    held_out, probabilities = held_out_predictions(model, prepared)
-    thresholds = fit_job_thresholds(model.scorer, prepared.train, held_out, probabilities)
-    matching = replace(model.trained.matching, thresholds=thresholds)
+    held_out, probabilities = calibrate(model, prepared)
+    matching = _matching(model, prepared, held_out, probabilities)
     model.trained = replace(model.trained, matching=matching)
 
     results = {name: model.scorer.evaluate(pairs) for name, pairs in _splits(prepared).items()}
     if prepared.routing:
-        for name, routed in _finish_routing(model, prepared.routing).items():
+        for name, routed in _finish_routing(model, prepared.start, prepared.routing).items():
             results[name] = _joined(routed, results.get(name))
     metrics = _as_metrics(results, prepared) | model.trained.metrics
     if curve := precision_curve(model.trained.task, probabilities, held_out.pairs):
         metrics["precision_curve"] = curve
     if model.out_of_fold:
-        metrics["cross_validation"] |= _evaluate_folds(model, *model.out_of_fold)
-    model.trained = replace(model.trained, metrics=metrics)
-    _advise(model.trained, prepared, metrics.get("cross_validation") or results.get("dev"))
+        metrics["cross_validation"] |= _evaluate_folds(model, held_out, probabilities)
+    model.trained = replace(model.trained, metrics=metrics, learned=_learned(prepared))
+
+    if result := metrics.get("cross_validation") or results.get("dev"):
+        warn_of_weak_result(held_out.pairs.source, result)
+        _advise(prepared, result)
+    if prepared.test:
+        warn_of_weak_result(prepared.test.source, results["test"])
     return model
 
 
-def calibrate(model: KerasModel, prepared: Prepared) -> None:
-    """Fit the model's probabilities, threshold and baseline to pairs that it did not train on."""
-    task = model.trained.task
-    if model.trained.is_untrained:
-        return
+def calibrate(model: KerasModel, prepared: Prepared) -> tuple[Examples, np.ndarray]:
+    """Fit the model's probabilities, threshold and baseline to pairs that it did not train on.
+
+    Returns those pairs, and their calibrated probabilities.
+    """
     held_out, probabilities = held_out_predictions(model, prepared)
+    if model.trained.is_untrained:
+        return held_out, probabilities
     if CALIBRATION in model.trained.weights and np.ptp(held_out.targets[:, 1]):
-        kernel, calibrated = fit_calibration(model, held_out, probabilities)
+        kernel, probabilities = fit_calibration(model, held_out, probabilities)
         model.update({CALIBRATION: kernel})
-        if model.out_of_fold:
-            model.out_of_fold = held_out, calibrated
-        _, probabilities = held_out_predictions(model, prepared)
-    task = task.with_fitted_threshold(probabilities, held_out.pairs)
+    task = model.trained.task.with_fitted_threshold(probabilities, held_out.pairs)
     cosines = model.scorer.baseline_embedder.cosines(held_out.a, held_out.b)
     fit = fit_baseline(task, cosines, held_out.pairs)
     model.trained = replace(model.trained, task=task, baseline_fit=fit)
+    return held_out, probabilities
 
 
-def _finish_routing(model: KerasModel, routing: Routing) -> dict[str, Evaluation]:
+def _matching(
+    model: KerasModel, prepared: Prepared, held_out: Examples, probabilities: np.ndarray
+) -> Matching:
+    thresholds = fit_job_thresholds(model.scorer, prepared.train, held_out, probabilities)
+    init, columns = prepared.init, model.trained.matching.columns
+    if init and init.matching.blend and init.task.kind == prepared.task.kind:
+        thresholds.pop("link", None)  # a blend was fitted to be cut where single pairs are
+        return Matching(columns, thresholds, init.matching.blend)
+    return Matching(columns, thresholds)
+
+
+def _learned(prepared: Prepared) -> np.ndarray:
+    """A router's vectors are fitted to single texts, each of which counts as a pair with itself."""
+    texts = prepared.routing.examples.texts if prepared.routing else []
+    return learned_after(prepared.init, prepared.train.pairs, Pairs(texts, texts))
+
+
+def _finish_routing(
+    model: KerasModel, start: TrainedModel, routing: Routing
+) -> dict[str, Evaluation]:
     """Measure the job without dev's texts, then fit the vectors for search to those too."""
     results = {"dev": measure_routing(model.scorer, routing.dev, routing.train).evaluation()}
     if len(routing.examples) > len(routing.train):
-        embedder = unfitted_embedder(model.trained, model.cached_states)
-        model.update(fit_to_clusters(embedder, routing.examples))
+        # From the same start as the first fit, so that the network meets cosines like those.
+        weights = {n: w for n, w in model.trained.weights.items() if not n.startswith(SHORTLIST)}
+        before = replace(model.trained, weights=weights | start.shortlist_weights)
+        model.update(fit_to_clusters(before, model.cached_states, routing.examples))
     if routing.test:
         results["test"] = measure_routing(model.scorer, routing.test, routing.examples).evaluation()
     return results
@@ -115,11 +142,12 @@ def _as_metrics(results: Mapping[str, Mapping[str, Any]], prepared: Prepared) ->
     }
 
 
-def _advise(trained: TrainedModel, prepared: Prepared, held_out: Mapping[str, Any] | None) -> None:
-    """Name the accurate model, if a fast one is weak. `prepare` has done so for a new model."""
-    if trained.transformer or not held_out:
+def _advise(prepared: Prepared, held_out: Mapping[str, Any]) -> None:
+    """Name the accurate model, if a fast one is weak or had few labels, and could do better."""
+    main, score = next(iter(held_out["metrics"].items()))
+    if prepared.start.transformer or score is None or score >= _PERFECT:
         return
-    main, accurate = next(iter(held_out["metrics"])), argument("preset", "accurate")
+    accurate, labels = argument("preset", "accurate"), len(prepared.train.pairs)
     lowest, baseline = held_out["intervals"][main][0], held_out["baseline"][main]
     if None not in (lowest, baseline) and baseline >= lowest:
         log.info(
@@ -127,8 +155,12 @@ def _advise(trained: TrainedModel, prepared: Prepared, held_out: Mapping[str, An
             f"be understood and not only compared, try {accurate}, which reads them with a "
             "transformer."
         )
-    elif (prepared.init or prepared.distillation) and len(prepared.train.pairs) < FEW_LABELS:
+    if labels < FEW_LABELS and (prepared.distillation or not prepared.teacher):
+        teacher = (
+            f" For this fast model a teacher would help: pass {argument('teacher', 'minilm')}, and "
+            f"any more texts of this kind as {argument('unlabelled')}."
+        )
         log.info(
-            f"With only {len(prepared.train.pairs):,} labelled pairs, a model that starts from "
-            f"{accurate} should do better than this fast one."
+            f"With only {labels:,} labelled pairs, a model that starts from {accurate} should do "
+            f"better.{'' if prepared.init or prepared.teacher else teacher}"
         )

@@ -21,8 +21,9 @@ from keras_mpcnn.training.known_matches import KnownMatches, pair_keys
 _MAX_QUERIES, _MAX_CORPUS = 500, 5000
 _WITH_NO_MATCH = 0.15  # rows to link that have no match, for each one that has
 _MATCHES_IN_A_CORPUS = 1e-3  # the share of all its pairs
-_FEW_LABELS, _LEAST_PRECISION = 300, 0.25  # below both, the labels show no cut to be of use
+_FEW_HELD_OUT, _LEAST_PRECISION = 300, 0.25  # below both, the labels show no cut to be of use
 _DEDUPE_BETA = 0.5  # precision counts double, as a false match joins two whole clusters
+_NEARLY_ALL = 0.98  # of the labelled non-matches. The rest may be slips of the labeller
 
 
 @dataclass(frozen=True)
@@ -68,14 +69,14 @@ def _dedupe_cut(found: _Candidates, labels: int) -> float:
     cut = best_cut(scores, is_right, weights, _DEDUPE_BETA)
     # One more wrong pair is counted, so that a few lucky ones don't make a cut look safe.
     precision = np.sum(is_right[scores >= cut]) / (weights[scores >= cut].sum() + wrong)
-    is_luck = labels < _FEW_LABELS and precision < _LEAST_PRECISION
+    is_luck = labels < _FEW_HELD_OUT and precision < _LEAST_PRECISION
     return float(1 + scores.max(initial=0)) / 2 if is_luck else cut
 
 
 def _candidates(
     scorer: Scorer, train: Examples, held_out: Examples, own_scores: np.ndarray
 ) -> _Candidates:
-    """A pair is right if labels join its texts. That is strict where few pairs have a label."""
+    """A pair is right if labels join its texts, and else wrong, unless it may be a missed match."""
     pairs, known, random = held_out.pairs, KnownMatches(train, held_out), np.random.default_rng(0)
     drawn = random.permutation(np.array([*dict.fromkeys(pairs.text_a)], object))
     queries, asked = drawn[:_MAX_QUERIES].tolist(), set(drawn[:_MAX_QUERIES])
@@ -88,11 +89,24 @@ def _candidates(
     ours, theirs = known.clusters(queries), known.clusters(corpus)
     is_match = ours[:, None] == theirs
     is_right = np.take_along_axis(is_match, rows, 1)
-    held_out_scores = dict(zip(pair_keys(pairs.text_a, pairs.text_b), own_scores, strict=True))
+    keys = [*pair_keys(pairs.text_a, pairs.text_b)]
+    held_out_scores = dict(zip(keys, own_scores, strict=True))
+    has_label, shortlisted = np.zeros(rows.shape, bool), set()
     for query, place in np.argwhere(rows >= 0).tolist():
-        key = pair_key(queries[query], corpus[rows[query, place]])
+        shortlisted.add(key := pair_key(queries[query], corpus[rows[query, place]]))
         # A copy always matches, and a pair that was trained on says nothing of new ones.
         if len(key) == 1 or key in known.labels:
             scores[query, place] = held_out_scores.get(key, -np.inf) if len(key) > 1 else -np.inf
             is_right[query, place] = known.labels.get(key, False)
+            has_label[query, place] = True
+
+    misses = {
+        key: held_out_scores[key]
+        for a, key in zip(pairs.text_a, keys, strict=True)
+        if a in asked and not known.labels[key]
+    }
+    if 2 * len(misses.keys() & shortlisted) > len(misses) and not known.are_whole_clusters:
+        # The labels are a sample of the job's own pairs, so they show how high a wrong one scores.
+        highest = np.quantile([*misses.values()], _NEARLY_ALL)
+        scores[(scores > highest) & ~is_right & ~has_label] = -np.inf
     return _Candidates(scores, is_right & np.isfinite(scores), float(is_match.mean()))

@@ -31,6 +31,14 @@ class KnownMatches:
             self._clusters.add(b)
             self._clusters.merge(a, b)
 
+    @property
+    def are_whole_clusters(self) -> bool:
+        """Whether both texts of most matches have other matches, as when clusters were labelled."""
+        matches = [pair for pair, is_match in self.labels.items() if is_match]
+        return 2 * sum(all(self.partners[text] > 1 for text in pair) for pair in matches) > len(
+            matches
+        )
+
     def clusters(self, texts: Sequence[str]) -> np.ndarray:
         """Each text's cluster, as one of its members."""
         keys = map(folded, texts)

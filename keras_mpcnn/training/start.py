@@ -10,7 +10,6 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.data.cells import folded, quoted
 from keras_mpcnn.prepare import Examples, Prepared
-from keras_mpcnn.runtime.transformer_scorer import unfitted_embedder
 from keras_mpcnn.store.trained import (
     AFTER_LOGITS,
     CALIBRATION,
@@ -119,7 +118,7 @@ def _fitted_for_search(prepared: Prepared) -> Weights:
     start = prepared.start
     if prepared.routing:
         states = prepared.states if prepared.uses_cached_states else None
-        return fit_to_clusters(unfitted_embedder(start, states), prepared.routing.train)
+        return fit_to_clusters(start, states, prepared.routing.train)
     if isinstance(start.task, Ranking) and not (start.transformer or start.shortlist_weights):
         return fit_shortlist(start.static_shortlist, prepared.train, prepared.dev)
     return {}

@@ -34,8 +34,10 @@ def try_training(
 
 
 def dev_metrics(model: KerasModel) -> dict[str, float]:
-    """The dev metrics of the epoch that was kept."""
+    """The metrics that chose the kept epoch: those of any cross-validation, or else of dev."""
     metrics = model.trained.metrics
+    if "cross_validation" in metrics and model.trained.config.data.strict_splits:
+        return metrics["cross_validation"]["metrics"]
     epoch = metrics["best_epoch"]
     return metrics["history"][epoch - 1]["dev"] if epoch else metrics["start"]
 

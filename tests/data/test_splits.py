@@ -1,10 +1,12 @@
 from collections import Counter
 
+import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from keras_mpcnn.data import Pairs, Splits, hold_out, read_pairs, read_split, read_splits
+from keras_mpcnn.data.splits import hold_out_by_text
 from keras_mpcnn.errors import InputError
 
 
@@ -20,30 +22,35 @@ def unordered_texts(pairs):
     return {frozenset([a.lower().strip(), b.lower().strip()]) for a, b, *_ in rows(pairs)}
 
 
+def by_text(pairs, share, seed=None):
+    return hold_out_by_text(pairs, share, np.zeros(len(pairs), bool))
+
+
 TEXTS = st.sampled_from(["a", "A", "a ", *"bcdefgh"])
+either_way = pytest.mark.parametrize("split", [hold_out, by_text])
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@either_way
 @given(
     st.lists(st.tuples(TEXTS, TEXTS, st.integers(0, 3), st.integers(0, 30)), min_size=1),
     st.floats(0.01, 0.99),
     st.integers(0, 9),
 )
-def test_nothing_leaks_and_nothing_is_lost(table, share, seed):
+def test_nothing_leaks_and_nothing_is_lost(split, table, share, seed):
     pairs = Pairs(*zip(*table, ("apart", "from all", 0, -1), strict=True))
-    rest, held = hold_out(pairs, share, seed)
+    rest, held = split(pairs, share, seed)
     assert len(rest) > 0 < len(held)
     assert Counter(rows(rest) + rows(held)) == Counter(rows(pairs))
     assert set(rest.groups).isdisjoint(held.groups)
     assert unordered_texts(rest).isdisjoint(unordered_texts(held))
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@either_way
 @given(st.lists(st.sampled_from("xxxxxyyz")), st.floats(0.01, 0.99))
-def test_every_class_is_trained_on_and_held_out_if_it_has_two_rows(labels, share):
+def test_every_class_is_trained_on_and_held_out_if_it_has_two_rows(split, labels, share):
     repeated = {label for label, count in Counter(labels).items() if count > 1}
     assume(repeated)
-    rest, held = hold_out(distinct_pairs(labels), share, seed=0)
+    rest, held = split(distinct_pairs(labels), share, seed=0)
     assert (set(rest.labels), set(held.labels)) == (set(labels), repeated)
 
 
@@ -57,6 +64,33 @@ def test_scores_and_groups_are_held_out_in_their_share():
     assert len(hold_out(distinct_pairs(range(500)), 0.2, seed=0)[1]) == 100
     questions = distinct_pairs([1, 0, 0, 0, 0] * 100, [row // 5 for row in range(500)])
     assert len(set(hold_out(questions, 0.2, seed=0)[1].groups)) == 20
+
+
+def test_a_pair_falls_on_the_same_side_whatever_the_other_rows_and_their_order():
+    pairs = distinct_pairs([0, 1] * 1000)
+    held = set(by_text(pairs, 0.1)[1].text_a)
+    assert 170 < len(held) < 230
+    some = pairs.take(range(700, 0, -1))
+    swapped = Pairs(some.text_b, [text.upper() for text in some.text_a], some.labels)
+    assert {text.lower() for text in by_text(swapped, 0.1)[1].text_b} == held & set(some.text_a)
+
+
+def test_a_query_keeps_its_side_when_it_gains_candidates_and_another_number():
+    def held(candidates, first_number):
+        table = [
+            (f"q{query}", f"c{query} {row}", int(row == 0), first_number + query)
+            for query in range(200)
+            for row in range(candidates)
+        ]
+        return set(by_text(Pairs(*zip(*table, strict=True)), 0.1)[1].text_a)
+
+    assert held(2, 0) == held(5, 1000)
+
+
+def test_what_was_learned_is_not_held_out():
+    pairs = distinct_pairs([0, 1] * 100)
+    held = hold_out_by_text(pairs, 0.5, np.arange(200) < 150)[1]
+    assert set(held.text_a) <= set(pairs.text_a[150:])
 
 
 def test_too_little_to_split():

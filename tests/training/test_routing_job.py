@@ -37,6 +37,21 @@ def test_the_gradient_is_that_of_the_loss():
 
 
 @pytest.mark.slow
+def test_a_router_that_learns_new_intents_keeps_the_earlier_ones(vectors):
+    def table(rows):
+        return dict(zip(["text", "intent"], map(list, zip(*rows, strict=True)), strict=True))
+
+    examples, new = requests(15, 0), requests(10, 1)
+    first = Matcher(vectors=vectors, epochs=1, folds=0, **SMALL).fit(table(examples[:180]))
+    second = Matcher(epochs=1, folds=0).fit(table(examples[180:]), init=first)
+    before, after = (
+        own.evaluate(table(new[:120]), examples=table(examples[:180]))["metrics"]["top_1"]
+        for own in (first, second)
+    )
+    assert after > before - 0.05 > 0.8
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("preset", "source"), [("default", "vectors"), ("accurate", "bert")])
 def test_routing_from_training_to_none_of_these(preset, source, request, mpcnn, tmp_path):
     new, model = requests(10, 1), tmp_path / "model"
