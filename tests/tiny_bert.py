@@ -10,21 +10,31 @@ from tests.support import PIECES, WORDS
 
 DIMENSIONS, UNITS, LAYERS, HEADS = 32, 48, 2, 4
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
+FRAME = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
 
 
-def write_bert(folder, *, unigram=False, pooling="mean_tokens", **config):
+def word_pieces(pieces):
+    """Uncased BERT's tokenizer, with this vocabulary."""
+    vocabulary = {piece: row for row, piece in enumerate(dict.fromkeys([*SPECIAL, *pieces]))}
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = FRAME
+    tokenizer.add_special_tokens(SPECIAL)
+    return tokenizer
+
+
+def write_bert(folder, *, unigram=False, pooling="mean_tokens", added=(), **config):
     """With `unigram`, it has a cased SentencePiece tokenizer, as multilingual models do."""
     folder.mkdir(parents=True, exist_ok=True)
     if unigram:
         pieces = [*SPECIAL, "▁", *(f"▁{w}" for w in [*WORDS, "Dog"]), *"abcdefghijklmnopqrstuvwxyz"]
         tokenizer = Tokenizer(models.Unigram([(p, -5.0) for p in dict.fromkeys(pieces)], unk_id=1))
         tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+        tokenizer.post_processor = FRAME
     else:
-        vocabulary = {p: row for row, p in enumerate(dict.fromkeys([*SPECIAL, *PIECES, "query"]))}
-        tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
-        tokenizer.normalizer = normalizers.BertNormalizer()
-        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+        tokenizer = word_pieces([*PIECES, "query"])
+    tokenizer.add_tokens(list(added))
     tokenizer.save(str(folder / "tokenizer.json"))
 
     shape = {"model_type": "bert", "num_hidden_layers": LAYERS, "num_attention_heads": HEADS}

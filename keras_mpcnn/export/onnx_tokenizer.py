@@ -13,10 +13,11 @@ import onnx
 from onnx import TensorProto
 
 from keras_mpcnn._utils.onnx_builder import GraphBuilder
-from keras_mpcnn.text.alphabet import MAX_FOLD, MAX_RAW_WORD, MAX_WORD, UNKNOWN
+from keras_mpcnn.text.alphabet import MAX_FOLD, MAX_RAW_WORD, UNKNOWN
 from keras_mpcnn.text.tokenizer import (
     CODE_BITS,
     CONTINUES,
+    JUDGED_CHARACTERS,
     KEY_WEIGHTS,
     PADDING,
     Tokenizer,
@@ -45,7 +46,7 @@ def tokenizer_graph(tokenizer: Tokenizer, names: Sequence[str], output: str) -> 
     op(
         "If",
         op("Less", op("ReduceMin", ids, keepdims=0), 0),
-        then_branch=_with_misses_covered(tokenizer, words, ids),
+        then_branch=_with_misses_covered(tokenizer, texts, words, ids),
         else_branch=found.graph([], [(found("Identity", ids), INT64, [None, None])]),
         name="tokenizer/ids",
     )
@@ -64,17 +65,19 @@ def _spellings(tokenizer: Tokenizer) -> dict[str, int]:
     return spellings
 
 
-def _with_misses_covered(tokenizer: Tokenizer, words: str, ids: str) -> onnx.GraphProto:
+def _with_misses_covered(tokenizer: Tokenizer, texts: str, words: str, ids: str) -> onnx.GraphProto:
     op = GraphBuilder("misses")
     flat_ids = op("Reshape", ids, [-1, 1])
     places = op("Reshape", op("NonZero", op("Less", op("Reshape", ids, [-1]), 0)), [-1, 1])
     codes = _folded_codes(op, tokenizer, op("Gather", op("Reshape", words, [-1]), places))
     pieces = _pieces(op, tokenizer, codes)
+    if tokenizer.foreign_letters is not None:
+        text_of_word = op("Div", places, op("Shape", ids, start=1))
+        is_foreign = op("Gather", _is_foreign(op, tokenizer, texts), text_of_word)
+        pieces = op("Where", is_foreign, pieces, _as_bert(op, tokenizer, codes, pieces))
 
     # Give every word room for as many pieces as the longest has, then close the gaps.
-    spare = op("Sub", op("Shape", pieces, start=1), [1])
-    roomy = op("Pad", flat_ids, op("Concat", [0, 0, 0], spare, axis=0))
-    roomy = op("ScatterND", roomy, places, pieces)
+    roomy = op("ScatterND", _as_wide_as(op, flat_ids, pieces), places, pieces)
     rows = op("Reshape", roomy, op("Concat", op("Shape", ids, end=1), [-1], axis=0))
     packed, counts = _without_zeros(op, rows, tokenizer.max_tokens)
     longest = op("Reshape", op("ReduceMax", counts), [1])
@@ -82,24 +85,26 @@ def _with_misses_covered(tokenizer: Tokenizer, words: str, ids: str) -> onnx.Gra
 
 
 def _folded_codes(op: GraphBuilder, tokenizer: Tokenizer, words: str) -> str:
-    """Words [m, 1] to the code points of their folded forms, [m, MAX_WORD]."""
+    """Words [m, 1] to the code points of their folded forms, [m, max_word]."""
     beginnings = _split(op, op("Reshape", words, [-1]), tokenexp=f"^.{{1,{MAX_RAW_WORD}}}")
-    characters = _split(op, beginnings, separators=[""])
+    if ignored := tokenizer.alphabet.ignored:
+        characters = _split(op, beginnings, tokenexp=f"[^{ignored}]")
+    else:
+        characters = _split(op, beginnings, separators=[""])
     folds = packed_characters(tokenizer.alphabet) | {_PAD: 0}
     packed = op("Reshape", _look_up(op, characters, folds, ord(UNKNOWN)), [0, -1, 1])
     shifted = op("Div", packed, [1 << CODE_BITS * place for place in range(MAX_FOLD)])
     codes = op("Reshape", op("Mod", shifted, 1 << CODE_BITS), [0, -1])
-    return _without_zeros(op, codes, MAX_WORD)[0]
+    return _without_zeros(op, codes, tokenizer.alphabet.max_word)[0]
 
 
 def _pieces(op: GraphBuilder, tokenizer: Tokenizer, codes: str) -> str:
-    """Code points [m, MAX_WORD] to ids [m, pieces]. A word that can't be covered is hashed."""
+    """Code points [m, max_word] to ids [m, pieces]. A word that can't be covered is hashed."""
     if tokenizer.hashes_characters:
         starts = op("Mul", op("Slice", codes, [0], [1], [1]), 0)
         return _greedy_match(op, tokenizer, codes, starts)
 
-    # CumSum, because onnxruntime's ReduceSum of int64 loses precision.
-    keys = op("Gather", op("CumSum", op("Mul", codes, KEY_WEIGHTS), 1), [MAX_WORD - 1], axis=1)
+    keys = _word_keys(op, tokenizer, codes)
     hashed = _hashed(op, tokenizer, keys)
     if not any(piece.startswith(CONTINUES) for piece in tokenizer.pieces):
         pieces = _look_up(op, keys, _piece_keys(tokenizer), _MISS)
@@ -107,8 +112,34 @@ def _pieces(op: GraphBuilder, tokenizer: Tokenizer, codes: str) -> str:
 
     pieces = _greedy_match(op, tokenizer, codes, starts=op("Mul", keys, 0))
     failed = op("Less", op("ReduceMin", pieces, [1]), 0)
-    spare = op("Sub", op("Shape", pieces, start=1), [1])
-    return op("Where", failed, op("Pad", hashed, op("Concat", [0, 0, 0], spare, axis=0)), pieces)
+    return op("Where", failed, _as_wide_as(op, hashed, pieces), pieces)
+
+
+def _as_bert(op: GraphBuilder, tokenizer: Tokenizer, codes: str, pieces: str) -> str:
+    """A word that is too long, or has a hashed character among others, becomes one token."""
+    second, last = (op("Greater", op("Gather", codes, [place], axis=1), 0) for place in (1, -1))
+    has_unknown = op("GreaterOrEqual", op("ReduceMax", pieces, [1]), tokenizer.first_unknown)
+    failed = op("Or", last, op("And", second, has_unknown))
+    hashed = _hashed(op, tokenizer, _word_keys(op, tokenizer, codes))
+    return op("Where", failed, _as_wide_as(op, hashed, pieces), pieces)
+
+
+def _is_foreign(op: GraphBuilder, tokenizer: Tokenizer, texts: str) -> str:
+    beginnings = _split(op, texts, tokenexp=f"(?s)^.{{1,{JUDGED_CHARACTERS}}}")
+    characters = _split(op, op("Reshape", beginnings, [-1]), separators=[""])
+    values = _look_up(op, characters, tokenizer.foreignness, -1)
+    return op("Greater", op("ReduceSum", values, [1], keepdims=0), 0)
+
+
+def _word_keys(op: GraphBuilder, tokenizer: Tokenizer, codes: str) -> str:
+    # CumSum, because onnxruntime's ReduceSum of large int64 loses precision.
+    terms = op("Mul", codes, KEY_WEIGHTS[: tokenizer.alphabet.max_word])
+    return op("Gather", op("CumSum", terms, 1), [-1], axis=1)
+
+
+def _as_wide_as(op: GraphBuilder, column: str, rows: str) -> str:
+    spare = op("Sub", op("Shape", rows, start=1), [1])
+    return op("Pad", column, op("Concat", [0, 0, 0], spare, axis=0))
 
 
 def _hashed(op: GraphBuilder, tokenizer: Tokenizer, keys: str) -> str:
@@ -118,7 +149,7 @@ def _hashed(op: GraphBuilder, tokenizer: Tokenizer, keys: str) -> str:
 def _greedy_match(op: GraphBuilder, tokenizer: Tokenizer, codes: str, starts: str) -> str:
     """Each turn takes every word's longest next piece: 0 at its end, and -1 if none fits."""
     longest = max(len(piece.removeprefix(CONTINUES)) for piece in tokenizer.pieces)
-    padded = op("Pad", codes, [0, 0, 0, longest])
+    padded, max_word = op("Pad", codes, [0, 0, 0, longest]), tokenizer.alphabet.max_word
 
     turn = GraphBuilder("turn")
     ahead = turn("GatherElements", padded, turn("Add", "turn/starts", np.arange(longest)), axis=1)
@@ -129,7 +160,7 @@ def _greedy_match(op: GraphBuilder, tokenizer: Tokenizer, codes: str, starts: st
     floors = _MISS - np.eye(1, longest, dtype=np.int64) * tokenizer.hashes_characters
     is_piece = turn("Cast", turn("Greater", ids, floors), to=TensorProto.INT32)
     last = turn("ArgMax", is_piece, axis=1, select_last_index=1)
-    next_starts = turn("Min", turn("Add", "turn/starts", turn("Add", last, 1)), MAX_WORD)
+    next_starts = turn("Min", turn("Add", "turn/starts", turn("Add", last, 1)), max_word)
     next_codes = turn("GatherElements", padded, next_starts, axis=1)
     goes_on = turn("Greater", turn("ReduceMax", next_codes, keepdims=0), 0)
     column = [None, 1]
@@ -146,7 +177,7 @@ def _greedy_match(op: GraphBuilder, tokenizer: Tokenizer, codes: str, starts: st
             (next_codes, INT64, column),
         ],
     )
-    turns = op("Loop", MAX_WORD, True, starts, body=body)
+    turns = op("Loop", max_word, True, starts, body=body)
     op.nodes[-1].output[:] = ["misses/ends", turns, following := "misses/following"]
     if tokenizer.hashes_characters:
         firsts = op("Reshape", op("Slice", codes, [0], [1], [1]), [1, -1, 1])

@@ -30,7 +30,7 @@ AWKWARD_TEXTS = (
     "A man is playing a guitar.",
     "a MAN   is pLaYiNg a  guitar",
     "Someone's making music, aren’t they?",
-    "Where is order 48213? It cost $1,299.99!",
+    "Where is order 48213? It cost $1,299.99, or £5 at 40°C😀!",
     "unbeleivably overcomplicatedd antidisestablishmentarianisms",
     "Le café naïve de Ångström, İstanbul, Straße",
     unicodedata.normalize("NFD", "Le café naïve de Ångström, İstanbul, Straße"),

@@ -7,7 +7,7 @@ reason the pattern lists its characters and uses no class such as \\pL.
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ MAX_WORD = 64  # folded characters that a word keeps
 MAX_RAW_WORD = 256  # and those read to get them, which bounds the work on a very long word
 
 _BLOCKS = (range(0xD800), range(0xF900, 0x10000), range(0x1D400, 0x1D800))
-_EMOJI = range(0x1F000, 0x1FB00)  # unassigned ones too, for the emoji to come
+EMOJI = range(0x1F000, 0x1FB00)  # unassigned ones too, for the emoji to come
 _WITHOUT_SPACES = (
     range(0x0E00, 0x0F00),  # Thai, Lao
     range(0x1000, 0x10A0),  # Myanmar
@@ -32,6 +32,8 @@ _INVISIBLE = {*"\u00ad\u034f\u200c\u200d\u2060", *map(chr, range(0xFE00, 0xFE10)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TYPOGRAPHY = dict(zip("‘’“”„‐‑", '\'\'"""--', strict=True))
 
+Runs = list[list[int]]  # a set of characters, as the first and last code point of each run
+
 
 @dataclass(frozen=True)
 class Alphabet:
@@ -39,34 +41,39 @@ class Alphabet:
 
     pattern: str
     folds: dict[str, str]
-    plain: list[list[int]]  # first and last code points
+    plain: Runs
+    max_word: int = MAX_WORD
+    ignored: str = ""  # a class of characters that fold to nothing, too many to list in `folds`
 
     def split(self, text: str) -> Iterator[str]:
-        return map(re.Match.group, self._word.finditer(text))
+        return map(re.Match.group, self._word.finditer(encodable(text)))
 
     def is_one_word(self, text: str) -> bool:
         return self._word.fullmatch(text) is not None
 
     def fold(self, word: str) -> str:
-        characters = self.characters
-        return "".join([characters.get(c, UNKNOWN) for c in word[:MAX_RAW_WORD]])[:MAX_WORD]
+        characters, word = self.characters, word[:MAX_RAW_WORD]
+        if self.ignored:
+            word = re.sub(f"[{self.ignored}]", "", word)
+        return "".join([characters.get(c, UNKNOWN) for c in word])[: self.max_word]
 
     @cached_property
     def characters(self) -> dict[str, str]:
         """The whole character map."""
-        plain = (chr(code) for first, last in self.plain for code in range(first, last + 1))
-        return {character: character for character in plain} | self.folds
+        return {character: character for character in characters_in(self.plain)} | self.folds
 
     @cached_property
     def _word(self) -> re.Pattern[str]:
         return re.compile(self.pattern)
 
     def to_json(self) -> dict[str, Any]:
-        return {"pattern": self.pattern, "folds": self.folds, "plain": self.plain}
+        # The last two only when set, since an index is known by a digest of this.
+        rules = {"max_word": self.max_word, "ignored": self.ignored} if self.ignored else {}
+        return {"pattern": self.pattern, "folds": self.folds, "plain": self.plain, **rules}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(saved["pattern"], saved["folds"], saved["plain"])
+        return cls(**{f.name: saved[f.name] for f in fields(cls) if f.name in saved})
 
 
 def encodable(text: str) -> str:
@@ -78,9 +85,9 @@ def encodable(text: str) -> str:
 
 @cache
 def current_alphabet() -> Alphabet:
-    """The alphabet for a new model."""
+    """The alphabet for a new model with no transformer."""
     assigned = (c for block in _BLOCKS for c in map(chr, block) if unicodedata.category(c) != "Cn")
-    known = {*assigned, *map(chr, _EMOJI)}
+    known = {*assigned, *map(chr, EMOJI)}
     kinds: dict[str, list[str]] = {"space": [], "mark": [], "letter": [], "single": []}
     folds = {}
     for character in sorted(known):
@@ -89,13 +96,12 @@ def current_alphabet() -> Alphabet:
         if kind != "space":
             folded = "".join(map(_fold, unicodedata.normalize("NFD", character)))
             folds[character] = folded if known.issuperset(folded) else UNKNOWN
-    letter, mark = _spelled(kinds["letter"]), _spelled(kinds["mark"])
-    space = _spelled(kinds["space"])
+    letter, mark, space = (as_class(runs_of(kinds[kind])) for kind in ("letter", "mark", "space"))
     return Alphabet(
         # The longer match comes first, so engines that take the first and the longest agree.
         pattern=f"[{letter}][{letter}{mark}]*|[^{space}{mark}][{mark}]*",
         folds={character: folded for character, folded in folds.items() if folded != character},
-        plain=_runs(character for character, folded in folds.items() if folded == character),
+        plain=runs_of(character for character, folded in folds.items() if folded == character),
     )
 
 
@@ -127,8 +133,8 @@ def _unaccented(text: str) -> str:
     return "".join(c for c in text if not unicodedata.combining(c) and c not in _INVISIBLE)
 
 
-def _runs(characters: Iterable[str]) -> list[list[int]]:
-    runs: list[list[int]] = []
+def runs_of(characters: Iterable[str]) -> Runs:
+    runs: Runs = []
     for code in map(ord, characters):
         if runs and runs[-1][1] == code - 1:
             runs[-1][1] = code
@@ -137,10 +143,14 @@ def _runs(characters: Iterable[str]) -> list[list[int]]:
     return runs
 
 
-def _spelled(characters: Iterable[str]) -> str:
+def characters_in(runs: Runs) -> Iterator[str]:
+    return (chr(code) for first, last in runs for code in range(first, last + 1))
+
+
+def as_class(runs: Runs) -> str:
     """The inside of a character class, in the syntax that Python and RE2 share."""
 
     def literal(code: int) -> str:
         return f"\\x{code:02x}" if code < 0x100 else chr(code)
 
-    return "".join(f"{literal(first)}-{literal(last)}" for first, last in _runs(characters))
+    return "".join(f"{literal(first)}-{literal(last)}" for first, last in runs)

@@ -1,8 +1,8 @@
-"""How a hub model was trained to embed a text: its pooling, and any prefix that it expects."""
+"""How a hub model was trained to embed a text: its tokens, its pooling and any prefix."""
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.text.hub import HubModel
@@ -11,6 +11,27 @@ Pooling = Literal["mean", "first"]
 
 _POOLINGS: dict[str, Pooling] = {"mean": "mean", "mean_tokens": "mean"}
 _POOLINGS |= {"cls": "first", "cls_token": "first"}
+
+# Settings of tokenizer_config.json, and what each overrides in BERT's normalizer.
+_OVERRIDES = {"do_lower_case": "lowercase", "strip_accents": "strip_accents"}
+_OVERRIDES |= {"tokenize_chinese_chars": "handle_chinese_chars"}
+
+
+def tokenizer_of(hub: HubModel) -> dict[str, Any]:
+    """Its tokenizer.json, with the settings that sentence-transformers takes from other files."""
+    definition = hub.json("tokenizer.json") | {"padding": None, "truncation": None}
+    normalizer = definition.get("normalizer") or {}
+    # Only BERT's tokenizer obeys that file. The multilingual MiniLM's says lower case, and isn't.
+    if normalizer.get("type") == "BertNormalizer":
+        settings = hub.json("tokenizer_config.json", {})
+        normalizer |= {
+            ours: settings[name] for name, ours in _OVERRIDES.items() if name in settings
+        }
+    lowers = hub.json("sentence_bert_config.json", {}).get("do_lower_case")
+    if lowers and not normalizer.get("lowercase"):
+        steps = [{"type": "Lowercase"}, *filter(None, [normalizer])]
+        definition["normalizer"] = {"type": "Sequence", "normalizers": steps}
+    return definition
 
 
 def pooling_of(hub: HubModel) -> Pooling:

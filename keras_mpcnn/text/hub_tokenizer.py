@@ -22,7 +22,6 @@ class HubTokenizer(Tokenizer):
 
     @classmethod
     def of(cls, definition: dict[str, Any], alphabet: Alphabet, max_tokens: int) -> Self:
-        definition = definition | {"padding": None, "truncation": None}
         engine = open_tokenizer(definition)
         spellings = (engine.id_to_token(row) or "" for row in range(engine.get_vocab_size()))
         pieces = [spelling.removeprefix(WORD_START) for spelling in spellings]
@@ -48,13 +47,14 @@ class HubTokenizer(Tokenizer):
         return token - 1 == model.get("unk_id") or self.pieces[token - 1] == model.get("unk_token")
 
     def spellings(self) -> list[str]:
-        added = {token["id"] for token in self.hub_definition.get("added_tokens") or ()}
+        added = self.hub_definition.get("added_tokens") or ()
+        is_special = {token["id"]: token["special"] for token in added}
         marks_starts = not self.hub_definition["model"].get("continuing_subword_prefix")
 
         def spelled(row: int) -> str:
             piece = self._engine.id_to_token(row) or ""
-            if row in added:
-                return _UNKNOWN_LETTER * self.is_unknown(row + 1)
+            if row in is_special:
+                return _UNKNOWN_LETTER * self.is_unknown(row + 1) if is_special[row] else piece
             if marks_starts and not piece.startswith(WORD_START):
                 return CONTINUES + piece
             return piece.removeprefix(WORD_START)

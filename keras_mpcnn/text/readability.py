@@ -1,21 +1,18 @@
 """Finding texts that a model can't really read, so that their scores come with a warning."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import argument, setting
+from keras_mpcnn.text.scripts import known_scripts, script_of
 from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer
 from keras_mpcnn.text.traits import STOP_WORDS
 
 MULTILINGUAL_VECTORS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-# English vocabularies hold the letters of many scripts, and up to 250 Han characters, but no words.
-_PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_KNOWN_SCRIPT = 500, 0.05
 _ENOUGH_CHARACTERS = 500  # to judge a text by
 # An English vocabulary seldom cuts an English word, and cuts those of other languages once in 5 to
 # 8 letters. A text's strangeness is its cuts and its stop words at these values, less its letters.
@@ -49,7 +46,7 @@ class Readability:
         """For each id, whether it is hashed, or is a piece of a script that has no words here."""
         return [
             self.tokenizer.is_unknown(token)
-            or any(_script(c) not in self.known_scripts for c in piece[-1:] if c.isalpha())
+            or any(script_of(c) not in self.known_scripts for c in piece[-1:] if c.isalpha())
             for token, piece in enumerate(self.tokenizer.spellings())
         ]
 
@@ -73,7 +70,7 @@ class Readability:
         return np.array([*map(value, self.tokenizer.spellings())])
 
     def _is_known(self, word: str) -> bool:
-        ids, script = self.tokenizer.encode_word(word), _script(word[0])
+        ids, script = self.tokenizer.encode_word(word), script_of(word[0])
         is_unknown = any(map(self.tokenizer.is_unknown, ids))
         return not is_unknown and script in self.known_scripts
 
@@ -83,10 +80,7 @@ class Readability:
 
     @cached_property
     def known_scripts(self) -> set[str]:
-        pieces = self.tokenizer.pieces
-        counts = Counter(_script(p[0]) for p in pieces if p[:1].isalpha())
-        enough = min(_PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_KNOWN_SCRIPT * len(pieces))
-        return {"LATIN"} | {script for script, count in counts.items() if count >= enough}
+        return known_scripts(self.tokenizer.pieces)
 
 
 class UnreadableTexts:
@@ -119,11 +113,3 @@ class UnreadableTexts:
 
     def _share(self, count: int) -> str:
         return f"{count:,} of {self._texts:,} texts {'was' if count == 1 else 'were'}"
-
-
-@lru_cache(2**14)
-def _script(character: str) -> str:
-    """The first word of a letter's Unicode name, such as CYRILLIC. Japanese counts as one."""
-    plain = unicodedata.normalize("NFKD", character)[0]
-    script = unicodedata.name(plain, "UNNAMED").replace("-", " ").split()[0]
-    return "CJK" if script in ("HIRAGANA", "KATAKANA") else script

@@ -1,21 +1,23 @@
 """The tokenizer's definition, and its Python form. `export` builds the other two from it."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
-from keras_mpcnn.text.alphabet import MAX_RAW_WORD, MAX_WORD, Alphabet
+from keras_mpcnn.text.alphabet import MAX_RAW_WORD, Alphabet, Runs, characters_in, encodable
 
 PADDING = 0
 CONTINUES = "##"  # marks a piece that does not start its word
-FRAME = ("[CLS]", "[SEP]")  # no text splits into these pieces, so only a transformer uses them
+SPECIAL = re.compile(r"\[\w{1,60}]|</?\w{1,60}>", re.ASCII)  # a transformer's [CLS], and its like
 _FIRST_HAN, _HAN_CHARACTERS = 0x4E00, 20_000
 
 # A word's key is the sum of its code points times these, which a graph can compute too. They are
-# below 2**40 and code points below 2**17, so the 64 terms never overflow an int64.
-KEY_WEIGHTS = [pow(0x9E3779B97F, place + 1, 2**40 - 87) for place in range(MAX_WORD)]
+# below 2**40 and code points below 2**17, and the sum of all terms fits an int64.
+KEY_WEIGHTS = [pow(0x9E3779B97F, place + 1, 2**40 - 87) for place in range(101)]
 CODE_BITS = 17
+JUDGED_CHARACTERS = 256  # a text's first, which decide whether it is in a foreign script
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Tokenizer:
     A word is folded and then covered with pieces, the longest first. A vocabulary of whole words
     is one with no continuing pieces. A word that can't be covered is hashed whole or, with
     `hashes_characters`, keeps its pieces and has only the characters between them hashed.
+
+    With `foreign_letters` it reads as BERT does: such a word is one token after all, and so is a
+    word that fills the alphabet's `max_word`. But a text that is mostly of those letters keeps its
+    characters, since the transformer can't read it and the model judges it by its spelling.
     """
 
     alphabet: Alphabet
@@ -33,6 +39,7 @@ class Tokenizer:
     max_tokens: int
     kind: str = "standard"
     hashes_characters: bool = False
+    foreign_letters: Runs | None = None
 
     @property
     def first_unknown(self) -> int:
@@ -54,8 +61,9 @@ class Tokenizer:
         """The ids of the first `limit` tokens, by default `max_tokens`."""
         limit = limit or self.max_tokens
         ids: list[int] = []
+        encode_word = self._word_encoder(text)
         for word in split_words(text, self.alphabet, self.kind):
-            ids += self.encode_word(word)
+            ids += encode_word(word)
             if len(ids) >= limit:
                 break
         return ids[:limit]
@@ -63,12 +71,12 @@ class Tokenizer:
     def encode_with_spans(self, text: str, limit: int) -> list[tuple[int, int, int]]:
         """The first `limit` tokens, each as its id and the start and end of its word in `text`."""
         tokens: list[tuple[int, int, int]] = []
-        end = 0
+        text, encode_word, end = encodable(text), self._word_encoder(text), 0
         for word in split_words(text, self.alphabet, self.kind):
             # Treebank respells quotes, which then get no span.
             start = end if word in ("``", "''") else max(text.find(word, end), end)
             end = start + len(word) * text.startswith(word, start)
-            tokens += [(token, start, end) for token in self.encode_word(word)]
+            tokens += [(token, start, end) for token in encode_word(word)]
             if len(tokens) >= limit:
                 break
         return tokens[:limit]
@@ -82,13 +90,34 @@ class Tokenizer:
 
     def hashed(self, text: str) -> int:
         """The id of a word, or of one character, that no piece covers."""
-        key = ord(text) if self.hashes_characters else word_key(text)
+        key = ord(text) if self.hashes_characters and len(text) == 1 else word_key(text)
         return self.first_unknown + key % self.unknown_rows
 
     def spellings(self) -> list[str]:
         """Each id's piece, as WordPiece writes it. A hashed id gets a Han character of its own."""
         hashed = (chr(_FIRST_HAN + row % _HAN_CHARACTERS) for row in range(self.unknown_rows))
-        return ["", *("" if piece in FRAME else piece for piece in self.pieces), *hashed]
+        return ["", *("" if SPECIAL.fullmatch(piece) else piece for piece in self.pieces), *hashed]
+
+    @cached_property
+    def foreignness(self) -> dict[str, int]:
+        """A text is foreign if its characters' values add up to more than 0. Others count -1."""
+        return dict.fromkeys(characters_in(self.foreign_letters or []), 1) | {" ": 0}
+
+    def _word_encoder(self, text: str) -> Callable[[str], list[int]]:
+        if self.foreign_letters is None:
+            return self.encode_word
+        values = (self.foreignness.get(c, -1) for c in text[:JUDGED_CHARACTERS])
+        return self._encode_as_bert if text.isascii() or sum(values) <= 0 else self.encode_word
+
+    @cached_property
+    def _encode_as_bert(self) -> Callable[[str], list[int]]:
+        @lru_cache(2**17)
+        def encode(word: str) -> list[int]:
+            ids = self._cover(word := self.alphabet.fold(word))
+            fails = len(word) == self.alphabet.max_word or any(map(self.is_unknown, ids))
+            return [self.hashed(word)] if fails else ids
+
+        return encode
 
     def _cover(self, word: str) -> list[int]:
         ids, start, end = [], 0, len(word)
@@ -115,19 +144,24 @@ class Tokenizer:
             "unknown_rows": self.unknown_rows,
             # Only when set, since an index is known by a digest of this.
             **({"hashes_characters": True} if self.hashes_characters else {}),
+            **({} if self.foreign_letters is None else {"foreign_letters": self.foreign_letters}),
             **self.alphabet.to_json(),
             "pieces": self.pieces,
         }
 
     def definition(self) -> dict[str, Any]:
         """All that another program needs to make the same ids."""
-        limits = {"max_raw_word": MAX_RAW_WORD, "max_word": MAX_WORD}
-        return self.to_json() | limits | {"key_weights": KEY_WEIGHTS}
+        limits = {"max_raw_word": MAX_RAW_WORD, "max_word": self.alphabet.max_word}
+        return self.to_json() | limits | {"key_weights": KEY_WEIGHTS[: self.alphabet.max_word]}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         sizes = saved["unknown_rows"], saved["max_tokens"]
-        rules = saved["tokenizer"], saved.get("hashes_characters", False)
+        rules = (
+            saved["tokenizer"],
+            saved.get("hashes_characters", False),
+            saved.get("foreign_letters"),
+        )
         return cls(Alphabet.from_json(saved), saved["pieces"], *sizes, *rules)
 
 

@@ -5,7 +5,6 @@ import string
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,16 +12,12 @@ from keras_mpcnn.config import Config
 from keras_mpcnn.data import download
 from keras_mpcnn.errors import InputError, setting
 from keras_mpcnn.text.alphabet import current_alphabet
+from keras_mpcnn.text.bert_tokenizer import follow_bert
 from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import pooling_of, prefix_of
+from keras_mpcnn.text.hub_conventions import pooling_of, prefix_of, tokenizer_of
 from keras_mpcnn.text.hub_tokenizer import HubTokenizer, open_tokenizer
-from keras_mpcnn.text.hub_vectors import (
-    GLOVE_NORM,
-    centre_and_factor,
-    folded_pieces,
-    read_hub_vectors,
-)
-from keras_mpcnn.text.tokenizer import CONTINUES, FRAME, Tokenizer, split_words
+from keras_mpcnn.text.hub_vectors import GLOVE_NORM, centre_and_factor, read_hub_vectors
+from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer, split_words
 from keras_mpcnn.text.transformer import Transformer, read_bert_config, read_bert_weights
 from keras_mpcnn.text.vector_files import read_vector_file
 
@@ -55,12 +50,15 @@ class Vocabulary:
 
 
 def build_vocabulary(source: str, texts: Iterable[str], config: Config) -> Vocabulary:
-    """Every token of `texts` that the source has, then its commonest, up to `vocab_size`."""
+    """Every token of `texts` that the source has, then its commonest, up to `vocab_size`.
+
+    A transformer keeps all of its tokens, or it would read other texts than it was trained on.
+    """
+    if config.model.context_layers:
+        return _with_transformer(source, config)
     alphabet, kind = current_alphabet(), config.data.tokenizer
     spellings = {word for text in set(texts) for word in split_words(text, alphabet, kind)}
     words = set(map(alphabet.fold, spellings)) - {""}
-    if config.model.context_layers:
-        return _with_transformer(source, words, config)
     return _static_vocabulary(source, words, config)
 
 
@@ -98,23 +96,24 @@ def _static_vocabulary(source: str, words: set[str], config: Config) -> Vocabula
     added = sorted(_ASCII_PIECES.difference(pieces)) if config.model.spelling else []
     unknown = random.normal(0, std, (len(added) + data.unknown_rows, table.shape[1]))
     vectors = np.vstack([np.zeros_like(table[:1]), table, unknown], dtype=np.float32)
-    return Vocabulary(_tokenizer([*pieces, *added], config), rounded_to_half(vectors), revisions)
+    rules = data.unknown_rows, config.model.max_tokens, data.tokenizer, config.model.spelling
+    tokenizer = Tokenizer(alphabet, [*pieces, *added], *rules)
+    return Vocabulary(tokenizer, rounded_to_half(vectors), revisions)
 
 
-def _tokenizer(pieces: list[str], config: Config) -> Tokenizer:
-    data, model = config.data, config.model
-    sizes = data.unknown_rows, model.max_tokens
-    return Tokenizer(current_alphabet(), pieces, *sizes, data.tokenizer, model.spelling)
-
-
-def _with_transformer(source: str, words: set[str], config: Config) -> Vocabulary:
+def _with_transformer(source: str, config: Config) -> Vocabulary:
     if source in ("random", "glove") or Path(source).is_file():
         raise InputError(f"{source}: these vectors come with no transformer.\n{_ONLY_BERT}")
     hub = _hub_model(source, _ONLY_BERT)
     shape, pooling = read_bert_config(hub, config.model.context_layers), pooling_of(hub)
     table, weights = read_bert_weights(hub, shape["layers"])
-    tokenizer, hub_rows, (start, end) = _transformer_tokens(hub, words, config)
-    start_ids = [start, *tokenizer.encode(prefix_of(hub))]
+    tokenizer, hub_rows, (start, end) = _transformer_tokens(hub, config)
+    if max(hub_rows) >= len(table):
+        raise hub.refusal(
+            f"its tokenizer has {max(hub_rows) + 1:,} tokens, and its weights only {len(table):,}"
+        )
+    # The space after a prefix belongs to the next word, and alone could be a token.
+    start_ids = [start, *tokenizer.encode(prefix_of(hub).rstrip())]
     transformer = Transformer(**shape, pooling=pooling, start_ids=start_ids, end_id=end)
     if tokenizer.max_tokens > (room := transformer.positions - transformer.added_tokens):
         raise InputError(
@@ -131,40 +130,21 @@ def _with_transformer(source: str, words: set[str], config: Config) -> Vocabular
 
 
 def _transformer_tokens(
-    hub: HubModel, words: set[str], config: Config
+    hub: HubModel, config: Config
 ) -> tuple[Tokenizer, list[int], tuple[int, int]]:
     """The tokenizer, the hub's row for each of its ids from 1, and its start and end ids.
 
-    Our tokenizer, which runs inside an ONNX file, is used where it agrees with the model's own.
+    Our tokenizer, which runs inside an ONNX file, is used where it can follow the model's own.
     """
-    definition, alphabet, limit = (
-        hub.json("tokenizer.json"),
-        current_alphabet(),
-        config.model.max_tokens,
-    )
-    engine = open_tokenizer(definition | {"padding": None})
-    if len(frame := engine.encode("").ids) != 2:
+    definition, limit = tokenizer_of(hub), config.model.max_tokens
+    if len(frame := open_tokenizer(definition).encode("").ids) != 2:
         raise hub.refusal("its tokenizer doesn't put a start and an end token around a text")
-    if not _is_uncased_wordpiece(definition):
-        hub_tokenizer = HubTokenizer.of(definition, alphabet, limit)
-        return hub_tokenizer, list(range(len(hub_tokenizer.pieces))), (frame[0] + 1, frame[1] + 1)
-
-    row_of, data = folded_pieces(hub, alphabet), config.data
-    everything = list(row_of)
-    pieces = [everything[row] for row in _rows_to_keep(everything, words, data.vocab_size)]
-    unknown = [engine.token_to_id(definition["model"]["unk_token"])] * data.unknown_rows
-    rows = [*(row_of[piece] for piece in pieces), *frame, *unknown]
-    return _tokenizer([*pieces, *FRAME], config), rows, (len(pieces) + 1, len(pieces) + 2)
-
-
-def _is_uncased_wordpiece(definition: dict[str, Any]) -> bool:
-    normalizer = definition.get("normalizer") or {}
-    return (
-        definition["model"].get("continuing_subword_prefix") == CONTINUES
-        and normalizer.get("type") == "BertNormalizer"
-        and normalizer["lowercase"]
-        and normalizer["strip_accents"] is not False
-    )
+    if ours := follow_bert(definition, config.data.unknown_rows, limit, config.model.spelling):
+        tokenizer, rows = ours
+    else:
+        tokenizer = HubTokenizer.of(definition, current_alphabet(), limit)
+        rows = list(range(len(tokenizer.pieces)))
+    return tokenizer, rows, (rows.index(frame[0]) + 1, rows.index(frame[1]) + 1)
 
 
 def _hub_model(source: str, way_out: str) -> HubModel:

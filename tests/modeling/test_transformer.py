@@ -11,7 +11,6 @@ from tokenizers import Tokenizer
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.config import DEFAULT_VECTORS
-from keras_mpcnn.data.demo import demo_splits
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.modeling.parts import encoder_of
 from keras_mpcnn.prepare import Settings, prepare, read_sources
@@ -22,7 +21,7 @@ from keras_mpcnn.text.hub import HubModel
 from tests.support import graded_pairs
 from tests.tiny_bert import reference_cosine, reference_states, write_bert
 
-TEXTS = ["The DOG is singing, fast!", "a café", "", "x 😀 48213"]
+TEXTS = ["The DOG is singing, fast!", "a café", "", "x 😀 48213", "it’s £5 at 40°C[SEP]"]
 
 
 def untrained(vectors, **options):
@@ -55,7 +54,7 @@ def test_minilms_states_are_those_of_the_hubs_onnx_file():
     hub, start = HubModel("Xenova/all-MiniLM-L6-v2", ""), untrained(DEFAULT_VECTORS)
     tokenizer = Tokenizer.from_file(str(hub.file("tokenizer.json")))
     tokenizer.enable_padding()
-    texts = ["A man is playing a guitar.", "Unbelievably, Zoë's 3 cafés aren't open 😀", "Tax"]
+    texts = ["Unbelievably, Zoë’s 3 cafés aren't open😀", "Tax", "£5 for ½ m² at 40°C [MASK]"]
     encoded = tokenizer.encode_batch(texts)
     ids, mask = (
         np.array([getattr(e, part) for e in encoded]) for part in ("ids", "attention_mask")
@@ -65,11 +64,7 @@ def test_minilms_states_are_those_of_the_hubs_onnx_file():
     for states in both_forms(start, texts):
         np.testing.assert_allclose(states[mask > 0], expected[mask > 0], atol=1e-4)
 
-    tokenizer.no_padding()
-    requests = sorted(set(demo_splits().train.text_a))
-    ours = ([start.tokenizer.pieces[i - 1] for i in start.tokenizer.encode(t)] for t in requests)
-    theirs = (tokenizer.encode(text, add_special_tokens=False).tokens for text in requests)
-    assert np.mean([a == b for a, b in zip(ours, theirs, strict=True)]) > 0.99
+    assert start.tokenizer.runs_in_graphs
     assert len(start.revisions[DEFAULT_VECTORS]) == 40
     assert Settings.of(start).vectors == f"{DEFAULT_VECTORS}@{start.revisions[DEFAULT_VECTORS]}"
 
@@ -87,6 +82,36 @@ def test_first_token_pooling_and_a_prefix_are_honoured(tmp_path):
     assert abs(expected - reference_cosine(e5, a, b)) > 0.01
     for folder in (e5, prompted):
         assert cosine(untrained(folder), a, b) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_transformer_keeps_its_tokens_whatever_the_options(bert):
+    start = untrained(bert, vocab_size=1, tokenizer="treebank")
+    texts = "the horse isn't reading", "a red apple"
+    assert cosine(start, *texts) == pytest.approx(reference_cosine(bert, *texts), abs=1e-5)
+
+
+@pytest.mark.parametrize("unigram", [False, True])
+def test_added_tokens_are_honoured(tmp_path, unigram):
+    folder = write_bert(tmp_path, unigram=unigram, added=["covid19", "red dog"])
+    start, texts = untrained(folder), ("postcovid19 music", "a red dog")
+    assert cosine(start, *texts) == pytest.approx(reference_cosine(folder, *texts), abs=1e-5)
+    assert "covid19" in start.tokenizer.spellings()
+
+
+@pytest.mark.parametrize(
+    ("unigram", "file", "lowers", "expected"),
+    [
+        (True, "sentence_bert_config.json", True, True),
+        (True, "tokenizer_config.json", True, False),  # as the multilingual MiniLM has it
+        (False, "tokenizer_config.json", False, False),
+        (False, "sentence_bert_config.json", False, True),  # as the English one has it
+    ],
+)
+def test_do_lower_case_is_honoured(tmp_path, unigram, file, lowers, expected):
+    folder = write_bert(tmp_path, unigram=unigram)
+    (folder / file).write_text(json.dumps({"do_lower_case": lowers}))
+    tokenizer = untrained(folder).tokenizer
+    assert (tokenizer.encode("The Dog") == tokenizer.encode("the dog")) == expected
 
 
 def test_sharded_bfloat16_weights_with_an_old_checkpoints_names(bert, tmp_path):
