@@ -11,8 +11,9 @@ from keras_mpcnn.cli.arguments import (
     add_model,
 )
 from keras_mpcnn.cli.columns import add_text_column
-from keras_mpcnn.cli.tables import add_table_output, check_table_output, read_table
+from keras_mpcnn.cli.tables import add_table_output, read_table
 from keras_mpcnn.data.writing import unused_name, write_table
+from keras_mpcnn.store.destinations import check_table_destination
 
 
 def add_to(commands: Commands) -> None:
@@ -36,7 +37,7 @@ def add_to(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Give every row of a file a cluster, which it shares with its duplicates."""
     matcher = Matcher.load(arguments.model)
-    check_table_output(arguments.out, arguments.file)
+    check_table_destination(arguments.out, arguments.file)
     table = read_table(matcher, arguments.file, "text_a", arguments)
     clusters = matcher.dedupe(table, arguments.threshold, precision=arguments.precision)
     sizes = [size for size in Counter(clusters).values() if size > 1]

@@ -6,11 +6,11 @@ from keras_mpcnn.cli.arguments import TEXTS_HELP, Commands, add_command, add_mod
 from keras_mpcnn.cli.tables import (
     add_table_output,
     add_two_tables,
-    check_table_output,
     match_header,
     read_table,
 )
 from keras_mpcnn.data.writing import unused_name, write_table
+from keras_mpcnn.store.destinations import check_table_destination
 
 
 def add_to(commands: Commands) -> None:
@@ -31,7 +31,7 @@ def add_to(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Give each row of one table its best match in another, or none."""
     matcher = Matcher.load(arguments.model)
-    check_table_output(arguments.out, arguments.left, arguments.right)
+    check_table_destination(arguments.out, arguments.left, arguments.right)
     left, right = (
         read_table(matcher, file, role, arguments, text=getattr(arguments, role) or arguments.text)
         for file, role in ((arguments.left, "text_a"), (arguments.right, "text_b"))

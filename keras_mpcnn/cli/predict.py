@@ -13,10 +13,11 @@ from keras_mpcnn.cli.arguments import (
     add_model,
 )
 from keras_mpcnn.cli.columns import add_columns, pair_columns
-from keras_mpcnn.cli.tables import add_table_output, check_table_output
+from keras_mpcnn.cli.tables import add_table_output
 from keras_mpcnn.data import ReadOptions, stream_pairs
 from keras_mpcnn.data.writing import unused_name, write_table
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.store.destinations import check_table_destination
 
 Scored = tuple[list[Any], Mapping[str, Any]]  # a row's cells, and its prediction
 
@@ -38,7 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
     if len(texts) != (2 if arguments.input is None else 0):
         raise InputError("predict takes two texts, or --input FILE.\nPut each text in quotes.")
     matcher = Matcher.load(arguments.model)
-    check_table_output(arguments.out, arguments.input)
+    classes = [] if matcher.task == "similarity" else matcher.labels
+    check_table_destination(arguments.out, arguments.input, classes=classes)
     if texts:
         _write(arguments, ["text_a", "text_b"], _scored(matcher, [(texts, texts[0], texts[1])]))
     else:

@@ -7,10 +7,10 @@ from keras_mpcnn.cli.arguments import (
     add_command,
     add_model,
     add_page,
-    check_output,
     show,
 )
 from keras_mpcnn.cli.columns import add_columns, pair_columns
+from keras_mpcnn.store.destinations import check_page_destination
 from keras_mpcnn.tasks.tables import evaluation_table
 
 
@@ -25,7 +25,7 @@ def add_to(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Draw a model's metrics, learning curves and worst errors on labelled pairs."""
     matcher = Matcher.load(arguments.model)
-    check_output(arguments.out, arguments.data)
+    check_page_destination(arguments.out, arguments.data)
     page = matcher.report(arguments.data, **pair_columns(arguments))
     page.save(arguments.out)
     table = evaluation_table({arguments.data: page.data})

@@ -9,16 +9,20 @@ from keras_mpcnn.cli.arguments import (
     Commands,
     add_command,
     add_model,
-    check_output,
     hits_text,
     show,
     user_path,
 )
 from keras_mpcnn.cli.columns import add_text_column
-from keras_mpcnn.cli.tables import add_table_output, check_table_output, match_header, read_table
+from keras_mpcnn.cli.tables import add_table_output, match_header, read_table
 from keras_mpcnn.data import Texts
 from keras_mpcnn.data.writing import unused_name, write_table
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.store.destinations import (
+    check_file_destination,
+    check_not_an_input,
+    check_table_destination,
+)
 
 Results = Sequence[Sequence[Mapping[str, Any]]]  # each query's hits
 
@@ -49,9 +53,11 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.query_text and not arguments.queries:
         raise InputError("--query-text names a column of --queries.\nPass that file too.")
     matcher = Matcher.load(arguments.model)
-    check_table_output(arguments.out, arguments.queries, arguments.corpus, arguments.index)
+    if arguments.out:
+        check_not_an_input(arguments.out, [arguments.index])
+    check_table_destination(arguments.out, arguments.queries, arguments.corpus)
     if arguments.index and not arguments.index.is_file():  # a saved one may be read-only
-        check_output(arguments.index)
+        check_file_destination(arguments.index)
     queries = Texts([arguments.query], header=["query"], cells=[[arguments.query]])
     if arguments.queries:
         queries = read_table(

@@ -3,9 +3,10 @@ import argparse
 from keras_mpcnn import Matcher
 from keras_mpcnn.cli.arguments import TEXTS_HELP, Commands, add_command, add_model, show
 from keras_mpcnn.cli.columns import text_column
-from keras_mpcnn.cli.tables import add_table_output, add_two_tables, check_table_output
+from keras_mpcnn.cli.tables import add_table_output, add_two_tables
 from keras_mpcnn.data.table import counted
 from keras_mpcnn.data.writing import write_table
+from keras_mpcnn.store.destinations import check_table_destination
 
 
 def add_to(commands: Commands) -> None:
@@ -25,7 +26,7 @@ def add_to(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Write the pairs that are most worth labelling, with an empty column for the labels."""
     matcher = Matcher.load(arguments.model)
-    check_table_output(arguments.out, arguments.file, arguments.right, arguments.exclude)
+    check_table_destination(arguments.out, arguments.file, arguments.right, arguments.exclude)
     pairs = matcher.suggest(
         arguments.file,
         arguments.right,

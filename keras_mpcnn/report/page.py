@@ -10,7 +10,7 @@ import jinja2
 
 from keras_mpcnn._utils import atomic
 from keras_mpcnn.report.formatting import counted, decimals, fixed, shortened
-from keras_mpcnn.store.destinations import check_file_destination
+from keras_mpcnn.store.destinations import check_page_destination
 from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.version import __version__
 
@@ -46,13 +46,13 @@ class Page:
         """Write the page to a file.
 
         Args:
-            path: Where to write it. An existing file is replaced, unless it is part of a model.
+            path: A name that ends in .html. An existing page is replaced.
 
         Example:
             >>> matcher.explain("a dog sings", "the dog").save("why.html")
         """
         path = Path(path).expanduser()
-        check_file_destination(path)
+        check_page_destination(path)
         atomic.write(path, self.html.encode())
 
     def _repr_html_(self) -> str:

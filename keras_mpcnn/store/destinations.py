@@ -2,12 +2,15 @@
 
 import os
 import sys
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 
 from keras_mpcnn._utils import atomic
+from keras_mpcnn.data import Label
+from keras_mpcnn.data.writing import check_table_path
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.store.earlier_tables import is_earlier_output
 from keras_mpcnn.store.files import FILES, holds_a_model
 
 
@@ -30,6 +33,47 @@ def check_model_destination(path: Path) -> None:
                 f"{path}: a model can't replace the current folder.\nName a new folder."
             )
     atomic.check_writable(path)
+
+
+def check_table_destination(
+    path: Path | None, *inputs: object, classes: Sequence[Label] = ()
+) -> None:
+    """Raise unless a table may be put at `path`. It may replace only an earlier output.
+
+    `classes` are the labels that the new table has after its scores, if it has any.
+    """
+    if path is None:
+        return
+    check_table_path(path)
+    check_not_an_input(path, inputs)
+    check_file_destination(path)
+    if path.exists() and not is_earlier_output(path, inputs, classes):
+        raise InputError(
+            f"{path}: this holds labels or other data that no command wrote, so it was not "
+            "replaced.\nChoose a new name, or delete that file."
+        )
+
+
+def check_page_destination(path: Path, *inputs: object) -> None:
+    """Raise unless an HTML page may be put at `path`."""
+    check_not_an_input(path, inputs)
+    check_file_destination(path)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"{path}: a page is HTML, and its name must end in .html.\n"
+            f"Name it {path.with_suffix('.html')}. For a PDF, print the page from a browser."
+        )
+
+
+def check_export_destination(path: Path) -> None:
+    """Raise if `path` is a file that is not an earlier export, by its suffix or its first bytes."""
+    if path.is_file() and path.suffix not in (".onnx", ".keras", ".tflite"):
+        with path.open("rb") as file:
+            start = file.read(8)
+        if start and not start.startswith(b"\x08") and start[4:] != b"TFL3":  # ONNX, and LiteRT
+            raise InputError(
+                f"{path}: this is not an export, so it was not replaced.\nChoose a new name."
+            )
 
 
 def check_file_destination(path: Path, folder_entries: Set[str] | None = None) -> None:
