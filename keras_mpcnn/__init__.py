@@ -21,8 +21,13 @@
     cli        one thin module to a command
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+# onnxruntime reads this as it is imported. Its telemetry writes a device id, and starts a thread
+# that makes a forked child hang as it exits.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 from keras_mpcnn.config import ModelConfig
 from keras_mpcnn.data import Pairs, read_pairs

@@ -1,12 +1,14 @@
 """`Matcher`, the object that users hold. Each method reads its arguments and calls a stage."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast, overload
 
 import numpy as np
 
+from keras_mpcnn._utils.threads import checked_threads, using_threads
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.data import Label, Pairs, ReadOptions, Texts, read_split, read_texts
 from keras_mpcnn.data.labelled import read_clustered_texts, read_labelled
@@ -33,6 +35,7 @@ from keras_mpcnn.search.index import Index, build_index, open_index
 from keras_mpcnn.search.linking import Link
 from keras_mpcnn.search.sparse_rows import without_sparse_rows
 from keras_mpcnn.search.suggestion import Suggestion
+from keras_mpcnn.store.destinations import check_export_destination
 from keras_mpcnn.tasks.evaluation import Evaluation
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.readability import UnreadableTexts
@@ -43,6 +46,18 @@ if TYPE_CHECKING:
     from keras_mpcnn.report.page import Page
 
 StrPath = str | os.PathLike[str]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _on_its_threads(method: Method) -> Method:
+    """For each method that computes, so that all of its stages keep to the matcher's `threads`."""
+
+    @wraps(method)
+    def limited(self: "Matcher", *arguments: Any, **keywords: Any) -> Any:
+        with using_threads(self._threads):
+            return method(self, *arguments, **keywords)
+
+    return cast(Method, limited)
 
 
 class Matcher:
@@ -53,6 +68,8 @@ class Matcher:
             a published model of docs/models.md.
         vectors: The word vectors: a hub model's name or folder, a GloVe, word2vec or fastText
             file, "glove" or "random".
+        threads: How many threads to compute on, as for `load`. TensorFlow keeps the number that it
+            has at its first use in a process.
         **options: Any option of docs/options.md, which overrides the preset.
 
     Example:
@@ -61,10 +78,16 @@ class Matcher:
     """
 
     def __init__(
-        self, preset: str = "default", vectors: StrPath = DEFAULT_VECTORS, **options: Any
+        self,
+        preset: str = "default",
+        vectors: StrPath = DEFAULT_VECTORS,
+        *,
+        threads: int | None = None,
+        **options: Any,
     ) -> None:
         configure(preset, options)  # a mistyped option fails here, not after the data is read
         self._settings = Settings(preset, os.fspath(vectors), options)
+        self._threads = checked_threads(threads)
         self._state: FittedModel | None = None
 
     def __repr__(self) -> str:
@@ -74,6 +97,7 @@ class Matcher:
 
     # Training, saving and loading.
 
+    @_on_its_threads
     def fit(
         self,
         data: Any,
@@ -130,6 +154,7 @@ class Matcher:
         self._state = FittedModel.from_training(model, prepared.dev.pairs)
         return self
 
+    @_on_its_threads
     def check(
         self, data: Any, dev: Any = None, test: Any = None, **columns: Unpack[PairColumns]
     ) -> DataCheck:
@@ -151,6 +176,7 @@ class Matcher:
         options = ReadOptions(**columns)
         return check_data(lambda: read_sources(data, dev, test, options), self._settings)
 
+    @_on_its_threads
     def save(self, path: StrPath) -> None:
         """Write a model folder, with a verified `model.onnx` in it.
 
@@ -163,11 +189,13 @@ class Matcher:
         self._fitted.save(Path(path).expanduser())
 
     @classmethod
-    def load(cls, path: StrPath) -> Self:
+    def load(cls, path: StrPath, *, threads: int | None = None) -> Self:
         """Open a model folder. It scores through its ONNX file, without TensorFlow.
 
         Args:
             path: A folder that `save` or `mpcnn train` wrote.
+            threads: How many threads to compute on. By default, one for each core that the
+                process may use, which in a container follows its CPU quota.
 
         Returns:
             A fitted matcher. Its `fit` would train a new model with the same settings.
@@ -176,8 +204,9 @@ class Matcher:
             >>> Matcher.load("model").labels
             [1, 2, 3, 4, 5]
         """
-        return cls._from_fitted(FittedModel.load(Path(path).expanduser()))
+        return cls._from_fitted(FittedModel.load(Path(path).expanduser()), threads)
 
+    @_on_its_threads
     def export(
         self,
         path: StrPath,
@@ -205,12 +234,13 @@ class Matcher:
             'onnx'
         """
         tokenizer, path = self._fitted.trained.tokenizer, Path(path).expanduser()
-        return self._fitted.export(
-            checked_request(tokenizer, path, format, quantize, input, encoder)
-        )
+        request = checked_request(tokenizer, path, format, quantize, input, encoder)
+        check_export_destination(path)
+        return self._fitted.export(request)
 
     # Scoring pairs.
 
+    @_on_its_threads
     def predict(self, pairs: Any, **columns: Unpack[PairColumns]) -> np.ndarray:
         """Score pairs of texts.
 
@@ -230,6 +260,7 @@ class Matcher:
         texts = self._read_pairs(pairs, columns)
         return self._scorer(texts.text_a, texts.text_b).scores(texts.text_a, texts.text_b)
 
+    @_on_its_threads
     def predict_proba(self, pairs: Any, **columns: Unpack[PairColumns]) -> list[dict[Label, float]]:
         """Give the probability of each class. The classes of a similarity model are its grades.
 
@@ -267,6 +298,7 @@ class Matcher:
             raise InputError("This is a model of similarity, which has no classes.\nUse predict.")
         return [prediction["label"] for prediction in self.predict_details(pairs, **columns)]
 
+    @_on_its_threads
     def predict_details(self, pairs: Any, **columns: Unpack[PairColumns]) -> list[Prediction]:
         """Give each pair's score, class and probabilities at once.
 
@@ -298,10 +330,11 @@ class Matcher:
             >>> len(list(matcher.predict_stream(pairs)))
             3
         """
-        return stream_predictions(self._fitted.scorer, pairs)
+        return stream_predictions(self._fitted.scorer, pairs, self._threads)
 
     # Working on many texts.
 
+    @_on_its_threads
     def rank(
         self, query: str, candidates: Any, top_k: int | None = None, **column: Unpack[TextColumn]
     ) -> list[Hit]:
@@ -314,7 +347,8 @@ class Matcher:
             **column: `text`, to name a table's column of texts, and `skip_bad_rows`.
 
         Returns:
-            Dicts with `corpus_id` (the position in `candidates`), `score` and `text`.
+            Dicts with `corpus_id` (the position in `candidates`), `score` and `text`. If the
+            candidates are a table, `row` has its other columns. An empty text is never a hit.
 
         Example:
             >>> matcher.rank("the dog eats bread", ["a red boat", "a dog eats bread"])[0]["text"]
@@ -322,8 +356,10 @@ class Matcher:
         """
         query = read_one_text(query, "query")
         remembered = remembered_text(self.columns, "text_b")
-        texts = read_many_texts(candidates, "candidates", remembered=remembered, **column).texts
-        return retrieval.rank(self._scorer([query], texts), query, texts, top_k)
+        table = read_many_texts(
+            candidates, "candidates", keep_cells=True, remembered=remembered, **column
+        )
+        return retrieval.rank(self._scorer([query], table.texts), query, table, top_k)
 
     @overload
     def search(
@@ -345,6 +381,7 @@ class Matcher:
         **column: Unpack[TextColumn],
     ) -> list[list[Hit]]: ...
 
+    @_on_its_threads
     def search(
         self,
         query: str | Iterable[str] | Texts,
@@ -363,8 +400,7 @@ class Matcher:
             **column: `text`, to name the corpus's column of texts, and `skip_bad_rows`.
 
         Returns:
-            What `rank` returns, and if the corpus is a table, its other columns as `row`. A list
-            of queries gets one such list each.
+            What `rank` returns. A list of queries gets one such list each.
 
         Example:
             >>> matcher.search("a dog eats", ["a red boat", "the dog eats"])[0]["corpus_id"]
@@ -378,6 +414,7 @@ class Matcher:
         results = retrieval.search(scorer, queries, index, top_k, threshold)
         return results[0] if is_one else results
 
+    @_on_its_threads
     def index(
         self, corpus: Any, path: StrPath | None = None, **column: Unpack[TextColumn]
     ) -> Index:
@@ -402,6 +439,7 @@ class Matcher:
         table = self._read_texts(corpus, "text_b", column, keep_cells=True)
         return open_index(self._scorer(table.texts), table, Path(path).expanduser())
 
+    @_on_its_threads
     def link(
         self,
         left: Any,
@@ -443,6 +481,7 @@ class Matcher:
         index = self._index(scorer, right, _with_text(column, text_b))
         return linking.link(scorer, texts, index, threshold, unique)
 
+    @_on_its_threads
     def dedupe(
         self,
         texts: Any,
@@ -470,6 +509,7 @@ class Matcher:
         texts = self._read_rows(texts, column)
         return dedupe(self._scorer(texts), texts, threshold)
 
+    @_on_its_threads
     def suggest(
         self,
         texts: Any,
@@ -510,6 +550,7 @@ class Matcher:
 
     # Measuring and explaining.
 
+    @_on_its_threads
     def evaluate(
         self,
         data: Any,
@@ -555,6 +596,7 @@ class Matcher:
         other = against._scorer() if against else None
         return evaluation.evaluate(self._scorer(*texts), data, examples, pooled, other)
 
+    @_on_its_threads
     def report(self, data: Any, **columns: Unpack[PairColumns]) -> "Page":
         """Draw the metrics, the learning curves and the worst errors on labelled pairs.
 
@@ -574,6 +616,7 @@ class Matcher:
         self._fitted.trained.task.check_labels(pairs)  # a wrong label fails before the scoring
         return evaluation_page(self._scorer(pairs.text_a, pairs.text_b), pairs)
 
+    @_on_its_threads
     def explain(self, text_a: str, text_b: str) -> "Page":
         """Draw which words matched in one pair, and where the filters responded.
 
@@ -695,9 +738,9 @@ class Matcher:
         return encoded.padded(np.arange(len(texts)))
 
     @classmethod
-    def _from_fitted(cls, fitted: FittedModel) -> Self:
+    def _from_fitted(cls, fitted: FittedModel, threads: int | None = None) -> Self:
         settings = Settings.of(fitted.trained)
-        matcher = cls(settings.preset, settings.vectors, **settings.options)
+        matcher = cls(settings.preset, settings.vectors, threads=threads, **settings.options)
         matcher._settings, matcher._state = settings, fitted
         return matcher
 

@@ -1,5 +1,6 @@
 // Score pairs: node score.mjs MODEL.onnx TEXT_A TEXT_B [TEXT_A TEXT_B]...
-import { InferenceSession, Tensor } from "onnxruntime-node";
+process.env.ORT_DISABLE_TELEMETRY ??= "1"; // before onnxruntime is imported
+const { InferenceSession, Tensor } = await import("onnxruntime-node");
 
 const [model, ...texts] = process.argv.slice(2);
 if (texts.length === 0 || texts.length % 2) {

@@ -1,11 +1,14 @@
 // Search a saved index: node search.mjs MODEL.onnx ENCODER.onnx INDEX QUERY
 import { readFileSync } from "node:fs";
-import { InferenceSession, Tensor } from "onnxruntime-node";
+
+process.env.ORT_DISABLE_TELEMETRY ??= "1"; // before onnxruntime is imported
+const { InferenceSession, Tensor } = await import("onnxruntime-node");
 
 const SHORTLIST = 12;
 const NGRAM_SHARE = 0.4; // of the mix that the shortlist is chosen by
 const TOP_K = 10;
 const MAX_CHARACTERS = 1000; // of a text, for its n-grams
+const VISIBLE = /[^\s\p{Cc}\p{Cf}]/u; // a text without such a character matches nothing
 
 const [modelPath, encoderPath, indexPath, query] = process.argv.slice(2);
 if (query === undefined) fail("Usage: node search.mjs MODEL.onnx ENCODER.onnx INDEX QUERY");
@@ -28,6 +31,7 @@ async function search(query) {
   const cosines = index.texts.map((_, row) => dot(embedding.data, index.vectors, row));
   const ngrams = ngramCosines(query);
   const rows = shortlist(cosines, ngrams);
+  if (rows.length === 0 || !VISIBLE.test(query)) return [];
   const { score } = await model.run({
     text_a: new Tensor("string", rows.map(() => query)),
     text_b: new Tensor("string", rows.map((row) => index.texts[row])),
@@ -44,11 +48,12 @@ async function search(query) {
 
 // The vectors and the n-grams each propose some rows, and a mix of their cosines picks from those.
 function shortlist(cosines, ngrams) {
+  const filled = [...cosines.keys()].filter((row) => VISIBLE.test(index.texts[row]));
   const best = (rows, by, count) => [...rows].sort((a, b) => by(b) - by(a)).slice(0, count);
   const share = weights.ngram ? weights.ngram / (weights.ngram + weights.cosine) : NGRAM_SHARE;
   const proposed = new Set([
-    ...best(cosines.keys(), (row) => cosines[row], 2 * SHORTLIST),
-    ...best(ngrams.keys(), (row) => ngrams[row], 2 * SHORTLIST).filter((row) => ngrams[row] > 0),
+    ...best(filled, (row) => cosines[row], 2 * SHORTLIST),
+    ...best(filled, (row) => ngrams[row], 2 * SHORTLIST).filter((row) => ngrams[row] > 0),
   ]);
   return best(proposed, (row) => (1 - share) * cosines[row] + share * ngrams[row], SHORTLIST);
 }

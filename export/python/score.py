@@ -1,8 +1,10 @@
 """With onnxruntime alone: python score.py MODEL.onnx TEXT_A TEXT_B [TEXT_A TEXT_B]..."""
 
 import json
+import os
 import sys
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # before onnxruntime is imported
 import onnxruntime
 
 if len(sys.argv) < 4 or len(sys.argv) % 2:

@@ -1,8 +1,10 @@
 """What runs on the executors. It is a module of its own, so that its session outlives a task."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # before onnxruntime is imported
 import numpy as np
 import onnxruntime
 import pyarrow as pa

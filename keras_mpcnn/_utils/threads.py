@@ -1,21 +1,75 @@
-"""Spreading work over the cores, for functions that release Python's lock while they compute."""
+"""How many threads to use, and spreading work that releases Python's lock over them."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
 
+from keras_mpcnn._utils.cpu_quota import cpu_quota
 from keras_mpcnn._utils.messages import progress
+from keras_mpcnn.errors import InputError, argument
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_MACHINE_CORES = os.cpu_count() or 1
 _MAX_PARTS_AT_ONCE = 4  # each holds tens of megabytes
+
+_chosen: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def usable_cores() -> int:
-    """In a container, these can be fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """In a container, these can be fewer than the machine's, by its affinity or by its quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, cpu_quota() or cores or 1)
+
+
+def thread_count(variable: str = "") -> int:
+    """The number that the user chose, or that of a library's own `variable`, or one a core."""
+    if chosen := _chosen.get():
+        return chosen
+    given = os.environ.get(variable, "")
+    return (int(given) if given.isdecimal() else 0) or usable_cores()
+
+
+def checked_threads(threads: Any) -> int | None:
+    if threads is None:
+        return None
+    if not isinstance(threads, Integral) or int(threads) < 1:
+        raise InputError(
+            f"{argument('threads', threads)} is not a number of threads.\n"
+            "Pass a whole number from 1, or leave it out for one thread a core."
+        )
+    return int(threads)
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """Within this block, `thread_count` gives `threads` unless that is None. NumPy keeps to it."""
+    token = _chosen.set(checked_threads(threads) or _chosen.get())
+    count = thread_count()
+    # NumPy's BLAS has a thread for each core of the machine, whatever the quota.
+    pools = _blas_pools() if count < _MACHINE_CORES else []
+    lowered = [(pool, before) for pool in pools if (before := pool.num_threads) > count]
+    try:
+        for pool, _ in lowered:
+            pool.set_num_threads(count)
+        yield
+    finally:
+        for pool, before in lowered:
+            pool.set_num_threads(before)
+        _chosen.reset(token)
+
+
+@cache
+def _blas_pools() -> list[Any]:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def in_threads(
@@ -28,7 +82,7 @@ def in_threads(
     with ThreadPoolExecutor(threads) as pool:
         queued: deque[Future[Result]] = deque()
         for item in items:
-            queued.append(pool.submit(work, item))
+            queued.append(pool.submit(copy_context().run, work, item))
             if len(queued) > 2 * threads:
                 yield queued.popleft().result()
         yield from (future.result() for future in queued)
@@ -37,5 +91,5 @@ def in_threads(
 def in_parts(work: Callable[[int], Result], count: int, step: int, title: str) -> list[Result]:
     """The results for each `step` of `count` rows, with a progress bar. `work` gets a first row."""
     starts = range(0, count, step)
-    results = in_threads(work, starts, min(usable_cores(), _MAX_PARTS_AT_ONCE))
+    results = in_threads(work, starts, min(thread_count(), _MAX_PARTS_AT_ONCE))
     return [result for _, result in zip(progress(starts, desc=title), results, strict=True)]

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from keras_mpcnn._utils.messages import without_propagation
+from keras_mpcnn._utils.threads import using_threads
 from keras_mpcnn.errors import InputError, command_line
 from keras_mpcnn.version import __version__
 
@@ -59,7 +60,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with _ctrl_c_undisguised(), command_line(), without_propagation():
             arguments = build_parser().parse_args(argv)
-            arguments.run(arguments)
+            with using_threads(arguments.threads):
+                arguments.run(arguments)
         sys.stdout.flush()
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -12,7 +12,6 @@ from keras_mpcnn.config import DEFAULT_VECTORS, Config
 from keras_mpcnn.data.cells import as_text
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.presets import PRESETS
-from keras_mpcnn.store.destinations import check_file_destination, check_not_an_input
 
 Commands = Any  # what add_subparsers gives, whose type is private
 DATA_HELP = "a file, a Castor folder, - for standard input, or a benchmark's name such as sick"
@@ -29,6 +28,9 @@ def add_command(
     parser.set_defaults(run=run)
     if json:
         parser.add_argument("--json", action="store_true", help="print one JSON value")
+    parser.add_argument(
+        "--threads", type=int, metavar="N", help="how many to compute on (default: one a core)"
+    )
     return parser
 
 
@@ -130,13 +132,6 @@ def resumable(how: str) -> Iterator[None]:
     except KeyboardInterrupt as interruption:
         interruption.add_note(how)
         raise
-
-
-def check_output(path: Path | None, *inputs: object) -> None:
-    """Refuse, before any work, an output file that can't be written or that is also an input."""
-    if path:
-        check_not_an_input(path, inputs)
-        check_file_destination(path)
 
 
 def user_path(text: str) -> Path:

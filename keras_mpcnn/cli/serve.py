@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
     if api_key is not None and not (api_key := api_key.strip()):
         raise InputError("MPCNN_API_KEY is set, but empty.\nGive it a value, or unset it.")
     matcher = Matcher.load(arguments.model)
-    matcher.predict([("a", "a")])  # starts the engine, which the first request would wait for
+    matcher.predict([("a", "a")])  # a broken model fails here, before the port is taken
     corpus = None
     if arguments.corpus:
         corpus = matcher.index(arguments.corpus, **text_column(arguments))

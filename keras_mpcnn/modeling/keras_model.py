@@ -14,6 +14,7 @@ from keras_mpcnn.errors import InputError
 from keras_mpcnn.layers.match_rules import judged_by_spelling
 from keras_mpcnn.modeling import parts
 from keras_mpcnn.modeling.builder import build_for
+from keras_mpcnn.modeling.tensorflow_runtime import start_tensorflow
 from keras_mpcnn.modeling.weights import assign_weights, named_weights
 from keras_mpcnn.prepare import Examples
 from keras_mpcnn.runtime.batching import TOKENS_PER_BATCH, in_batches
@@ -127,6 +128,7 @@ def _build(trained: TrainedModel, dtype: str) -> keras.Model:
             f"Keras is running on {keras.backend.backend()}, and training and export need "
             "TensorFlow.\nSet KERAS_BACKEND=tensorflow before Python starts."
         )
+    start_tensorflow()
     return build_for(trained, dtype)
 
 

@@ -1,11 +1,11 @@
 """A model folder's ONNX file, run by onnxruntime."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
-import onnxruntime
 
+from keras_mpcnn._utils.forks import PerProcess
 from keras_mpcnn.runtime.batching import in_batches
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.runtime.sessions import open_session, scoring_threads
@@ -19,10 +19,13 @@ HEAD_INPUTS = ["ids", "states", "embeddings"]  # the values that a transformer h
 
 
 class OnnxModel:
-    """Opens its session at the first use, since that takes about a second."""
+    """Opens its session at the first use in each process, since that takes about a second."""
 
     def __init__(self, trained: TrainedModel, content: bytes) -> None:
         self.trained, self.content = trained, content
+        self._session = PerProcess(partial(open_session, content))
+        head = cache(partial(_head_of, content))
+        self._head = PerProcess(lambda: open_session(head(), shares_cores=True))
 
     @property
     def scorer(self) -> Scorer:
@@ -33,16 +36,17 @@ class OnnxModel:
         return Scorer(self.trained, self.run_ids)
 
     def run_ids(self, ids_a: np.ndarray, ids_b: np.ndarray) -> np.ndarray:
-        return self._session.run(["probabilities"], {"ids_a": ids_a, "ids_b": ids_b})[0]
+        return self._session.get().run(["probabilities"], {"ids_a": ids_a, "ids_b": ids_b})[0]
 
     @cached_property
     def run_texts(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-        """A function that runs on its caller's thread alone."""
+        """A function that runs on its caller's thread alone, so forked children can share it."""
         session = open_session(self.content, single_threaded=True)
         return lambda a, b: session.run(["probabilities"], {"text_a": a, "text_b": b})[0]
 
     def _compare(self, *inputs: np.ndarray) -> np.ndarray:
-        return self._head.run(["probabilities"], dict(zip(HEAD_INPUTS, inputs, strict=True)))[0]
+        named = dict(zip(HEAD_INPUTS, inputs, strict=True))
+        return self._head.get().run(["probabilities"], named)[0]
 
     @cached_property
     def _encode(self) -> Encode:
@@ -50,14 +54,6 @@ class OnnxModel:
 
         assert self.trained.transformer
         return onnx_encoder(self.trained.transformer, self.trained.weights)
-
-    @cached_property
-    def _head(self) -> onnxruntime.InferenceSession:
-        return _head_session(self.content)
-
-    @cached_property
-    def _session(self) -> onnxruntime.InferenceSession:
-        return open_session(self.content)
 
 
 class _TextScorer(Scorer):
@@ -82,11 +78,11 @@ class _TextScorer(Scorer):
         )
 
 
-def _head_session(content: bytes) -> onnxruntime.InferenceSession:
+def _head_of(content: bytes) -> bytes:
     """The part of the file that follows its transformer."""
     import onnx.utils
 
     head = onnx.utils.Extractor(onnx.load_from_string(content)).extract_model(
         HEAD_INPUTS, ["probabilities"]
     )
-    return open_session(head.SerializeToString(), shares_cores=True)
+    return head.SerializeToString()

@@ -1,22 +1,24 @@
 """Opening an ONNX model in onnxruntime."""
 
 import os
+from pathlib import Path
 
 import onnxruntime
 
-from keras_mpcnn._utils.threads import usable_cores
+from keras_mpcnn._utils.threads import thread_count
 
 
 def scoring_threads() -> int:
-    """One for each core that may be used, unless onnxruntime's own variable gives a number."""
-    chosen = os.environ.get("ORT_INTRA_OP_NUM_THREADS", "")
-    return (int(chosen) if chosen.isdigit() else 0) or usable_cores()
+    return thread_count("ORT_INTRA_OP_NUM_THREADS")
 
 
 def open_session(
-    content: bytes, shares_cores: bool = False, single_threaded: bool = False
+    content: bytes | Path, shares_cores: bool = False, single_threaded: bool = False
 ) -> onnxruntime.InferenceSession:
-    """`shares_cores` is for sessions that take turns: one's idle threads would slow the other."""
+    """`shares_cores` is for sessions that take turns: one's idle threads would slow the other.
+
+    Unless it is `single_threaded`, keep a session in a `PerProcess`, so that it survives a fork.
+    """
     options = onnxruntime.SessionOptions()
     # onnxruntime starts a thread for each core of the machine. In a container that may use only
     # some of them, those threads wait for each other, and scoring gets many times slower.

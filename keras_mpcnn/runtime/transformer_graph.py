@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
+from keras_mpcnn._utils.forks import PerProcess
 from keras_mpcnn._utils.onnx_builder import GraphBuilder, as_model
 from keras_mpcnn.runtime.sessions import open_session
 from keras_mpcnn.runtime.token_states import Encode
@@ -22,13 +23,17 @@ FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
 
 def onnx_encoder(shape: Transformer, weights: Weights) -> Encode:
     """The transformer alone, as a function of padded ids."""
+    session = PerProcess(lambda: open_session(_encoder_file(shape, weights), shares_cores=True))
+    return lambda ids: tuple(session.get().run(None, {"ids": ids}))
+
+
+def _encoder_file(shape: Transformer, weights: Weights) -> bytes:
     op = GraphBuilder(GRAPH_NAME)
     outputs = add_transformer(op, shape, weights, op("Cast", "ids", to=INT64), weights[VECTORS])
     graph = op.graph(
         [("ids", TensorProto.INT32, [None, None])], [(n, FLOAT, None) for n in outputs]
     )
-    session = open_session(as_model(graph, {}).SerializeToString(), shares_cores=True)
-    return lambda ids: tuple(session.run(outputs, {"ids": ids}))
+    return as_model(graph, {}).SerializeToString()
 
 
 def add_transformer(

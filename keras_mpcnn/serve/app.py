@@ -1,8 +1,9 @@
 """The routes. Each is one call of the public `Matcher` API."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from contextvars import copy_context
 from typing import Any
 
@@ -10,6 +11,7 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.responses import JSONResponse, Response
 from fastapi.security import HTTPBearer
 
+from keras_mpcnn._utils.forks import PerProcess
 from keras_mpcnn.matcher import Matcher
 from keras_mpcnn.serve import schemas
 from keras_mpcnn.serve.gate import Gate
@@ -40,14 +42,14 @@ def create_app(matcher: Matcher, corpus: Any = None, *, api_key: str | None = No
         >>> "/v2/rerank" in create_app(matcher).openapi()["paths"]
         True
     """
-    threads = ThreadPoolExecutor(_SCORING_THREADS, thread_name_prefix="scoring")
+    threads = PerProcess(lambda: ThreadPoolExecutor(_SCORING_THREADS, "scoring"))
     # The gate checks the key. This only declares it in the OpenAPI document.
     security = [] if api_key is None else [Depends(HTTPBearer())]
     routes = APIRouter(responses=_REFUSALS, dependencies=security)
 
     async def respond(score: Callable[[], Any]) -> Response:
         """Score off the event loop. A ready `Response` skips a slow check against its schema."""
-        work = threads.submit(copy_context().run, lambda: JSONResponse(score()))
+        work = threads.get().submit(copy_context().run, lambda: JSONResponse(score()))
         return await asyncio.wrap_future(work)
 
     @routes.post("/predict", response_model=list[schemas.Prediction])
@@ -73,9 +75,16 @@ def create_app(matcher: Matcher, corpus: Any = None, *, api_key: str | None = No
         """Describe the model."""
         return JSONResponse({name: getattr(matcher, name) for name in schemas.Info.model_fields})
 
+    @asynccontextmanager
+    async def warmed_up(_: FastAPI) -> AsyncIterator[None]:
+        """Start the engine in each worker process, so that no request waits for that."""
+        matcher.predict([("a", "a")])
+        yield
+
     app = FastAPI(
         title="keras-mpcnn",
         version=__version__,
+        lifespan=warmed_up,
         exception_handlers=HANDLERS,
         docs_url=None,  # these two pages load their scripts from other hosts
         redoc_url=None,

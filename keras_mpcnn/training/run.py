@@ -12,6 +12,7 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn._utils.workers import is_chief
 from keras_mpcnn.errors import InputError, setting
 from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.modeling.tensorflow_runtime import start_tensorflow
 from keras_mpcnn.modeling.weights import assign_weights, count_parameters
 from keras_mpcnn.prepare import Examples, Prepared
 from keras_mpcnn.store.trained import PRETRAINED
@@ -36,6 +37,7 @@ def train(
     callbacks: Sequence[keras.callbacks.Callback] = (),
 ) -> KerasModel:
     """Return the model of the best epoch on dev. The test set is not looked at."""
+    start_tensorflow()
     if prepared.start.is_untrained:
         prepared = completed(prepared)
         return _with_record(KerasModel.restore(prepared.start), prepared, TrainingState())

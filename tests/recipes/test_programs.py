@@ -27,15 +27,18 @@ def run(recipe, *command, **options):
 @pytest.mark.parametrize(
     "command", [("python", sys.executable, "score.py"), ("node", "node", "score.mjs")]
 )
-def test_scoring(command, matcher, onnx, pairs):
+def test_scoring(command, matcher, onnx, pairs, tmp_path, monkeypatch):
     pairs = [*pairs, ("", "")]
-    result = run(*command, onnx, *chain(*pairs))
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    home = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    result = run(*command, onnx, *chain(*pairs), env=home)
     assert result.returncode == 0, result.stderr
+    assert not [*tmp_path.iterdir()]  # such as telemetry's device id
     np.testing.assert_allclose(json.loads(result.stdout), matcher.predict(pairs), atol=1e-4)
 
 
 def test_node_searches_a_saved_index(matcher, ranking, pairs, tmp_path):
-    corpus = [*dict.fromkeys(chain(*pairs)), *(a for a, _, _ in graded_pairs(100))]
+    corpus = [*dict.fromkeys(chain(*pairs)), *(a for a, _, _ in graded_pairs(100)), *["", " "] * 20]
     model, encoder, index = (tmp_path / name for name in ("model.onnx", "encoder.onnx", "index"))
     blend = {"model_weight": 0.5, "cosine_weight": 2.0, "ngram_weight": 6.0, "offset": 1.0}
     blended = with_matching(ranking.folder, blend=blend)

@@ -56,7 +56,7 @@ def test_overload_gets_503_while_health_still_answers(serve, monkeypatch):
         scoring.release()
         return may_finish.wait(60)
 
-    client = serve(SimpleNamespace(predict_details=predict_details))
+    client = serve(SimpleNamespace(predict=list, predict_details=predict_details))
     with ThreadPoolExecutor() as clients:
         long = [clients.submit(client.post, "/predict", json=PAIRS) for _ in range(2)]
         assert all(scoring.acquire(timeout=60) for _ in long)
@@ -72,7 +72,9 @@ def test_a_failure_is_logged_without_the_users_text(serve, caplog):
     def predict_details(pairs):
         raise RuntimeError(f"Could not score {pairs}")
 
-    response = serve(SimpleNamespace(predict_details=predict_details)).post("/predict", json=PAIRS)
+    response = serve(SimpleNamespace(predict=list, predict_details=predict_details)).post(
+        "/predict", json=PAIRS
+    )
     assert (response.status_code, "RuntimeError" in response.json()["detail"]) == (500, True)
     assert "in predict_details" in caplog.text
     assert "private" not in caplog.text

@@ -3,8 +3,11 @@ import time
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
-from keras_mpcnn._utils.threads import in_threads
+from keras_mpcnn._utils import threads as threads_module
+from keras_mpcnn._utils.cpu_quota import cpu_quota
+from keras_mpcnn._utils.threads import in_threads, using_threads
 from keras_mpcnn.runtime.batching import in_batches
 
 
@@ -36,3 +39,37 @@ def test_batches_in_threads_put_each_result_in_its_row(threads):
     lengths = np.random.default_rng(0).integers(1, 90, 500)
     results = in_batches(lambda rows: rows[:, None], lengths, 2000, 1, threads)
     assert results.ravel().tolist() == [*range(500)]
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "max 100000"}, None),
+        ("0::/jobs/a", {"jobs/cpu.max": "20000 100000", "jobs/a/cpu.max": "400000 100000"}, 1),
+        ("0::/jobs/a", {"jobs/b/cpu.max": "100000 100000"}, None),
+        (
+            "2:cpu,cpuacct:/docker/a",
+            {"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"},
+            3,
+        ),
+        ("1:cpu:/a", {"cpu/a/cpu.cfs_quota_us": "100000", "cpu/a/cpu.cfs_period_us": "50000"}, 2),
+        ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+    ],
+)
+def test_the_quota_of_a_container(tmp_path, groups, files, cores):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert cpu_quota(tmp_path) == cores
+
+
+def test_numpy_keeps_to_the_threads_and_gets_its_own_back(monkeypatch):
+    monkeypatch.setattr(threads_module, "_MACHINE_CORES", 64)
+    if not (pools := threads_module._blas_pools()):
+        pytest.skip("the threads of this NumPy's BLAS can't be set")
+    with threadpool_limits(2):
+        with using_threads(1):
+            assert {pool.num_threads for pool in pools} == {1}
+        assert {pool.num_threads for pool in pools} == {2}
