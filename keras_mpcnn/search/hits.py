@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
+import regex
 
 from keras_mpcnn.data import Texts
 from keras_mpcnn.data.writing import as_records
 from keras_mpcnn.errors import InputError
+
+_VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Cf}]")
 
 
 class Hit(TypedDict):
@@ -16,7 +19,12 @@ class Hit(TypedDict):
     corpus_id: int  # its position among the candidates, from 0
     score: float
     text: str
-    row: NotRequired[dict[str, Any]]  # its other columns, when `search` was given a table
+    row: NotRequired[dict[str, Any]]  # its other columns, if the candidates are a table
+
+
+def has_content(text: str) -> bool:
+    """A text of nothing but spaces and invisible characters is empty, and is never a hit."""
+    return _VISIBLE.search(text) is not None
 
 
 def check_top_k(top_k: int | None) -> None:

@@ -16,6 +16,7 @@ from keras_mpcnn.data import Texts
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.search.blend import Blend
+from keras_mpcnn.search.hits import has_content
 from keras_mpcnn.search.ngrams import NgramIndex
 from keras_mpcnn.search.sparse_rows import without_sparse_rows
 from keras_mpcnn.text.embedder import Embedder
@@ -38,11 +39,15 @@ class Index:
         return self.table.texts
 
     @cached_property
+    def filled(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that are not empty, and their vectors."""
+        rows = np.flatnonzero([*map(has_content, self.texts)])
+        return rows, self.vectors if len(rows) == len(self.vectors) else self.vectors[rows]
+
+    @cached_property
     def can_match(self) -> np.ndarray:
         """For each row, whether it says enough to be linked to."""
-        return np.array(
-            [bool(text.strip()) for text in without_sparse_rows(self.table).texts], bool
-        )
+        return np.array([*map(has_content, without_sparse_rows(self.table).texts)], bool)
 
     @cached_property
     def ngrams(self) -> NgramIndex:

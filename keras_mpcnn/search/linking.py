@@ -78,7 +78,7 @@ def link(
 def link_candidates(
     scorer: Scorer, left: Sequence[str], right: Index, size: int = SHORTLIST
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `scored_candidates`, but a right row that is empty or too sparse is nobody's candidate."""
+    """As `scored_candidates`, but a right row that is too sparse is nobody's candidate."""
     rows, scores = scored_candidates(scorer, left, right, size)
     is_empty = ~np.append(right.can_match, False)[rows]
     order = np.argsort(is_empty, kind="stable")

@@ -5,20 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_mpcnn._utils.messages import log
+from keras_mpcnn.data import Texts
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.search.blend import Blend
-from keras_mpcnn.search.hits import Hit, add_rows, best_hits, check_top_k
+from keras_mpcnn.search.hits import Hit, add_rows, best_hits, check_top_k, has_content
 from keras_mpcnn.search.index import Index
 from keras_mpcnn.search.shortlist import SHORTLIST, shortlist
 from keras_mpcnn.tasks.thresholds import check_threshold
 
 
-def rank(scorer: Scorer, query: str, candidates: Sequence[str], top_k: int | None) -> list[Hit]:
+def rank(scorer: Scorer, query: str, candidates: Texts, top_k: int | None) -> list[Hit]:
     scorer.task.require_match_scores("rank")
     check_top_k(top_k)
-    scores = scorer.scores([query] * len(candidates), candidates)
-    return best_hits(np.arange(len(candidates)), scores, candidates, top_k)
+    if not has_content(query):
+        log.warning("The query is empty, and matches nothing.")
+        return []
+    texts = candidates.texts
+    rows = np.flatnonzero([*map(has_content, texts)])
+    scores = scorer.scores([query] * len(rows), [texts[row] for row in rows])
+    hits = best_hits(rows, scores, texts, top_k)
+    add_rows(hits, candidates)
+    return hits
 
 
 def search(
@@ -33,7 +41,7 @@ def search(
     check_top_k(top_k)
     if threshold is not None:
         check_threshold(scorer.task, threshold)
-    if empty := sum(not query.strip() for query in queries):
+    if empty := sum(not has_content(query) for query in queries):
         log.warning(f"{empty:,} of {len(queries):,} queries are empty, and match nothing.")
     rows, scores = scored_candidates(
         scorer, queries, index, max(SHORTLIST, top_k or len(index.texts))

@@ -10,6 +10,7 @@ from keras_mpcnn._utils.messages import progress
 from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn._utils.threads import in_parts
 from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.search.hits import has_content
 
 if TYPE_CHECKING:
     from keras_mpcnn.search.index import Index
@@ -49,10 +50,16 @@ def shortlist(
     size: int,
     ngram_share: float = NGRAM_SHARE,
 ) -> Shortlist:
-    """The `size` nearest by a mix of both cosines. An empty query has none."""
+    """The `size` nearest by a mix of both cosines. An empty text has none, and is in none."""
     ngrams, size = index.ngrams.embed(queries), min(size, len(index.texts))
-    by_vectors = nearest(vectors, index.vectors, _DEPTH * size)[0]
-    proposed = np.sort(np.hstack([by_vectors, index.ngrams.nearest(ngrams, _DEPTH * size)]))
+    filled, filled_vectors = index.filled
+    proposed = index.ngrams.nearest(ngrams, _DEPTH * size)
+    if len(filled) < len(index.texts):
+        proposed[~np.isin(proposed, filled)] = -1
+    if len(filled):
+        by_vectors = nearest(vectors, filled_vectors, _DEPTH * size)[0]
+        proposed = np.hstack([np.where(by_vectors < 0, -1, filled[by_vectors]), proposed])
+    proposed = np.sort(proposed)
     proposed[:, 1:][proposed[:, 1:] == proposed[:, :-1]] = -1
 
     step = max(_PAIRS_AT_A_TIME // proposed.shape[1], 1)
@@ -67,5 +74,5 @@ def shortlist(
 
     parts = in_parts(best_of_part, len(queries), step, "Shortlisting")
     found = Shortlist(*map(np.vstack, zip(*parts, strict=True)))
-    found.rows[[not query.strip() for query in queries]] = -1
+    found.rows[[not has_content(query) for query in queries]] = -1
     return found

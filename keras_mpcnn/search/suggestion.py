@@ -10,6 +10,7 @@ from keras_mpcnn.data import Pairs, Texts
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.runtime.scorer import Scorer
+from keras_mpcnn.search.hits import has_content
 from keras_mpcnn.search.index import build_index
 from keras_mpcnn.search.linking import link_candidates
 from keras_mpcnn.tasks import Binary, Task
@@ -42,7 +43,9 @@ def suggest(
 ) -> list[Suggestion]:
     """Pairs within `texts`, or across `texts` and `right`, with the most useful first."""
     firsts = _distinct(texts)
-    index = build_index(scorer.shortlist_embedder, Texts(_distinct(right or texts)))
+    index = build_index(
+        scorer.shortlist_embedder, Texts(firsts if right is None else _distinct(right))
+    )
     drawn = np.random.default_rng(0).permutation(len(firsts))[: max(_MAX_QUERIES, 10 * count)]
     queries = [firsts[row] for row in drawn]
     rows, scores = link_candidates(scorer, queries, index)
@@ -64,7 +67,7 @@ def suggest(
 
 
 def _distinct(texts: Sequence[str]) -> list[str]:
-    return list({folded(text): text for text in texts if text.strip()}.values())
+    return list({folded(text): text for text in texts if has_content(text)}.values())
 
 
 def _key(*pair: str) -> frozenset[str]:

@@ -15,6 +15,7 @@ from keras_mpcnn.data.demo import demo_splits
 from keras_mpcnn.runtime import streaming
 from keras_mpcnn.training.state import TrainingState
 from tests.support import (
+    ROOT,
     SMALL,
     WORDS,
     class_pairs,
@@ -249,6 +250,7 @@ def test_check_counts_groups_with_no_positive(mpcnn, vectors, tmp_path):
         (["search", "MODEL", "a", "--corpus", "nowhere.txt", "--index", "MODEL"], "something else"),
         (["train", "DATA", "--teacher", "MODEL", "--out", "MODEL"], "also an input"),
         (["train", "DATA", "--tensorboard", "NEW", "--out", "NEW"], "a folder of its own"),
+        (["predict", "MODEL", "a", "b", "--threads", "0"], "--threads 0 is not a number"),
         (["predict", "MODEL", "only one"], "two texts"),
         (["predict", "nowhere", "a", "b"], "not a model folder"),
         (["predict", "MODEL", "a", "b", "--out", "scores.pdf"], "scores.pdf"),
@@ -284,6 +286,18 @@ def test_a_printed_hit_carries_its_id(mpcnn, similarity, tmp_path):
     faq = write_csv(tmp_path / "faq.csv", rows, ["id", "question"])
     found = mpcnn("search", similarity.folder, "a dog eats", "--corpus", faq, "--top-k", 1)
     assert found.out.rstrip().split("\t")[1:] == ["1", "the dog eats bread", "F-4"]
+
+
+def test_a_ranked_hit_carries_its_row_as_in_search(mpcnn):
+    model, table = ROOT / "tests/formats/model-1", ROOT / "tests/cli/rank-ids.csv"
+    hits = mpcnn("rank", model, "password", "--candidates", table, "--json").json
+    assert {hit["corpus_id"]: hit["row"] for hit in hits} == {
+        0: {"id": "D1", "url": "/help/1"},
+        1: {"id": "D2", "url": "/help/2"},
+    }
+    assert hits == Matcher.load(model).rank("password", table)
+    printed = mpcnn("rank", model, "password", "--candidates", table).out
+    assert printed == mpcnn("search", model, "password", "--corpus", table).out
 
 
 @pytest.mark.parametrize("output", [[], ["--json"]])

@@ -142,3 +142,28 @@ def test_the_shortlist_finds_a_spelling_and_an_index_knows_a_stored_blend(
     index = blended.index(corpus, tmp_path / "index")
     assert "of another model" in capsys.readouterr().err
     assert blended.search(query, index)[0]["corpus_id"] == len(CORPUS)
+
+
+EMPTY = ["", " \t", "\u200b\ufeff", None]
+
+
+def test_an_empty_row_is_never_a_hit_and_crowds_out_none(similarity):
+    matcher, corpus = Matcher.load(similarity.folder), [*EMPTY * 20, "a dog", "48 ?!"]
+    for hits in (
+        matcher.rank("a dog", corpus),
+        matcher.search("a dog", corpus),
+        matcher.search("a dog", corpus, top_k=None),
+    ):
+        assert [hit["corpus_id"] for hit in hits] == [80, 81]
+    index = matcher.index(corpus)
+    index.vectors[80:] *= -1  # farther from the query than any empty row
+    assert matcher.search("a dog", index)[0]["corpus_id"] == 80
+    assert len(matcher.search("a dog", index)) == 2
+
+
+def test_nothing_matches_among_empty_rows_or_for_an_empty_query(similarity):
+    matcher = Matcher.load(similarity.folder)
+    assert matcher.rank("a dog", EMPTY) == matcher.search("a dog", EMPTY) == []
+    assert matcher.rank(" ", CORPUS) == matcher.search("\u200b", CORPUS) == []
+    unmatched = {"right_id": None, "score": None, "row": None}
+    assert matcher.link(["a dog", *EMPTY], EMPTY, threshold=1) == [unmatched] * 5

@@ -54,3 +54,8 @@ def test_too_few_texts_give_what_there_is(similarity, capsys):
     assert similarity.matcher.suggest([]) == similarity.matcher.suggest(["a dog"], []) == []
     with pytest.raises(InputError, match="1 at least"):
         similarity.matcher.suggest(LEFT, count=0)
+
+
+@pytest.mark.parametrize("right", [[], ["", " "], np.array([], str)])
+def test_an_empty_right_side_gives_no_pairs(similarity, right):
+    assert similarity.matcher.suggest(LEFT, right) == []
