@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator
 
-from keras_mpcnn.serve.limits import MAX_BATCH, MAX_TEXT_CHARACTERS
+from keras_mpcnn.data.cells import as_text, quoted
+from keras_mpcnn.serve.limits import MAX_BATCH, MAX_RANK_FIELDS, MAX_TEXT_CHARACTERS
 
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 Label = str | int | float
@@ -14,13 +15,25 @@ class Document(BaseModel):
     text: Text
 
 
-def _text_of(document: Any) -> Any:
-    if isinstance(document, dict) and "text" not in document:
-        raise ValueError('a document is a string, or an object with a "text"')
-    return document["text"] if isinstance(document, dict) else document
+def _text_of(document: Any, request: ValidationInfo) -> Any:
+    """An object's text is its `rank_fields`, joined as the columns of a table are."""
+    if not isinstance(document, dict):
+        return document
+    fields = request.data.get("rank_fields") or ["text"]
+    if document.keys().isdisjoint(fields):
+        raise ValueError(
+            f"a document is a string, or an object with a {' or '.join(map(quoted, fields))}. "
+            "To rank by other fields, name them in rank_fields"
+        )
+    for field in fields:
+        if isinstance(document.get(field), list | dict):
+            raise ValueError(f"its {quoted(field)} must be a string, a number or null")
+    return " ".join(filter(None, (as_text(document.get(field)) for field in fields)))
 
 
-DocumentText = Annotated[Text, BeforeValidator(_text_of, json_schema_input_type=Text | Document)]
+DocumentText = Annotated[
+    Text, BeforeValidator(_text_of, json_schema_input_type=Text | dict[str, Any])
+]
 
 
 class PredictRequest(BaseModel, extra="forbid"):
@@ -39,9 +52,27 @@ class RerankRequest(BaseModel):
     """Other fields that Cohere's and Jina's clients send, such as `model`, are ignored."""
 
     query: Text
+    # Before the documents, whose validation reads it.
+    rank_fields: list[str] | None = Field(
+        None, max_length=MAX_RANK_FIELDS, description='The fields to join. By default, "text".'
+    )
     documents: list[DocumentText] = Field(max_length=MAX_BATCH)
     top_n: int | None = Field(None, ge=1, description="How many to return. By default, all.")
     return_documents: bool | None = Field(None, description="Whether to repeat each text.")
+
+    @field_validator("documents", mode="wrap")
+    @classmethod
+    def _have_every_field(cls, documents: Any, to_texts: Any, request: ValidationInfo) -> Any:
+        """Some documents may lack a field. One that all of them lack is likelier a typo."""
+        texts = to_texts(documents)
+        objects = [document for document in documents if isinstance(document, dict)]
+        for field in request.data.get("rank_fields") or ():
+            if objects and not any(field in document for document in objects):
+                raise ValueError(
+                    f"none has the field {quoted(field)}. Correct it in rank_fields, or send it "
+                    "as null"
+                )
+        return texts
 
 
 class RerankResult(BaseModel):

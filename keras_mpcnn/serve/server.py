@@ -12,12 +12,15 @@ from fastapi import FastAPI
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.serve.connection import Connection
 
 
 def run_server(app: FastAPI, host: str, port: int, has_key: bool) -> None:
     """Serve until SIGTERM or Ctrl-C, and then finish the requests in flight."""
     with _listen(host, port) as listener:
-        config = uvicorn.Config(app, log_level="error", access_log=False, ws="none")
+        config = uvicorn.Config(
+            app, http=Connection, log_level="error", access_log=False, ws="none"
+        )
         server = uvicorn.Server(config)
         # uvicorn raises the signal again once it has stopped. With this, we still exit with 0.
         signal.signal(signal.SIGTERM, server.handle_exit)

@@ -8,6 +8,7 @@ import uvicorn
 
 from keras_mpcnn import Matcher
 from keras_mpcnn.serve import create_app
+from keras_mpcnn.serve.connection import Connection
 from tests.support import ROOT
 
 
@@ -22,7 +23,8 @@ def serve():
     with ExitStack() as stack:
 
         def start(*arguments, **options):
-            config = uvicorn.Config(create_app(*arguments, **options), log_config=None, ws="none")
+            app = create_app(*arguments, **options)
+            config = uvicorn.Config(app, http=Connection, log_config=None, ws="none")
             server = uvicorn.Server(config)
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             thread = threading.Thread(target=server.run, args=([listener],))

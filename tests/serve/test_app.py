@@ -1,5 +1,7 @@
 """The routes, and what they refuse."""
 
+import json
+
 import cohere
 import pytest
 
@@ -42,6 +44,44 @@ def test_coheres_own_clients_rerank_unchanged(serve, matcher):
     answer = cohere.Client(**options).rerank(query=QUERY, documents=objects, return_documents=True)
     assert [(own.index, own.relevance_score) for own in answer.results] == expected
     assert [own.document.text for own in answer.results] == [DOCUMENTS[i] for i, _ in expected]
+
+
+def test_rerank_joins_the_rank_fields(serve, matcher):
+    body = json.loads((ROOT / "tests/serve/rank-fields.json").read_bytes())
+    body["documents"] += [{"title": None, "body": 404}, {"body": "a dog"}, "a cat", {"title": " "}]
+    texts = [
+        "Delivery times Parcels arrive within five days",
+        "Forgotten password Reset it from the sign-in page",
+        *["404", "a dog", "a cat"],
+    ]
+    answer = serve(matcher).post("/v1/rerank", json=body | {"return_documents": True})
+    assert answer.json()["results"] == [
+        {
+            "index": hit["corpus_id"],
+            "relevance_score": hit["score"],
+            "document": {"text": hit["text"]},
+        }
+        for hit in matcher.rank(body["query"], texts)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("documents", "message"),
+    [
+        (
+            [{"title": "a", "body": "b"}, {"text": "c"}],
+            'documents[1]: a document is a string, or an object with a "title" or "body"',
+        ),
+        ([{"title": "a"}, {"title": "b", "bodies": "c"}], 'none has the field "body"'),
+        ([{"title": "a", "body": ["b"]}], 'documents[0]: its "body" must be a string'),
+        ([{"title": "a", "body": "b" * MAX_TEXT_CHARACTERS}], "at most 20000"),
+    ],
+)
+def test_rank_fields_that_give_no_text_are_refused(serve, matcher, documents, message):
+    body = {"query": "a", "documents": documents, "rank_fields": ["title", "body"]}
+    response = serve(matcher).post("/v1/rerank", json=body)
+    assert response.status_code == 422
+    assert message in response.json()["detail"]
 
 
 def test_empty_batches_and_those_at_the_limits(serve, matcher):
