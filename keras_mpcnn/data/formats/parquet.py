@@ -45,7 +45,9 @@ def _rows(path: Path, files: list[Path], header: list[str], source: Source) -> I
     numbers = count(1)
     for name in files:
         # A partitioned table keeps a column in its folders' names, as in "label=1".
-        keys = dict(map(unquote, part.split("=", 1)) for part in name.parent.parts if "=" in part)
+        keys = {
+            key: unquote(value) for key, value in re.findall(r"([^/]+?)=([^/]*)/", name.as_posix())
+        }
         try:
             with parquet.ParquetFile(path / name, buffer_size=1 << 20, pre_buffer=False) as file:
                 stored = file.schema_arrow.names
