@@ -1,5 +1,6 @@
 """A hub model's word pieces and input embeddings, as word vectors for our own tokenizer."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.text.alphabet import MAX_WORD, Alphabet
 from keras_mpcnn.text.hub import HubModel
+from keras_mpcnn.text.scripts import known_scripts
 from keras_mpcnn.text.tokenizer import CONTINUES
 
 GLOVE_NORM = 6.5
@@ -16,7 +18,7 @@ _TABLE_NAMES = ("word_embeddings.weight", "embed_tokens.weight", "shared.weight"
 
 def read_hub_vectors(hub: HubModel, alphabet: Alphabet) -> tuple[list[str], np.ndarray]:
     """Folded pieces, commonest first, and their vectors, centred and scaled like GloVe's."""
-    rows = folded_pieces(hub, alphabet)
+    rows = _folded_pieces(hub, alphabet)
     tables = hub.tensors(lambda name: name.endswith(_TABLE_NAMES)).values()
     table = next((table for table in tables if len(table) > max(rows.values())), None)
     if table is None:
@@ -35,16 +37,31 @@ def centre_and_factor(table: np.ndarray) -> tuple[np.ndarray, np.floating]:
     return centre, GLOVE_NORM / np.linalg.norm(table - centre, axis=1).mean()
 
 
-def folded_pieces(hub: HubModel, alphabet: Alphabet) -> dict[str, int]:
+def is_one_character(piece: str) -> bool:
+    """Folding takes a Hangul syllable and some vowel signs apart, so they are put back first."""
+    return len(unicodedata.normalize("NFC", piece.removeprefix(CONTINUES))) == 1
+
+
+def _folded_pieces(hub: HubModel, alphabet: Alphabet) -> dict[str, int]:
     """Each piece that our tokenizer can produce, with its row in the hub model's table."""
+    spellings = _spellings(hub, alphabet)
+    # An English vocabulary has a few letters of other scripts, but can't read them in any case.
+    is_multilingual = known_scripts(spellings) != {"LATIN"}
     rows: dict[str, int] = {}
-    for row, spelling in enumerate(_spellings(hub, alphabet)):
+    for row, spelling in enumerate(spellings):
         word = spelling.removeprefix(CONTINUES) or spelling
-        folded = alphabet.fold(word)
-        if folded and len(folded) < MAX_WORD and alphabet.is_one_word(word):
+        # A vowel sign can't start a word, but can start a piece within one.
+        before = "a" * (is_multilingual and word != spelling)
+        fits = alphabet.is_one_word(word) or alphabet.is_one_word(before + word)
+        if fits and 0 < len(folded := alphabet.fold(word)) < MAX_WORD:
             piece = spelling.removesuffix(word) + folded
             if piece not in rows or piece == spelling:
                 rows[piece] = row
+    if is_multilingual:
+        # SentencePiece starts a word with a bare "▁" if its first letter has no piece with one.
+        for piece in list(filter(is_one_character, rows)):
+            if alphabet.is_one_word(letter := piece.removeprefix(CONTINUES)):
+                rows.setdefault(letter, rows[piece])
     return rows
 
 

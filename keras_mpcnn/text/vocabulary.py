@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +17,13 @@ from keras_mpcnn.text.bert_tokenizer import follow_bert
 from keras_mpcnn.text.hub import HubModel
 from keras_mpcnn.text.hub_conventions import pooling_of, prefix_of, tokenizer_of
 from keras_mpcnn.text.hub_tokenizer import HubTokenizer, open_tokenizer
-from keras_mpcnn.text.hub_vectors import GLOVE_NORM, centre_and_factor, read_hub_vectors
+from keras_mpcnn.text.hub_vectors import (
+    GLOVE_NORM,
+    centre_and_factor,
+    is_one_character,
+    read_hub_vectors,
+)
+from keras_mpcnn.text.scripts import known_scripts, script_of
 from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer, split_words
 from keras_mpcnn.text.transformer import Transformer, read_bert_config, read_bert_weights
 from keras_mpcnn.text.vector_files import read_vector_file
@@ -158,12 +165,18 @@ def _rows_to_keep(pieces: list[str], words: set[str], size: int) -> list[int]:
     """The pieces that the training words need, and then the first others, up to `size`."""
     everything = Tokenizer(current_alphabet(), pieces, unknown_rows=1, max_tokens=1)
     used = {piece_id - 1 for word in words for piece_id in everything.encode_word(word)}
+    other_scripts = known_scripts(pieces) - {"LATIN"}
 
     def is_needed(row: int) -> bool:
-        # With every ASCII character at hand, any new English word can still be covered.
-        character = pieces[row].removeprefix(CONTINUES)
-        return row in used or (len(character) == 1 and character.isascii())
+        # With every letter at hand, any new word can still be covered. Han has too many.
+        last = pieces[row][-1]
+        is_letter = unicodedata.category(last)[0] in "LM" and script_of(last) != "CJK"
+        is_wanted = last.isascii() or (is_letter and bool(other_scripts))
+        return row in used or (is_wanted and is_one_character(pieces[row]))
 
     needed = list(filter(is_needed, range(len(pieces))))
     others = sorted(set(range(len(pieces))).difference(needed))
+    # Among the commonest pieces of all languages, few are of any one script but Latin.
+    own_scripts = other_scripts & known_scripts(list(words))
+    others.sort(key=lambda row: script_of(pieces[row][-1]) not in own_scripts)
     return sorted(needed + others[: max(size - len(needed), 0)])

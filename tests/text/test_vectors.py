@@ -136,14 +136,39 @@ def test_a_model_that_sees_spelling_can_spell_any_code_in_whole_words():
     assert [tokenizer.pieces[i - 1] for i in tokenizer.encode("dog4x")] == ["dog", "##4", "##x"]
 
 
+def write_sentencepiece(folder, pieces):
+    model = {"type": "Unigram", "vocab": [[piece, 0.0] for piece in pieces]}
+    (write_hub_model(folder, pieces) / "tokenizer.json").write_text(json.dumps({"model": model}))
+    return folder
+
+
+def spelled(tokenizer, text):
+    return [tokenizer.spellings()[token] for token in tokenizer.encode(text)]
+
+
 def test_sentencepiece_models_are_read_as_word_pieces(tmp_path):
     pieces = ["<s>", "▁", ",", "▁Hund", "▁hund", "en", "的", "▁a,b"]
-    folder = write_hub_model(tmp_path, pieces)
-    model = {"type": "Unigram", "vocab": [[piece, 0.0] for piece in pieces]}
-    (folder / "tokenizer.json").write_text(json.dumps({"model": model}))
-    tokenizer = build(folder).tokenizer
+    tokenizer = build(write_sentencepiece(tmp_path, pieces)).tokenizer
     assert tokenizer.pieces == [",", "hund", "##en", "的"]
     assert tokenizer.encode("Hunden,的") == [2, 3, 1, 4]
+
+
+def test_a_piece_may_start_with_a_vowel_sign_and_a_word_with_any_letter(tmp_path):
+    pieces = ["▁किताब", "ों", "▁வீட", "ு", "ङ", "ा", "ก", "ิ", "น"]
+    tokenizer = build(write_sentencepiece(tmp_path, pieces)).tokenizer
+    expected = ["किताब", "##ों", "வீட", "##ு", "ङ", "##ा", "ก", "##ิ", "น"]
+    assert spelled(tokenizer, "किताबों வீடு ङा กิน") == expected
+
+
+def test_an_english_vocabulary_gets_no_vowel_signs(tmp_path):
+    folder = write_hub_model(tmp_path, [*WORDS, "क", "##ा"])
+    assert "##ा" not in build(folder).tokenizer.pieces
+
+
+def test_a_cut_vocabulary_keeps_all_letters_and_the_words_of_the_training_script(tmp_path):
+    pieces = ["▁the", "▁мир", "▁किताब", "▁घर", "▁м", "и", "р", "ा"]
+    tokenizer = build(write_sentencepiece(tmp_path, pieces), ["घर"], vocab_size=8).tokenizer
+    assert spelled(tokenizer, "किताब мир") == ["किताब", "м", "##и", "##р"]
 
 
 def test_byte_pair_models_are_refused_even_where_the_file_does_not_say_so(tmp_path):
