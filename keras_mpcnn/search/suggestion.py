@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Texts
-from keras_mpcnn.data.cells import folded
+from keras_mpcnn.data.cells import folded, pair_key
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.search.hits import has_content
@@ -50,10 +50,10 @@ def suggest(
     queries = [firsts[row] for row in drawn]
     rows, scores = link_candidates(scorer, queries, index)
 
-    seen = set(map(_key, labelled.text_a, labelled.text_b)) if labelled else set()
+    seen = set(map(pair_key, labelled.text_a, labelled.text_b)) if labelled else set()
     is_new = np.zeros(rows.shape, bool)
     for place, query in np.argwhere(rows.T >= 0).tolist():  # a pair counts where it ranks best
-        key = _key(queries[query], index.texts[rows[query, place]])
+        key = pair_key(queries[query], index.texts[rows[query, place]])
         is_new[query, place] = len(key) == 2 and key not in seen
         seen.add(key)
 
@@ -68,11 +68,6 @@ def suggest(
 
 def _distinct(texts: Sequence[str]) -> list[str]:
     return list({folded(text): text for text in texts if has_content(text)}.values())
-
-
-def _key(*pair: str) -> frozenset[str]:
-    """A CSV file of ours has an apostrophe before a text that looks like a formula."""
-    return frozenset(folded(text).removeprefix("'") for text in pair)
 
 
 def _most_uncertain(
