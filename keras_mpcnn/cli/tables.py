@@ -2,15 +2,13 @@
 
 import argparse
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from keras_mpcnn import Matcher
-from keras_mpcnn.cli.arguments import check_output, user_path
+from keras_mpcnn.cli.arguments import user_path
 from keras_mpcnn.cli.columns import add_text_column, text_column
 from keras_mpcnn.data import Texts, read_texts
 from keras_mpcnn.data.options import remembered_text
-from keras_mpcnn.data.writing import check_table_path
 
 
 def add_table_output(parser: argparse.ArgumentParser, required: bool = False) -> None:
@@ -22,12 +20,6 @@ def add_table_output(parser: argparse.ArgumentParser, required: bool = False) ->
         type=user_path,
         help=formats if required else f"{formats} (default: standard output)",
     )
-
-
-def check_table_output(path: Path | None, *inputs: object) -> None:
-    if path:
-        check_table_path(path)
-        check_output(path, *inputs)
 
 
 def add_two_tables(parser: argparse.ArgumentParser, left: str) -> None:
