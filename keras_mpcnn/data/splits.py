@@ -49,7 +49,7 @@ def hold_out_by_text(pairs: Pairs, share: float, is_learned: np.ndarray) -> tupl
     # The lowest hash would favour large blocks, so its other half is the block's draw.
     draws = [int(hashes[rows].min()) % 2**32 / 2**32 for rows in blocks]
     is_unfit = [is_learned[r].any() or len(r) > _LARGEST_BLOCK * len(pairs) for r in blocks]
-    order = np.lexsort((draws, is_unfit)).tolist()
+    order = np.lexsort(np.array([draws, is_unfit])).tolist()
     held = {block for block in order if draws[block] < share and not is_unfit[block]}
     kept: set[int] = set()
     for label, _ in reversed(Counter(labels).most_common()):

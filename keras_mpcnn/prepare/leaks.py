@@ -33,7 +33,8 @@ def without_shared_pairs(splits: Splits) -> Splits:
     for name, held_out in {"dev": splits.dev, "test": splits.test}.items():
         if not held_out:
             continue
-        is_shared = np.isin(*(fingerprints(p.text_a, p.text_b) for p in (train, held_out)))
+        ours, theirs = (fingerprints(p.text_a, p.text_b) for p in (train, held_out))
+        is_shared = np.isin(ours, theirs)
         if is_shared.all():
             raise InputError(
                 f"{train.source}: all its pairs are also in the {name} set, so the {name} figures "

@@ -13,6 +13,7 @@ from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn.data import Pairs, Splits, Texts
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.errors import argument
+from keras_mpcnn.prepare.leaks import is_learned
 from keras_mpcnn.prepare.sources import Sources
 from keras_mpcnn.search.ngrams import NgramIndex
 from keras_mpcnn.text.embedder import Embedder
@@ -61,6 +62,9 @@ def routing_of(sources: Sources, dev_share: float) -> Routing | None:
         for place, row in enumerate(random.permutation(rows))
     ]
     spare = [row for row, place in order if place >= 2]
+    learned = is_learned(sources.init, examples.texts, examples.texts)
+    if new := [row for row in spare if not learned[row]]:
+        spare = new[:: 2 if learned.any() else 1]  # some of what is new must be trained on, too
     count = int(np.clip(round(share * len(examples)), 1, len(spare)))
     held = np.sort(np.take(spare, np.arange(count) * len(spare) // count))
     log.info(

@@ -5,10 +5,10 @@ from dataclasses import replace
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Splits, hold_out
 from keras_mpcnn.data.benchmarks import BENCHMARKS
-from keras_mpcnn.data.clusters import announce_matches, splits_of_matches
 from keras_mpcnn.data.splits import hold_out_by_text
 from keras_mpcnn.errors import argument
 from keras_mpcnn.prepare import checks
+from keras_mpcnn.prepare.clusters import announce_matches, splits_of_matches
 from keras_mpcnn.prepare.leaks import is_learned, without_learned_pairs, without_shared_pairs
 from keras_mpcnn.prepare.origins import Origin
 from keras_mpcnn.prepare.routing import Routing, routing_splits
@@ -30,7 +30,7 @@ def task_and_splits(origin: Origin, routing: Routing | None) -> tuple[Task, Spli
         else:
             share = min(options.dev_share, MAX_HELD_OUT / 3 / len(sources.train))
             dev, test = sources.dev or sources.dev_texts, sources.test or sources.test_texts
-            splits = splits_of_matches(sources.train, dev, test, share)
+            splits = splits_of_matches(sources.train, dev, test, share, sources.init)
     if _is_strict(origin):
         splits = without_shared_pairs(splits)
     checks.warn_of_repeated_pairs(splits)

@@ -69,6 +69,10 @@ class Multiclass(Task):
     def outcomes(self, probabilities: np.ndarray, pairs: Pairs) -> np.ndarray:
         return np.column_stack([self.decide(probabilities), self.classes(pairs)])
 
+    @property
+    def extreme_outcomes(self) -> np.ndarray:
+        return np.array([[0, 1], [1, 1]])  # F1 counts only the pairs that have class 1 in them
+
     def summarize(self, outcomes: np.ndarray) -> Metrics:
         return accuracy_and_f1(outcomes[:, 0], outcomes[:, 1], len(self.labels))
 

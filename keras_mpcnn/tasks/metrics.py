@@ -60,14 +60,15 @@ def precision_and_rank(scores: np.ndarray, relevant: np.ndarray) -> tuple[float,
 
 
 def best_threshold(scores: np.ndarray, positive: np.ndarray) -> float:
-    """The cut with the highest sum of accuracy and F1, midway between two scores."""
+    """The cut with the highest sum of accuracy and F1, midway in the widest gap that has it."""
     values, value_of, sizes = np.unique(scores, return_inverse=True, return_counts=True)
     if len(values) == 1:
         return float(values[0])
     accepted = len(scores) - np.cumsum(sizes)[:-1]
     hits = positive.sum() - np.cumsum(np.bincount(value_of, weights=positive))[:-1]
     errors = accepted + positive.sum() - 2 * hits
-    best = np.argmax(2 * hits / (accepted + positive.sum()) - errors / len(scores))
+    merits = 2 * hits / (accepted + positive.sum()) - errors / len(scores)
+    best = np.argmax(np.diff(values) * np.isclose(merits, merits.max(), rtol=0, atol=1e-9))
     return float(values[best : best + 2].mean(dtype=np.float64))
 
 

@@ -64,7 +64,12 @@ def cross_validate(models: ModelPair) -> CrossValidation | None:
     metrics = {epoch: models.measure(by_epoch[epoch], examples) for epoch in sound}
     if not (sound := [epoch for epoch in sound if np.isfinite(metrics[epoch][main])]):
         return None  # the training itself will say what went wrong
-    best = max(sound, key=lambda epoch: metrics[epoch][main])
+    # A barely trained model may order the pairs as well as any, but its scores lie so close that
+    # the folds' threshold would miss the final model's. So the loss decides between near ties.
+    one_pair = 1.001 / len(new) * (prepared.task.kind == "binary")
+    least = max(metrics[epoch][main] for epoch in sound) - one_pair
+    tied = [epoch for epoch in sound if metrics[epoch][main] >= least]
+    best = min(tied, key=lambda epoch: _rounded_loss(by_epoch[epoch], examples.targets))
     start = metrics.get(0)
     which = "" if len(new) == len(pooled.pairs) else " that are new to the starting model"
     log.info(
@@ -73,6 +78,10 @@ def cross_validate(models: ModelPair) -> CrossValidation | None:
         f"{metrics[best][main]:.4f}{f' against {start[main]:.4f} at the start' if start else ''}."
     )
     return CrossValidation(best, metrics[best], start, examples, by_epoch[best])
+
+
+def _rounded_loss(probabilities: np.ndarray, targets: np.ndarray) -> float:
+    return round(float(-np.sum(targets * np.log(probabilities + 1e-4)) / len(targets)), 3)
 
 
 def _is_needed(prepared: Prepared) -> bool:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import InputError, Matcher
-from keras_mpcnn.data.clusters import splits_of_matches
 from keras_mpcnn.prepare import read_sources
+from keras_mpcnn.prepare.clusters import splits_of_matches
 from tests.support import SMALL, clustered_texts, settings, write_csv
 
 CLUSTER_OF = clustered_texts()

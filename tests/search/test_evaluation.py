@@ -12,14 +12,14 @@ ROWS = list(clustered_texts(20, 4).items())
 def test_routing_is_measured_by_what_link_puts_first(mpcnn, similarity, tmp_path):
     tickets, examples = [*ROWS[::4], ("a dog", "new")], [r for i, r in enumerate(ROWS) if i % 4]
     files = [
-        write_csv(tmp_path / name, rows, ["body", "queue"])
+        write_csv(tmp_path / name, rows, ["body", "desk"])
         for name, rows in (("tickets.csv", tickets), ("examples.csv", examples))
     ]
     command = ["evaluate", similarity.folder, files[0], "--examples", files[1], "--json"]
     assert "--label" in mpcnn(*command).err
-    result = mpcnn(*command, "--label", "queue")
+    result = mpcnn(*command, "--label", "desk")
     links = similarity.matcher.link(*files, text="body", threshold=1)
-    right = [link["row"]["queue"] == row[1] for link, row in zip(links, tickets, strict=True)]
+    right = [link["row"]["desk"] == row[1] for link, row in zip(links, tickets, strict=True)]
     assert result.json["metrics"] == {"top_1": np.mean(right)}
     assert 0.5 < result.json["baseline"]["top_1"] < 1
     assert "1 texts have a label that no example has" in result.err

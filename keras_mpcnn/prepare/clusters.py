@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Splits, Texts
 from keras_mpcnn.data.cells import folded, quoted
 from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.prepare.leaks import is_learned
+from keras_mpcnn.store.trained import TrainedModel
 
 _PARTNERS = 2  # matches that each text of a cluster is paired with
 _NEAR_MISSES = 10  # a near miss is drawn from this many of the closest texts of other clusters
@@ -35,12 +37,16 @@ def announce_matches(data: Pairs | Texts) -> None:
 
 
 def splits_of_matches(
-    data: Pairs | Texts, dev: Pairs | Texts | None, test: Pairs | Texts | None, dev_share: float
+    data: Pairs | Texts,
+    dev: Pairs | Texts | None,
+    test: Pairs | Texts | None,
+    dev_share: float,
+    init: TrainedModel | None = None,
 ) -> Splits:
     """Splits labelled 1 and 0. Each has its own clusters, and makes its negatives from those."""
     train = _clustered_pairs(data)
     if dev is None:
-        train, held = _hold_out_clusters(train, dev_share)
+        train, held = _hold_out_clusters(train, dev_share, init)
         dev = _with_negatives(
             replace(held, source=f"the clusters of {data.source} held out as dev")
         )
@@ -54,7 +60,9 @@ def splits_of_matches(
     return Splits(_with_negatives(train), labelled(dev), labelled(test))
 
 
-def _hold_out_clusters(matches: Pairs, share: float) -> tuple[Pairs, Pairs]:
+def _hold_out_clusters(
+    matches: Pairs, share: float, init: TrainedModel | None
+) -> tuple[Pairs, Pairs]:
     """Each side gets two clusters of matches at least, since one alone gives no negatives."""
     groups = matches.groups or ()
     rows = zip(groups, matches.text_a, matches.text_b, strict=True)
@@ -65,7 +73,10 @@ def _hold_out_clusters(matches: Pairs, share: float) -> tuple[Pairs, Pairs]:
             "takes 4 to hold some out and to make negatives.\nAdd more, or add a column of labels."
         )
     random.Random(0).shuffle(clusters)
-    held = set(clusters[: np.clip(round(share * len(clusters)), 2, len(clusters) - 2)])
+    learned = set(compress(groups, is_learned(init, matches.text_a, matches.text_b)))
+    clusters.sort(key=learned.__contains__)  # what the starting model has learned goes last
+    count = min(round(share * len(clusters)), len(clusters) - len(learned))
+    held = set(clusters[: np.clip(count, 2, len(clusters) - 2)])
     is_held = np.array([group in held for group in groups])
     return matches.take(np.flatnonzero(~is_held)), matches.take(np.flatnonzero(is_held))
 
