@@ -46,6 +46,17 @@ def write_bert(folder, *, unigram=False, pooling="mean_tokens", added=(), **conf
     return folder
 
 
+def write_cross_encoder(folder, classes=1):
+    write_bert(folder, architectures=["BertForSequenceClassification"])
+    draw, path = np.random.default_rng(1), folder / "model.safetensors"
+    weights = safetensors.numpy.load_file(path)
+    for name, units in (("pooler.dense", DIMENSIONS), ("classifier", classes)):
+        weights[f"{name}.weight"] = draw.normal(0, 0.2, (units, DIMENSIONS)).astype("float32")
+        weights[f"{name}.bias"] = draw.normal(0, 0.2, units).astype("float32")
+    safetensors.numpy.save_file(weights, path)
+    return folder
+
+
 def _weights(tokens):
     draw, d = np.random.default_rng(0), DIMENSIONS
     weights = {
@@ -70,12 +81,13 @@ def _weights(tokens):
     return {name: values.astype("float32") for name, values in weights.items()}
 
 
-def reference_states(folder, text):
-    """BERT as its paper has it, in NumPy and for one text: the slow twin of our two forms."""
+def reference_states(folder, *texts):
+    """BERT as its paper has it, in NumPy, for a text or a pair: the slow twin of our two forms."""
     from scipy.special import erf, softmax
 
     weights = safetensors.numpy.load_file(folder / "model.safetensors")
-    ids = Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
+    encoded = Tokenizer.from_file(str(folder / "tokenizer.json")).encode(*texts)
+    ids, segments = encoded.ids, encoded.type_ids
 
     def dense(name, x):
         return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
@@ -88,7 +100,8 @@ def reference_states(folder, text):
         n: weights[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position", "token_type")
     }
     x = norm(
-        "embeddings", tables["word"][ids] + tables["position"][: len(ids)] + tables["token_type"][0]
+        "embeddings",
+        tables["word"][ids] + tables["position"][: len(ids)] + tables["token_type"][segments],
     )
     for layer in (f"encoder.layer.{index}" for index in range(LAYERS)):
         parts = (dense(f"{layer}.attention.self.{p}", x) for p in ("query", "key", "value"))
@@ -105,6 +118,13 @@ def reference_states(folder, text):
             x + dense(f"{layer}.output.dense", hidden * (1 + erf(hidden / 2**0.5)) / 2),
         )
     return x
+
+
+def reference_logit(folder, a, b):
+    weights = safetensors.numpy.load_file(folder / "model.safetensors")
+    pooled = weights["pooler.dense.weight"] @ reference_states(folder, a, b)[0]
+    pooled = np.tanh(pooled + weights["pooler.dense.bias"])
+    return (weights["classifier.weight"] @ pooled + weights["classifier.bias"]).item()
 
 
 def reference_cosine(folder, a, b, pool=lambda states: states.mean(axis=0)):

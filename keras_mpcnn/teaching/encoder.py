@@ -1,68 +1,75 @@
 """A hub model that embeds texts, run by onnxruntime, with its embeddings cached on disk."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
+from keras_mpcnn._utils.forks import PerProcess
 from keras_mpcnn._utils.messages import progress
+from keras_mpcnn.runtime.sessions import open_session
 from keras_mpcnn.teaching.cache import EmbeddingCache
 from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import pooling_of, prefix_of
-from keras_mpcnn.text.hub_tokenizer import open_tokenizer
+from keras_mpcnn.text.hub_conventions import (
+    pooling_of,
+    prefix_of,
+    require_sentence_encoder,
+    tokenizer_of,
+)
 
 _SHORT_NAMES = {"minilm": "Xenova/all-MiniLM-L6-v2"}
 _WAY_OUT = (
-    "Choose minilm, a model folder of ours, or a sentence encoder with onnx/model.onnx and "
-    "tokenizer.json. For a BERT with only safetensors weights, train the accurate preset with it "
-    "as its vectors, and let that model teach."
+    "Choose minilm, a model folder of ours, a sentence encoder with onnx/model.onnx, or a BERT "
+    "cross-encoder with model.safetensors and one score. For a BERT sentence encoder with only "
+    "safetensors weights, train the accurate preset with it as its vectors, and let that model "
+    "teach. In Python, any model can teach as a function from pairs to scores."
 )
 _KNOWN_INPUTS = {"input_ids", "attention_mask", "token_type_ids", "position_ids"}
 _MAX_TOKENS = 256
 _BATCH, _SAVED_TOGETHER = 32, 1024
 
 
+def teacher_files(name: str) -> HubModel:
+    return HubModel(name if Path(name).is_dir() else _SHORT_NAMES.get(name, name), _WAY_OUT)
+
+
 class Encoder:
     """It takes the model's `sentence_embedding` if it has one, and else pools as the model says."""
 
     def __init__(self, name: str) -> None:
-        self.hub = hub = HubModel(
-            name if Path(name).is_dir() else _SHORT_NAMES.get(name, name), _WAY_OUT
-        )
+        require_sentence_encoder(hub := teacher_files(name))
         filename = "model.onnx" if hub.is_local and hub.has("model.onnx") else "onnx/model.onnx"
-        files = [hub.file(filename), hub.file("tokenizer.json")]
+        files = [hub.file(filename)]
         # A large model keeps its weights in a second file.
         files += [
             hub.file(data) for data in (f"{filename}_data", f"{filename}.data") if hub.has(data)
         ]
-        definition = hub.json("tokenizer.json")
+        definition, self._tokenizer = tokenizer_of(hub)
         try:
-            self._session = onnxruntime.InferenceSession(files[0])
-            self._tokenizer = open_tokenizer(definition)
-        except Exception as error:  # neither library has a class of its own for all faults
+            self._session = PerProcess(lambda: open_session(files[0]))
+            session = self._session.get()
+        except Exception as error:  # onnxruntime has no one class for its faults
             cause = str(error).partition("\n")[0]
             raise hub.refusal(f"it could not be loaded ({cause})") from error
 
-        self._inputs = {value.name for value in self._session.get_inputs()}
-        outputs = [value.name for value in self._session.get_outputs()]
+        self._inputs = {value.name for value in session.get_inputs()}
+        outputs = [value.name for value in session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
         if "input_ids" not in self._inputs or self._output == "logits":
-            raise hub.refusal(
-                "it does not embed texts. In Python, a cross-encoder can teach as a function from "
-                "pairs to scores"
-            )
+            raise hub.refusal("it does not embed texts")
         if others := self._inputs - _KNOWN_INPUTS:
             raise hub.refusal(f"it needs the input {min(others)}, which we can't give")
         self._pooling = "mean" if self._output == "sentence_embedding" else pooling_of(hub)
         self._prefix = prefix_of(hub)
         self._first_position = _first_position(hub)
-        self._tokenizer.enable_padding(pad_id=(definition.get("padding") or {}).get("pad_id", 0))
+        padding = hub.json("tokenizer.json").get("padding") or {}
+        self._tokenizer.enable_padding(pad_id=padding.get("pad_id", 0))
         self._tokenizer.enable_truncation(_MAX_TOKENS)
 
-        hasher = hashlib.sha256(f"{self._pooling} {self._prefix}".encode())
+        hasher = hashlib.sha256(json.dumps([self._pooling, self._prefix, definition]).encode())
         for path in files:
             with path.open("rb") as file:
                 hasher.update(hashlib.file_digest(file, "sha256").digest())
@@ -94,7 +101,7 @@ class Encoder:
             "token_type_ids": np.zeros_like(ids),
             "position_ids": np.zeros_like(ids) + np.arange(ids.shape[1]) + self._first_position,
         }
-        (vectors,) = self._session.run([self._output], {n: inputs[n] for n in self._inputs})
+        (vectors,) = self._session.get().run([self._output], {n: inputs[n] for n in self._inputs})
         if vectors.ndim == 3 and self._pooling == "first":
             vectors = vectors[:, 0]
         elif vectors.ndim == 3:

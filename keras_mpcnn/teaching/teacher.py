@@ -1,4 +1,4 @@
-"""The three kinds of teacher: a model of ours, a hub model that embeds texts, and a function."""
+"""The kinds of teacher: a model of ours, a hub's sentence encoder or cross-encoder, a function."""
 
 import os
 from abc import ABC, abstractmethod
@@ -17,6 +17,8 @@ from keras_mpcnn.store.files import holds_a_model
 from keras_mpcnn.store.folder import read_folder
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.tasks.calibration import targets_from_scores
+from keras_mpcnn.text.hub import HubModel
+from keras_mpcnn.text.hub_conventions import CROSS_ENCODER, task_head_of
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 
@@ -70,7 +72,7 @@ def open_teacher(teacher: Any) -> Teacher:
             )
         return _ModelTeacher(OnnxModel(trained, onnx).scorer, path.resolve().name)
     if isinstance(teacher, str | os.PathLike):
-        return _EncoderTeacher(os.fspath(teacher))
+        return _hub_teacher(os.fspath(teacher))
     if callable(teacher):
         return _FunctionTeacher(teacher)
     raise InputError(
@@ -78,6 +80,18 @@ def open_teacher(teacher: Any) -> Teacher:
         "Give a model of ours, a hub model's name or folder, or a function from a list of (a, b) "
         "to their scores."
     )
+
+
+def _hub_teacher(name: str) -> Teacher:
+    from keras_mpcnn.teaching.encoder import Encoder, teacher_files
+
+    hub = teacher_files(name)
+    hub.file("tokenizer.json")  # both kinds need it, and it fixes the revision
+    is_cross = task_head_of(hub) == CROSS_ENCODER
+    teacher = _CrossEncoderTeacher(hub) if is_cross else _EncoderTeacher(Encoder(name).embed)
+    teacher.name = Path(name).resolve().name if hub.is_local else name
+    teacher.revisions = hub.pin
+    return teacher
 
 
 class _ModelTeacher(Teacher):
@@ -103,19 +117,29 @@ class _ModelTeacher(Teacher):
 
 
 class _EncoderTeacher(Teacher):
-    def __init__(self, name: str) -> None:
-        from keras_mpcnn.teaching.encoder import Encoder
-
-        self.name = Path(name).resolve().name if Path(name).exists() else name
-        encoder = Encoder(name)
-        self.embed = self._embed = encoder.embed
-        self.revisions = encoder.hub.pin
+    def __init__(self, embed: Embed) -> None:
+        self.embed = self._embed = embed
 
     def _score(self, text_a: Sequence[str], text_b: Sequence[str]) -> np.ndarray:
         return np.einsum("ij,ij->i", *np.split(self._embed([*text_a, *text_b]), 2))
 
     def from_0_to_1(self, scores: np.ndarray) -> np.ndarray:
         return scores.clip(0, 1)
+
+
+class _CrossEncoderTeacher(Teacher):
+    _pairs_at_a_time = 1024
+
+    def __init__(self, hub: HubModel) -> None:
+        from keras_mpcnn.teaching.cross_encoder import CrossEncoder
+
+        self._model = CrossEncoder(hub)
+
+    def _score(self, text_a: Sequence[str], text_b: Sequence[str]) -> np.ndarray:
+        return self._model.logits(text_a, text_b)
+
+    def from_0_to_1(self, scores: np.ndarray) -> np.ndarray:
+        return (1 + np.tanh(scores / 2)) / 2  # the sigmoid, which such models are trained with
 
 
 class _FunctionTeacher(Teacher):

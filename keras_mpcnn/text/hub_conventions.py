@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from keras_mpcnn._utils.messages import log
+from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.text.hub import HubModel
+from keras_mpcnn.text.hub_tokenizer import open_tokenizer
 
 Pooling = Literal["mean", "first"]
+CROSS_ENCODER = "SequenceClassification"
 
 _POOLINGS: dict[str, Pooling] = {"mean": "mean", "mean_tokens": "mean"}
 _POOLINGS |= {"cls": "first", "cls_token": "first"}
@@ -17,8 +20,8 @@ _OVERRIDES = {"do_lower_case": "lowercase", "strip_accents": "strip_accents"}
 _OVERRIDES |= {"tokenize_chinese_chars": "handle_chinese_chars"}
 
 
-def tokenizer_of(hub: HubModel) -> dict[str, Any]:
-    """Its tokenizer.json, with the settings that sentence-transformers takes from other files."""
+def tokenizer_of(hub: HubModel) -> tuple[dict[str, Any], Any]:
+    """Its tokenizer.json as sentence-transformers amends it, and a `tokenizers.Tokenizer` of it."""
     definition = hub.json("tokenizer.json") | {"padding": None, "truncation": None}
     normalizer = definition.get("normalizer") or {}
     # Only BERT's tokenizer obeys that file. The multilingual MiniLM's says lower case, and isn't.
@@ -31,18 +34,42 @@ def tokenizer_of(hub: HubModel) -> dict[str, Any]:
     if lowers and not normalizer.get("lowercase"):
         steps = [{"type": "Lowercase"}, *filter(None, [normalizer])]
         definition["normalizer"] = {"type": "Sequence", "normalizers": steps}
-    return definition
+    try:
+        return definition, open_tokenizer(definition)
+    except Exception as error:  # the library has no class of its own
+        raise hub.refusal(f"its tokenizer.json could not be loaded ({error})") from error
+
+
+def task_head_of(hub: HubModel) -> str | None:
+    """The task that it was tuned for in place of embedding texts, such as CROSS_ENCODER."""
+    names = " ".join(hub.json("config.json", {}).get("architectures") or ())
+    head = re.search(r"For(\w+Classification|QuestionAnswering|MultipleChoice)", names)
+    # A sentence encoder may have started from such a model, and kept its config.
+    return head[1] if head and "Pooling" not in _modules(hub) else None
+
+
+def require_sentence_encoder(hub: HubModel) -> None:
+    """The token states of a model with another task make no useful embedding."""
+    if (head := task_head_of(hub)) == CROSS_ENCODER:
+        raise InputError(
+            f"{hub.name}: it is a cross-encoder or a classifier (For{head}), which does not embed "
+            "single texts.\nChoose a sentence encoder, such as the default vectors. "
+            f"A cross-encoder can teach a model: pass {argument('teacher', hub.name)}."
+        )
+    if head:
+        raise hub.refusal(f"it was trained for {head}, and does not embed texts")
 
 
 def pooling_of(hub: HubModel) -> Pooling:
     """As sentence-transformers would pool. A model that needs more than that is refused."""
-    modules = {m["type"].rpartition(".")[2]: m["path"] for m in hub.json("modules.json", [])}
+    modules = _modules(hub)
     if others := modules.keys() - {"Transformer", "Pooling", "Normalize"}:
         raise hub.refusal(
             f"its embedding passes through a {min(others)} module, which we can't run"
         )
-    settings = hub.json(f"{modules.get('Pooling', '1_Pooling')}/config.json", {})
-    if not settings:  # ONNX copies leave the file out
+    if "Pooling" in modules:
+        settings = hub.json(f"{modules['Pooling']}/config.json")
+    elif not (settings := hub.json("1_Pooling/config.json", {})):  # ONNX copies leave both out
         return "first" if _is_of_family(hub, "bge") else "mean"
     modes = [
         name.removeprefix("pooling_mode_") if value is True else str(value)
@@ -72,6 +99,11 @@ def prefix_of(hub: HubModel) -> str:
     if prefix:
         log.info(f"{hub.name}: every text gets its prefix {prefix!r}.")
     return prefix
+
+
+def _modules(hub: HubModel) -> dict[str, str]:
+    """The folder of each step of sentence-transformers, by its kind."""
+    return {step["type"].rpartition(".")[2]: step["path"] for step in hub.json("modules.json", [])}
 
 
 def _is_of_family(hub: HubModel, family: str) -> bool:

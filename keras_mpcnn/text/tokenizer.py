@@ -157,12 +157,8 @@ class Tokenizer:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         sizes = saved["unknown_rows"], saved["max_tokens"]
-        rules = (
-            saved["tokenizer"],
-            saved.get("hashes_characters", False),
-            saved.get("foreign_letters"),
-        )
-        return cls(Alphabet.from_json(saved), saved["pieces"], *sizes, *rules)
+        rules = {k: saved[k] for k in ("hashes_characters", "foreign_letters") if k in saved}
+        return cls(Alphabet.from_json(saved), saved["pieces"], *sizes, saved["tokenizer"], **rules)
 
 
 def split_words(text: str, alphabet: Alphabet, kind: str) -> Iterable[str]:

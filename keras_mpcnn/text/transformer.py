@@ -60,8 +60,10 @@ def read_bert_config(hub: HubModel, context_layers: int | str) -> dict[str, Any]
     }
 
 
-def read_bert_weights(hub: HubModel, layers: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The table of word embeddings, and the other weights as our layers hold them."""
+def read_bert_weights(
+    hub: HubModel, layers: int, tokens: int
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The embeddings of its tokenizer's `tokens`, and the other weights as our layers hold them."""
     stored = hub.tensors(lambda name: "embeddings." in name or "encoder.layer." in name)
     # Checkpoints with a task's head prefix their names, and old ones say gamma and beta.
     tensors = {
@@ -90,4 +92,6 @@ def read_bert_weights(hub: HubModel, layers: int) -> tuple[np.ndarray, dict[str,
         for name, norm in _NORMS.items():
             weights[f"{ours}{name}_gamma"] = get(f"{theirs}{norm}.weight")
             weights[f"{ours}{name}_beta"] = get(f"{theirs}{norm}.bias")
-    return get("embeddings.word_embeddings.weight"), weights
+    if len(table := get("embeddings.word_embeddings.weight")) < tokens:
+        raise hub.refusal(f"its tokenizer has {tokens:,} tokens, and its weights {len(table):,}")
+    return table, weights

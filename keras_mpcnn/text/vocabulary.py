@@ -15,8 +15,13 @@ from keras_mpcnn.errors import InputError, setting
 from keras_mpcnn.text.alphabet import current_alphabet
 from keras_mpcnn.text.bert_tokenizer import follow_bert
 from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import pooling_of, prefix_of, tokenizer_of
-from keras_mpcnn.text.hub_tokenizer import HubTokenizer, open_tokenizer
+from keras_mpcnn.text.hub_conventions import (
+    pooling_of,
+    prefix_of,
+    require_sentence_encoder,
+    tokenizer_of,
+)
+from keras_mpcnn.text.hub_tokenizer import HubTokenizer
 from keras_mpcnn.text.hub_vectors import (
     GLOVE_NORM,
     centre_and_factor,
@@ -112,13 +117,10 @@ def _with_transformer(source: str, config: Config) -> Vocabulary:
     if source in ("random", "glove") or Path(source).is_file():
         raise InputError(f"{source}: these vectors come with no transformer.\n{_ONLY_BERT}")
     hub = _hub_model(source, _ONLY_BERT)
+    require_sentence_encoder(hub)
     shape, pooling = read_bert_config(hub, config.model.context_layers), pooling_of(hub)
-    table, weights = read_bert_weights(hub, shape["layers"])
     tokenizer, hub_rows, (start, end) = _transformer_tokens(hub, config)
-    if max(hub_rows) >= len(table):
-        raise hub.refusal(
-            f"its tokenizer has {max(hub_rows) + 1:,} tokens, and its weights only {len(table):,}"
-        )
+    table, weights = read_bert_weights(hub, shape["layers"], max(hub_rows) + 1)
     # The space after a prefix belongs to the next word, and alone could be a token.
     start_ids = [start, *tokenizer.encode(prefix_of(hub).rstrip())]
     transformer = Transformer(**shape, pooling=pooling, start_ids=start_ids, end_id=end)
@@ -143,8 +145,8 @@ def _transformer_tokens(
 
     Our tokenizer, which runs inside an ONNX file, is used where it can follow the model's own.
     """
-    definition, limit = tokenizer_of(hub), config.model.max_tokens
-    if len(frame := open_tokenizer(definition).encode("").ids) != 2:
+    (definition, engine), limit = tokenizer_of(hub), config.model.max_tokens
+    if len(frame := engine.encode("").ids) != 2:
         raise hub.refusal("its tokenizer doesn't put a start and an end token around a text")
     if ours := follow_bert(definition, config.data.unknown_rows, limit, config.model.spelling):
         tokenizer, rows = ours

@@ -144,6 +144,8 @@ def test_fewer_layers_can_run(bert):
     [
         ({"model_type": "roberta"}, {}, "its model_type is 'roberta'"),
         ({"hidden_act": "relu"}, {}, "its hidden_act is 'relu'"),
+        ({"architectures": ["BertForSequenceClassification"]}, {}, "it is a cross-encoder"),
+        ({"architectures": ["BertForQuestionAnswering"]}, {}, "trained for QuestionAnswering"),
         ({"pooling": "max_tokens"}, {}, "pools by max_tokens"),
         ({}, {"context_layers": 3}, "it has 2 layers, not 3"),
         ({"num_hidden_layers": 3}, {}, "its weights lack encoder.layer.2"),
@@ -153,6 +155,25 @@ def test_fewer_layers_can_run(bert):
 def test_a_model_that_cannot_run_is_refused_by_name(tmp_path, model, options, message):
     with pytest.raises(InputError, match=f"tiny: .*{message}"):
         untrained(write_bert(tmp_path / "tiny", **model), **options)
+
+
+def test_a_sentence_encoder_is_known_by_its_pooling_module_and_needs_its_settings(tmp_path):
+    folder = write_bert(tmp_path, architectures=["BertForSequenceClassification"])
+    (folder / "modules.json").write_text('[{"type": "models.Pooling", "path": "1_Pooling"}]')
+    assert untrained(folder).transformer.pooling == "mean"
+    (folder / "1_Pooling/config.json").unlink()
+    with pytest.raises(InputError, match=r"has no 1_Pooling/config\.json"):
+        untrained(folder)
+
+
+def test_a_tokenizer_that_is_damaged_or_has_tokens_without_weights_is_refused(bert, tmp_path):
+    folder = write_bert(tmp_path, added=["covid19"])
+    (folder / "model.safetensors").write_bytes((bert / "model.safetensors").read_bytes())
+    with pytest.raises(InputError, match="its tokenizer has 163 tokens, and its weights 162"):
+        untrained(folder)
+    (folder / "tokenizer.json").write_text("{}")
+    with pytest.raises(InputError, match=r"its tokenizer\.json could not be loaded"):
+        untrained(folder)
 
 
 def test_vectors_with_no_transformer_are_refused():

@@ -21,6 +21,7 @@ from tests.support import (
     write_csv,
     write_teacher,
 )
+from tests.tiny_bert import reference_logit, write_cross_encoder
 
 TEXTS = [text for a, b, _ in graded_pairs(150, seed=5) for text in (a, b)]
 QUICK = SMALL | {"learning_rate": 0.01, "teacher_pairs": 3000}
@@ -173,7 +174,7 @@ def test_mining_takes_near_texts_and_a_pool_at_a_time(monkeypatch):
         ({"teacher": lambda pairs: [1.0]}, "one number for each pair"),
         ({"teacher": lambda pairs: [np.nan] * len(pairs)}, "no finite score"),
         ({"teacher": lambda pairs: [0.5] * len(pairs)}, "nothing to learn"),
-        ({"teacher": "."}, "has no onnx/model.onnx"),
+        ({"teacher": "."}, "has no tokenizer.json"),
     ],
 )
 def test_a_bad_teacher_is_named(aids, message, vectors):
@@ -211,6 +212,35 @@ def test_a_model_of_ours_teaches_with_its_own_probabilities(accurate, vectors):
     graded = prepared(vectors, graded_pairs(60, 7), teacher=accurate.folder).distillation
     grades = graded.targets @ np.arange(5)
     assert np.corrcoef(grades, accurate.matcher.predict(graded.pairs))[0, 1] > 0.99
+
+
+def test_a_cross_encoder_teaches_by_reading_both_texts_together(tmp_path, vectors):
+    folder = write_cross_encoder(tmp_path / "cross")
+    pairs = [row[:2] for row in graded_pairs(20)] + [("a dog", ""), ("", "£5 for a dog")]
+    expected = [reference_logit(folder, *pair) for pair in pairs]
+    scores = open_teacher(folder).scores(*zip(*pairs, strict=True))
+    np.testing.assert_allclose(scores, expected, atol=1e-4)
+    assert np.isfinite(open_teacher(folder).scores(["a dog " * 500], ["a cat"])).all()
+
+    taught = prepared(vectors, TEXTS[:30], teacher=folder).train.pairs
+    logit = reference_logit(folder, taught.text_a[0], taught.text_b[0])
+    assert taught.labels[0] == pytest.approx(1 / (1 + np.exp(-logit)), abs=1e-4)
+
+
+def test_a_classifier_is_no_teacher(tmp_path):
+    with pytest.raises(InputError, match=r"(?s)nli: it gives 3 classes.*as a function"):
+        open_teacher(write_cross_encoder(tmp_path / "nli", classes=3))
+    folder = write_teacher(tmp_path / "ner")
+    (folder / "config.json").write_text('{"architectures": ["BertForTokenClassification"]}')
+    with pytest.raises(InputError, match="ner: it was trained for TokenClassification"):
+        open_teacher(folder)
+
+
+def test_a_teachers_do_lower_case_is_honoured(tmp_path):
+    folder = write_teacher(tmp_path / "cased")
+    assert open_teacher(folder).scores(["DOG"], ["dog"]) == pytest.approx([0], abs=1e-3)
+    (folder / "sentence_bert_config.json").write_text('{"do_lower_case": true}')
+    assert open_teacher(folder).scores(["DOG"], ["dog"]) == pytest.approx([1], abs=1e-3)
 
 
 def test_a_teachers_positions_external_weights_pooling_and_prefix_are_honoured(tmp_path):
