@@ -3,11 +3,13 @@
 TensorFlow is imported inside the methods that need it, so that a loaded model scores without it.
 """
 
+import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from keras_mpcnn._utils.forks import at_fork, never_free
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
@@ -29,7 +31,8 @@ class FittedModel:
     """A trained model, with up to two engines that run it.
 
     A loaded model has its ONNX file, and scores with that. A new one has only its Keras model. The
-    one change of engine is `editable_model`: from then on the Keras weights are the truth.
+    one change of engine is `editable_model`: from then on the Keras weights are the truth. A
+    forked child and a pickled copy always score with ONNX.
     """
 
     def __init__(
@@ -40,6 +43,10 @@ class FittedModel:
         self._keras: KerasModel | None = None
         self._is_editable = False
         self._dev = dev  # real pairs to verify exports on
+        # The latest ONNX file and the model that it is of. One that could not be made is None.
+        self._converted: tuple[TrainedModel, bytes | None] | None
+        self._converted = (trained, onnx) if onnx else None
+        _alive.add(self)
 
     @classmethod
     def from_training(cls, model: "KerasModel", dev: Pairs) -> Self:
@@ -114,11 +121,49 @@ class FittedModel:
                 f"{error}\nThe trained model is safe in {path}, without model.onnx. It loads and "
                 "scores through TensorFlow, and saving or exporting it tries again."
             ) from error
+        self._converted = self.trained, onnx
         log.info(
             f"ONNX is within {verification.difference:.1g} of Keras on {verification.texts} texts."
         )
         return onnx
 
+    def _onnx_for_another_process(self) -> bytes | None:
+        """A forked process can't use TensorFlow, so a model that scores with Keras is converted."""
+        trained = self.trained
+        if self._keras and not (self._converted and self._converted[0] is trained):
+            from keras_mpcnn.export.formats import verified_onnx
+
+            log.info("Converting the model to ONNX, so that other processes can score with it.")
+            try:
+                self._converted = trained, verified_onnx(self.keras_model(), self._dev)[0]
+            except Exception as error:  # the converters raise all kinds
+                log.warning(f"This model can't score in a forked process. {error}")
+                self._converted = trained, None
+        return self._converted[1] if self._converted else None
+
+    def _leave_tensorflow(self) -> None:
+        """In a forked child, go on as a loaded model."""
+        never_free(self._keras)
+        self._keras, self._is_editable = None, False
+        if not self._onnx and (content := self._onnx_for_another_process()):
+            self._onnx = OnnxModel(self._trained, content)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle keeps the plain data, and the engines are opened again from that."""
-        return type(self), (self.trained, self._onnx and self._onnx.content, self._dev)
+        return type(self), (self.trained, self._onnx_for_another_process(), self._dev)
+
+
+_alive: "weakref.WeakSet[FittedModel]" = weakref.WeakSet()
+
+
+def _before_fork() -> None:
+    for fitted in list(_alive):
+        fitted._onnx_for_another_process()
+
+
+def _after_fork() -> None:
+    for fitted in _alive:
+        fitted._leave_tensorflow()
+
+
+at_fork(before=_before_fork, after_in_child=_after_fork)

@@ -173,7 +173,8 @@ def test_a_matcher_can_be_pickled_after_it_has_scored(similarity, loaded):
     for matcher in (similarity.matcher, loaded):
         expected = matcher.predict(pairs)
         matcher.search("a dog", ["a cat"])
-        np.testing.assert_allclose(pickle.loads(pickle.dumps(matcher)).predict(pairs), expected)
+        copy = pickle.loads(pickle.dumps(matcher))
+        np.testing.assert_allclose(copy.predict(pairs), expected, atol=1e-4)
 
 
 @pytest.mark.slow

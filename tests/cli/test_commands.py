@@ -188,7 +188,7 @@ CLEAN = graded_pairs(40)
         (CLEAN, None),
         (
             [*CLEAN, ("red boat", "Green  DOOR on a river", 2.0)],
-            "1 of the 21 dev pairs are also in the training",
+            "left out 1 row with a pair that is also in the dev",
         ),
         ([*CLEAN, ("a cat", "a dog", 1.5), ("A cat", "a dog", 4.5)], "conflicting labels: 1,"),
         ([(a, b, "yes") for a, b, _ in CLEAN], "one class"),
