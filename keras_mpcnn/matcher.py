@@ -173,8 +173,11 @@ class Matcher:
             >>> Matcher().check("pairs.csv")["task"]
             'similarity'
         """
-        options = ReadOptions(**columns)
-        return check_data(lambda: read_sources(data, dev, test, options), self._settings)
+        options, needs_labels = ReadOptions(**columns), self._settings.needs_labels
+        return check_data(
+            lambda: read_sources(data, dev, test, options, needs_labels=needs_labels),
+            self._settings,
+        )
 
     @_on_its_threads
     def save(self, path: StrPath) -> None:

@@ -16,6 +16,7 @@ from keras_mpcnn.errors import argument, setting
 from keras_mpcnn.prepare.prepared import Examples
 from keras_mpcnn.tasks import Binary, Multiclass, Task
 from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
+from keras_mpcnn.text.scripts import known_scripts
 from keras_mpcnn.text.tokenizer import Tokenizer
 
 # With the default vectors STS-B and WikiQA have 2% of such words, and a French sample 25%.
@@ -103,9 +104,12 @@ def _poorly_covered_share(pairs: Pairs, tokenizer: Tokenizer) -> float:
         if word[0].isalpha()
     )
 
+    is_english = known_scripts(tokenizer.pieces) == {"LATIN"}  # other scripts have short pieces
+
     def is_poor(word: str) -> bool:
         ids = tokenizer.encode_word(word)
-        return any(map(tokenizer.is_unknown, ids)) or (len(ids) > 1 and len(word) < 3 * len(ids))
+        is_in_bits = is_english and len(ids) > 1 and len(word) < 3 * len(ids)
+        return is_in_bits or any(map(tokenizer.is_unknown, ids))
 
     return sum(count for word, count in words.items() if is_poor(word)) / max(words.total(), 1)
 

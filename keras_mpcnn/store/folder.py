@@ -33,6 +33,7 @@ from keras_mpcnn.version import __version__
 
 FORMAT_VERSION = 3
 _BASELINE = "baseline/"  # the prefix of `baseline_weights`, which share the file of weights
+_LEARNED = "learned_pairs"
 
 
 def read_folder(path: Path) -> tuple[TrainedModel, bytes | None]:
@@ -40,6 +41,7 @@ def read_folder(path: Path) -> tuple[TrainedModel, bytes | None]:
     settings = _read_settings(path)
     files = {name: _read_checked(path, name, settings) for name in (METRICS, WEIGHTS, VOCABULARY)}
     settings, weights = migrated(settings, _unpacked_weights(files[WEIGHTS]))
+    learned = weights.pop(_LEARNED)
     baseline = {n.removeprefix(_BASELINE): w for n, w in weights.items() if n.startswith(_BASELINE)}
     trained = TrainedModel(
         preset=settings["preset"],
@@ -56,6 +58,7 @@ def read_folder(path: Path) -> tuple[TrainedModel, bytes | None]:
         is_untrained=settings["is_untrained"],
         empty_matches_nothing=settings["empty_matches_nothing"],
         revisions=settings["revisions"],
+        learned=learned,
     )
     return trained, _read_checked(path, ONNX, settings) if ONNX in settings["sha256"] else None
 
@@ -157,9 +160,8 @@ def _settings_checksum(settings: dict[str, Any]) -> str:
 def _packed_weights(trained: TrainedModel) -> bytes:
     weights = trained.weights | {_BASELINE + n: w for n, w in trained.baseline_weights.items()}
     # safetensors writes an array's memory as it lies, whatever its strides.
-    return safetensors.numpy.save(
-        {name: smallest_exact(np.asarray(values, order="C")) for name, values in weights.items()}
-    )
+    arrays = {name: smallest_exact(np.asarray(w, order="C")) for name, w in weights.items()}
+    return safetensors.numpy.save(arrays | {_LEARNED: trained.learned})
 
 
 def _unpacked_weights(content: bytes) -> Weights:

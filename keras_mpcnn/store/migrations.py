@@ -22,7 +22,7 @@ def _to_format_2(settings: Settings, weights: Weights) -> tuple[Settings, Weight
 
 
 def _to_format_3(settings: Settings, weights: Weights) -> tuple[Settings, Weights]:
-    matching, weights = dict(settings["matching"]), dict(weights)
+    matching, weights = dict(settings["matching"]), weights | {"learned_pairs": np.empty(0, "u4")}
     threshold = matching.pop("dedupe_threshold", None)
     matching["thresholds"] = {} if threshold is None else {"dedupe": threshold}
     if settings["task"] == "ranking" and not matching.get("blend"):

@@ -58,6 +58,9 @@ Its transformer finds texts on one topic alike. Expect mistakes on texts that di
   negation or in who does what, unless the training data had such pairs."""
 
 _FROM_TEXT = """\
+import os
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
 session = onnxruntime.InferenceSession("model.onnx")

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import Matcher
+from tests.support import ranked_pairs
 
 HERE = Path(__file__).parent
 TINY = ["--vectors", "vectors.txt", "--epochs", 1, "--set", "filters=4", "--json"]
@@ -43,6 +44,17 @@ def test_a_stored_blend_stays_in_force(name, tmp_path):
         hits = Matcher.load(folder).search(expected["query"], expected["corpus"], top_k=None)
         scores = {hit["corpus_id"]: hit["score"] for hit in hits}
         assert [scores[row] for row in sorted(scores)] == pytest.approx(expected[name], abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_stored_blend_outlives_further_training(tmp_path):
+    expected = json.loads((HERE / "searches.json").read_bytes())
+    further = Matcher(epochs=1, folds=0, calibrate=False, learning_rate=1e-9)
+    hits = further.fit(ranked_pairs(20), init=HERE / "ranker-2").search(
+        expected["query"], expected["corpus"], top_k=None
+    )
+    scores = [hit["score"] for hit in sorted(hits, key=lambda hit: hit["corpus_id"])]
+    assert scores == pytest.approx(expected["ranker-2"], abs=1e-3)
 
 
 def test_the_format_that_models_are_saved_in_has_a_sample(similarity):

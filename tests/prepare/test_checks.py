@@ -1,6 +1,8 @@
 """`check` is a dry run of `fit`'s preparation, so these warnings are those of training too."""
 
-from keras_mpcnn import Matcher
+import pytest
+
+from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.prepare import Settings, prepare, read_sources
 from tests.support import class_pairs
 
@@ -18,6 +20,15 @@ def test_symmetry_is_announced_and_a_pair_whose_order_matters_is_warned_of(vecto
 
     prepare(read_sources(directed), Settings(vectors=str(vectors)))
     assert warning in capsys.readouterr().err
+
+
+def test_texts_with_no_labels_do_only_for_a_preset_that_needs_none(vectors, bert, tmp_path):
+    texts = tmp_path / "texts.txt"
+    texts.write_text("\n".join(row[0] for row in ROWS))
+    checked = Matcher("accurate", bert).check(texts)
+    assert (checked["task"], checked["warnings"]) == ("similarity", [])
+    with pytest.raises(InputError):
+        Matcher(vectors=vectors).check(texts)
 
 
 def test_a_dev_set_of_one_class_fits_no_threshold(vectors, capsys):
