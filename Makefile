@@ -11,7 +11,7 @@ PARALLEL = --numprocesses 2 --dist loadfile
 # Each worker has a core, so more threads only get in the way. test-colab runs with the usual ones.
 ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1
 # These depend most on the versions of TensorFlow and Keras.
-SLOW_ON_COLAB = tests/export tests/layers/test_contract.py tests/layers/test_twins.py tests/runtime \
+SLOW_ON_COLAB = tests/export tests/layers/test_contract.py tests/layers/test_twins.py tests/runtime tests/frontends/test_bi_encoder.py \
 	tests/training/test_training.py tests/tuning/test_search.py
 LOCK = $(UV) pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 

@@ -17,8 +17,9 @@ from keras_mpcnn._utils.markdown import markdown_table
 from keras_mpcnn.data import Pairs, Splits
 from keras_mpcnn.data.demo import demo_splits
 from keras_mpcnn.fitted import FittedModel
-from keras_mpcnn.prepare import Settings, Sources, prepare
-from keras_mpcnn.runtime.token_states import TokenStates
+from keras_mpcnn.frontends.states import TokenStates
+from keras_mpcnn.jobs.sources import Sources
+from keras_mpcnn.prepare import Settings, prepare
 
 CATALOGUES = ("walmart-amazon", "amazon-google")
 SETS = ("sick", "stsb", "wikiqa", "trecqa", "semrel", "medical", "demo", *CATALOGUES)
@@ -51,6 +52,7 @@ class Runs:
         return kept(path, partial(self._run, variant, seed))
 
     def _run(self, variant: str, seed: int) -> dict[str, Any]:
+        from keras_mpcnn.modeling.keras_model import KerasModel
         from keras_mpcnn.training import finish, train
 
         splits = self.splits
@@ -70,8 +72,8 @@ class Runs:
         self.states = self.states or prepared.states
         prepared = replace(prepared, states=self.states)
         model = finish(train(prepared), prepared)
+        model = KerasModel(model.trained, model.engine, self.states)
         matcher = Matcher._from_fitted(FittedModel.from_training(model, prepared.dev.pairs))
-        model.cached_states = self.states  # the matcher let go of them
         if (variant, seed) == ("all", 0) and self.name in ("sick", "stsb"):  # to teach, and time
             matcher.save(self.out / f"{self.name}-model")
         return with_calibration(matcher, splits.test)

@@ -149,7 +149,7 @@ def speed(arguments: Namespace) -> None:
 
     def embed(count: int | None) -> None:
         for start in range(0, len(texts[:count]), 32):
-            minilm().run(texts[start : start + 32])
+            minilm().embed(texts[start : start + 32])
 
     def linker(preset: str) -> Callable[[int | None], Any]:
         matcher = Matcher.load(model(arguments.out, preset))

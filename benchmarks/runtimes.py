@@ -20,7 +20,7 @@ from benchmarks.experiments import parser
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.markdown import markdown_table
 from keras_mpcnn.data import read_split
-from keras_mpcnn.runtime.sessions import open_session
+from keras_mpcnn.runtime.onnx_engine import open_session
 
 RECIPES = Path(__file__).parents[1] / "export"
 TEST = read_split("sick", "test")

@@ -15,16 +15,17 @@ import numpy as np
 
 from benchmarks.experiments import kept_model, parser
 from benchmarks.processes import measure
+from benchmarks.tables import minilm
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.markdown import markdown_table
 from keras_mpcnn._utils.neighbours import exactly_nearest
-from keras_mpcnn.data import Texts, read_split, read_splits
+from keras_mpcnn.data import read_split, read_splits
 from keras_mpcnn.data.benchmarks import BENCHMARKS
 from keras_mpcnn.data.cells import folded
-from keras_mpcnn.search.dedupe import cluster_neighbours
-from keras_mpcnn.search.index import build_index
+from keras_mpcnn.frontends import front_end_of
+from keras_mpcnn.jobs.deduplicating import cluster_neighbours
+from keras_mpcnn.retrieval.retriever import Retriever
 from keras_mpcnn.store.folder import read_folder
-from keras_mpcnn.teaching.encoder import Encoder
 
 
 def model(out: Path, data: str, seed: int = 0) -> Path:
@@ -55,7 +56,7 @@ def accuracy(out: Path) -> None:
             if label
         }
         queries, corpus = sorted({a for a, _ in right}), sorted(set(pairs.text_b))
-        embed = Encoder("minilm").embed
+        embed = minilm().embed
         best = exactly_nearest(embed(queries), embed(corpus), 10)[0]
         hits = np.array(
             [[(q, corpus[r]) in right for r in own] for q, own in zip(queries, best, strict=True)]
@@ -79,18 +80,17 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 
 def speed(out: Path) -> None:
-    matcher, minilm = Matcher.load(model(out, "wikiqa")), Encoder("minilm")
+    matcher = Matcher.load(model(out, "wikiqa"))
     corpus, queries = real_texts(50_000), sorted(set(read_split("wikiqa", "test").text_a))[:240]
 
     def minilm_index() -> np.ndarray:
-        texts = sorted(corpus, key=len)
-        return np.vstack([minilm.run(texts[at : at + 32]) for at in range(0, len(texts), 32)])
+        return minilm().embed(sorted(corpus, key=len))
 
     matcher.search("opens the session", corpus[:50])
     (building, index), (peer_building, vectors) = timed(matcher.index, corpus), timed(minilm_index)
     contenders: list[Callable[[str], Any]] = [
         lambda query: matcher.search(query, index),
-        lambda query: exactly_nearest(minilm.run([query]), vectors, 10),
+        lambda query: exactly_nearest(minilm().embed([query]), vectors, 10),
     ]
     seconds: list[list[float]] = [[], []]
     for start in range(0, len(queries), 40):
@@ -120,7 +120,7 @@ def dedupe_accuracy(out: Path) -> None:
         if label:
             truth |= {text: truth[a] for text, own in truth.items() if own == truth[b]}
     matcher, trained = Matcher.load(path), read_folder(path)[0]
-    index = build_index(trained.static_baseline, Texts(texts))
+    index = Retriever.of(front_end_of(trained).word_embedder, texts)
     vectors = index.vectors
     found = {
         "the model's threshold": matcher.dedupe(texts),

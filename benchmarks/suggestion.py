@@ -19,9 +19,8 @@ from benchmarks.routing import requests
 from benchmarks.tables import Figures, figures_table, run_parts
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.neighbours import nearest
-from keras_mpcnn.search.dedupe import NEIGHBOURS
-from keras_mpcnn.search.evaluation import pair_counts, summarize_pair_counts
-from keras_mpcnn.search.shortlist import SHORTLIST
+from keras_mpcnn.jobs.deduplicating import NEIGHBOURS, pair_counts, summarize_pair_counts
+from keras_mpcnn.retrieval.retriever import SHORTLIST
 
 LABELS = 200
 Pair = tuple[str, str]

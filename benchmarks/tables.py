@@ -13,7 +13,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.experiments import data_file, parser
 from keras_mpcnn._utils.markdown import markdown_table
-from keras_mpcnn.teaching.encoder import Encoder
+from keras_mpcnn.frontends.foreign_encoder import ForeignEncoder
+from keras_mpcnn.text.hub import HubModel
 
 FIELDS = ["title", "maker", "price"]
 PAIR_FIELDS: dict[str, Any] = {
@@ -42,8 +43,9 @@ def tfidf(*tables: Sequence[str]) -> list[Any]:
 
 
 @cache
-def minilm() -> Encoder:
-    return Encoder("minilm")
+def minilm() -> ForeignEncoder:
+    """As its publisher exported it, so that none of our graph is in the comparison."""
+    return ForeignEncoder(HubModel("Xenova/all-MiniLM-L6-v2", "It is needed for comparison."))
 
 
 def minilm_vectors(*tables: Sequence[str]) -> list[np.ndarray]:

@@ -12,7 +12,8 @@ import numpy as np
 
 from keras_mpcnn import Pairs, read_pairs
 from keras_mpcnn._utils.markdown import markdown_table
-from keras_mpcnn.prepare import Prepared, Settings, Sources, prepare
+from keras_mpcnn.jobs.sources import Sources
+from keras_mpcnn.prepare import Prepared, Settings, prepare
 
 # The textbook's MP-CNN is too slow for two whole epochs.
 ROWS = {"lite": 4500, "mpcnn": 1280}
@@ -37,7 +38,7 @@ def textbook_with_our_allocator(preset: str) -> None:
     """Shows how much of our lead any Keras model could have."""
     import keras
 
-    from keras_mpcnn.training.allocator import KeepFreedMemory
+    from keras_mpcnn.training.devices import KeepFreedMemory
 
     fit = keras.Model.fit
 
@@ -54,11 +55,15 @@ def ours(preset: str) -> None:
 
     pairs = sick(preset)
     prepared = prepare(
-        Sources(pairs, pairs.take(range(64))), Settings(preset, "random", {"epochs": 2})
+        Sources(pairs, pairs.take(range(64))),
+        Settings(preset, "random", {"epochs": 2, "strict_splits": False}),
     )
     run = train(prepared)
-    seconds = run.trained.metrics["history"][1]["seconds"]
-    print(len(pairs) / seconds, _operations(prepared, run.trained.weights) / seconds / _peak_rate())
+    seconds = run.record["history"][1]["seconds"]
+    print(
+        len(pairs) / seconds,
+        _operations(prepared, run.model.trained.weights) / seconds / _peak_rate(),
+    )
 
 
 def _operations(prepared: Prepared, weights: dict[str, np.ndarray]) -> float:

@@ -4,13 +4,15 @@
 
     data       files and tables -> `Pairs` and `Texts`; writing tables
     tasks      what the labels mean: targets, scores, thresholds, metrics
-    text       the tokenizer, the vocabulary, word vectors, hub files
-    store      a trained model as plain data, and its folder
-    runtime    scoring with a saved model
-    search     ranking, searching and deduplicating many texts
+    text       tokenizers, files of word vectors, hub files
+    store      a trained model as plain data, its folder, and earlier formats
+    runtime    scoring pairs in batches, with an ONNX file
+    retrieval  the shortlist of a corpus, and its index file
+    frontends  what MP-CNN reads texts through: word vectors, or a transformer
     teaching   teachers, and the pairs that they score
+    jobs       pairs, ranking, routing, linking, deduplicating: their splits, metrics and thresholds
     prepare    what the user gave -> everything that a training needs
-    ---------- nothing above this line imports TensorFlow or Keras ----------
+    ---------- scoring and preparing need nothing below this line ----------
     layers     one Keras layer to a file
     modeling   a configuration and weights <-> a Keras model
     training   batches, the loss, the optimizer, checkpoints, devices

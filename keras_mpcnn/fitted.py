@@ -5,7 +5,7 @@ TensorFlow is imported inside the methods that need it, so that a loaded model s
 
 import weakref
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.export.request import ExportReport, Request
-from keras_mpcnn.runtime.onnx_model import OnnxModel
+from keras_mpcnn.frontends import front_end_of
+from keras_mpcnn.report.model_card import model_card
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.destinations import check_model_destination
 from keras_mpcnn.store.files import holds_a_model
@@ -25,6 +26,15 @@ if TYPE_CHECKING:
     import keras
 
     from keras_mpcnn.modeling.keras_model import KerasModel
+
+
+class _Onnx(NamedTuple):
+    content: bytes
+    scorer: Scorer
+
+    @classmethod
+    def of(cls, trained: TrainedModel, content: bytes | None) -> Self | None:
+        return cls(content, front_end_of(trained).onnx_scorer(content)) if content else None
 
 
 class FittedModel:
@@ -39,7 +49,7 @@ class FittedModel:
         self, trained: TrainedModel, onnx: bytes | None = None, dev: Pairs | None = None
     ) -> None:
         self._trained = trained
-        self._onnx = OnnxModel(trained, onnx) if onnx else None
+        self._onnx = _Onnx.of(trained, onnx)
         self._keras: KerasModel | None = None
         self._is_editable = False
         self._dev = dev  # real pairs to verify exports on
@@ -51,7 +61,7 @@ class FittedModel:
     @classmethod
     def from_training(cls, model: "KerasModel", dev: Pairs) -> Self:
         fitted = cls(model.trained, dev=dev)
-        fitted._keras, model.cached_states = model, None
+        fitted._keras = model
         return fitted
 
     @classmethod
@@ -72,7 +82,8 @@ class FittedModel:
                         "go back to their defaults. To fit and measure them again, train further "
                         "with Matcher().fit(pairs, init=matcher)."
                     )
-                self._keras.trained = self._trained = self._trained.with_edited_weights(weights)
+                self._trained = self._trained.with_edited_weights(weights)
+                self._keras = self._keras.described_by(self._trained)
         return self._trained
 
     @property
@@ -103,7 +114,7 @@ class FittedModel:
     def save(self, path: Path) -> None:
         check_model_destination(path)
         onnx = self._onnx.content if self._onnx else self._export_or_rescue(path)
-        write_folder(path, self.trained, onnx)
+        write_folder(path, self.trained, onnx, model_card(self.trained))
 
     def _export_or_rescue(self, path: Path) -> bytes:
         """The verified ONNX file. If it can't be made, the weights are saved before the error."""
@@ -116,7 +127,7 @@ class FittedModel:
         except Exception as error:  # the converters raise all kinds
             if holds_a_model(path):  # an earlier model that works is not given up for this one
                 path = path.resolve().with_name(f"{path.resolve().name}-without-onnx")
-            write_folder(path, self.trained, None)
+            write_folder(path, self.trained, None, model_card(self.trained))
             raise InputError(
                 f"{error}\nThe trained model is safe in {path}, without model.onnx. It loads and "
                 "scores through TensorFlow, and saving or exporting it tries again."
@@ -145,8 +156,7 @@ class FittedModel:
         """In a forked child, go on as a loaded model."""
         never_free(self._keras)
         self._keras, self._is_editable = None, False
-        if not self._onnx and (content := self._onnx_for_another_process()):
-            self._onnx = OnnxModel(self._trained, content)
+        self._onnx = self._onnx or _Onnx.of(self._trained, self._onnx_for_another_process())
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle keeps the plain data, and the engines are opened again from that."""

@@ -23,18 +23,20 @@ from keras_mpcnn.data.scoring_inputs import read_many_texts, read_one_text, read
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.export.request import ExportReport, checked_request
 from keras_mpcnn.fitted import FittedModel
-from keras_mpcnn.prepare import DataCheck, Settings, check_data, prepare, read_sources
+from keras_mpcnn.jobs import evaluation, linking, ranking, suggestion
+from keras_mpcnn.jobs.deduplicating import choose_threshold, dedupe
+from keras_mpcnn.jobs.linking import Link
+from keras_mpcnn.jobs.sources import read_sources
+from keras_mpcnn.jobs.suggestion import Suggestion
+from keras_mpcnn.prepare import DataCheck, Settings, check_data, prepare
 from keras_mpcnn.prepare.checkpoint_lock import exclusive_checkpoint
 from keras_mpcnn.presets import configure
+from keras_mpcnn.retrieval.hits import Hit
+from keras_mpcnn.retrieval.index_file import open_index
+from keras_mpcnn.retrieval.retriever import Retriever
+from keras_mpcnn.retrieval.sparse_rows import without_sparse_rows
 from keras_mpcnn.runtime.scorer import Prediction, Scorer
 from keras_mpcnn.runtime.streaming import stream_predictions
-from keras_mpcnn.search import evaluation, linking, retrieval, suggestion
-from keras_mpcnn.search.dedupe import choose_threshold, dedupe
-from keras_mpcnn.search.hits import Hit
-from keras_mpcnn.search.index import Index, build_index, open_index
-from keras_mpcnn.search.linking import Link
-from keras_mpcnn.search.sparse_rows import without_sparse_rows
-from keras_mpcnn.search.suggestion import Suggestion
 from keras_mpcnn.store.destinations import check_export_destination
 from keras_mpcnn.tasks.evaluation import Evaluation
 from keras_mpcnn.text.encoded import EncodedTexts
@@ -362,7 +364,7 @@ class Matcher:
         table = read_many_texts(
             candidates, "candidates", keep_cells=True, remembered=remembered, **column
         )
-        return retrieval.rank(self._scorer([query], table.texts), query, table, top_k)
+        return ranking.rank(self._scorer([query], table.texts), query, table, top_k)
 
     @overload
     def search(
@@ -414,13 +416,13 @@ class Matcher:
         queries = self._read_texts([query] if is_one else query, "text_a", {}, name="query").texts
         scorer = self._scorer(queries)
         index = self._index(scorer, corpus, column)
-        results = retrieval.search(scorer, queries, index, top_k, threshold)
+        results = ranking.search(scorer, queries, index, top_k, threshold)
         return results[0] if is_one else results
 
     @_on_its_threads
     def index(
         self, corpus: Any, path: StrPath | None = None, **column: Unpack[TextColumn]
-    ) -> Index:
+    ) -> Retriever:
         """Embed a corpus once, for many calls of `search` or `link`.
 
         Args:
@@ -763,12 +765,12 @@ class Matcher:
         unreadable.count(*texts)
         unreadable.warn()
 
-    def _index(self, scorer: Scorer, corpus: Any, column: TextColumn) -> Index:
-        if isinstance(corpus, Index):
+    def _index(self, scorer: Scorer, corpus: Any, column: TextColumn) -> Retriever:
+        if isinstance(corpus, Retriever):
             return corpus
         table = self._read_texts(corpus, "text_b", column, keep_cells=True)
         self._warn_of_unreadable(table.texts)
-        return build_index(scorer.shortlist_embedder, table)
+        return Retriever.of(scorer.shortlist_embedder, table)
 
     # Where the caller names no columns, those of the training data are looked for.
 

@@ -135,7 +135,8 @@ def untrained(preset, options, tokenizer, task, more_weights=None):
 
     from keras_mpcnn.modeling.keras_model import KerasModel
     from keras_mpcnn.presets import configure
-    from keras_mpcnn.store.trained import SPELLING, TrainedModel
+    from keras_mpcnn.store.trained import TrainedModel
+    from keras_mpcnn.store.weights import SPELLING
     from keras_mpcnn.text.spelling import spelling_table
     from keras_mpcnn.text.traits import token_traits
 
@@ -161,7 +162,7 @@ def with_matching(folder, **fields):
     from keras_mpcnn import Matcher
     from keras_mpcnn.fitted import FittedModel
     from keras_mpcnn.store.folder import read_folder
-    from keras_mpcnn.store.matching import Matching
+    from keras_mpcnn.store.trained import Matching
 
     trained, onnx_file = read_folder(folder)
     return Matcher._from_fitted(

@@ -5,16 +5,18 @@ import re
 from pathlib import Path
 
 import keras_mpcnn
+from keras_mpcnn.store.weights import Layer
 from tests.support import python
 
 ROOT = Path(keras_mpcnn.__file__).parent
 MODULES = {path: path.relative_to(ROOT).parts[0].removesuffix(".py") for path in ROOT.rglob("*.py")}
 
 WITHOUT_KERAS = """
-version errors _utils config presets data tasks text store runtime search teaching prepare
+version errors _utils config presets data tasks text store runtime retrieval teaching jobs prepare
 """.split()  # noqa: SIM905
-ORDER = [*WITHOUT_KERAS, "layers", "modeling", "training", "export", "report", "fitted", "matcher"]
-ORDER += ["tuning", "serve", "cli"]
+# A front end makes its own layers, and imports Keras only inside those methods.
+ORDER = [*WITHOUT_KERAS[:-3], "layers", "frontends", *WITHOUT_KERAS[-3:], "modeling", "training"]
+ORDER += ["export", "report", "fitted", "matcher", "tuning", "serve", "cli"]
 
 # Besides the public API, a command may read and write tables, check outputs, and format results.
 FOR_COMMANDS = re.compile(
@@ -62,6 +64,18 @@ def test_only_modeling_finds_a_layer_by_its_name():
     assert {package for path, package in MODULES.items() if "get_layer(" in path.read_text()} == {
         "modeling"
     }
+
+
+def test_only_front_ends_ask_which_one_a_model_has():
+    question = re.compile(r"\.(transformer|is_untrained|context_layers)\b(?![,)])")
+    asking = {package for path, package in MODULES.items() if question.search(path.read_text())}
+    assert asking == {"frontends", "store"}
+
+
+def test_a_stored_weights_name_is_spelled_in_one_place():
+    spelled = re.compile(rf"""["']({"|".join(Layer)})/""")
+    spelling = [path.name for path in MODULES if spelled.search(path.read_text())]
+    assert spelling == ["models.py"]  # the migration of a name that is no longer stored
 
 
 def test_only_the_command_line_spells_flags_in_its_messages():

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_mpcnn import InputError, Matcher
+from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.store.files import FILES
 from keras_mpcnn.store.folder import read_folder
@@ -46,7 +47,9 @@ def test_the_baseline_is_the_cosine_of_weighted_sums(similarity, pairs):
     ]
     expected = [a @ b / max(np.linalg.norm(a) * np.linalg.norm(b), 1e-9) for a, b in sums]
     a, b = (EncodedTexts.of(side, trained.tokenizer) for side in zip(*pairs, strict=True))
-    np.testing.assert_allclose(trained.static_baseline.cosines(a, b), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        front_end_of(trained).word_embedder.cosines(a, b), expected, atol=1e-5
+    )
 
 
 @pytest.mark.slow

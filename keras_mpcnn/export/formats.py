@@ -13,20 +13,19 @@ from keras_mpcnn._utils.json_values import to_json
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.export.onnx_encoder import build_encoder
-from keras_mpcnn.export.onnx_file import build_onnx
+from keras_mpcnn.export.onnx_file import build_encoder, build_onnx
 from keras_mpcnn.export.quantization import quantized
 from keras_mpcnn.export.request import ExportReport, Request
 from keras_mpcnn.export.verification import (
     QUANTIZED_TOLERANCE,
     TOLERANCE,
-    Engine,
+    RunExport,
     Verification,
     verify,
     verify_encoder,
 )
 from keras_mpcnn.modeling.keras_model import KerasModel
-from keras_mpcnn.runtime.sessions import open_session
+from keras_mpcnn.runtime.onnx_engine import open_session
 
 
 def verified_onnx(source: KerasModel, real: Pairs | None = None) -> tuple[bytes, Verification]:
@@ -72,7 +71,7 @@ def _onnx(source: KerasModel, request: Request, path: Path, real: Pairs | None) 
         return verified(model, TOLERANCE)
     # In float32 first: the room that rounding needs could hide a wrong graph.
     check(_onnx_engine(model), source, request.takes_text, real)
-    if source.trained.transformer and request.takes_text:
+    if source.front_end.state_shapes and request.takes_text:  # those take most of the time
         try:
             return verified(quantized(model, integer_products=True), QUANTIZED_TOLERANCE)
         except InputError:
@@ -84,7 +83,7 @@ def _onnx(source: KerasModel, request: Request, path: Path, real: Pairs | None) 
     return verified(quantized(model, integer_products=False), QUANTIZED_TOLERANCE)
 
 
-def _onnx_engine(model: onnx.ModelProto) -> Engine:
+def _onnx_engine(model: onnx.ModelProto) -> RunExport:
     session = open_session(model.SerializeToString())
     names = [output.name for output in session.get_outputs()]
     return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))

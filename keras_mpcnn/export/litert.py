@@ -9,11 +9,11 @@ import tensorflow as tf
 
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.export.saved_model import write_saved_model
-from keras_mpcnn.export.verification import Engine
+from keras_mpcnn.export.verification import RunExport
 from keras_mpcnn.modeling.keras_model import KerasModel
 
 
-def write_litert(source: KerasModel, path: Path) -> Engine:
+def write_litert(source: KerasModel, path: Path) -> RunExport:
     """Write the file, and return a function that runs it, for verification."""
     try:
         from ai_edge_litert.interpreter import Interpreter

@@ -6,7 +6,6 @@ and any other architecture is converted from them.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -20,34 +19,38 @@ from keras_mpcnn.export.onnx_spelling import SpellingStage
 from keras_mpcnn.export.onnx_text_sums import SUMS, calibrated, probabilities, summaries
 from keras_mpcnn.layers._pairs import LARGE
 from keras_mpcnn.layers.coverage import CENTRES, MISSED_CENTRES, MISSED_SPREADS, SPREAD
-from keras_mpcnn.presets import configure
-from keras_mpcnn.store.trained import (
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.store.weights import (
+    AFTER_LOGITS,
     CALIBRATION,
     FITTED_ROWS,
     FITTED_VECTORS,
     SPELLING,
     VECTORS,
-    TrainedModel,
+    Layer,
+    without_layers,
 )
 from keras_mpcnn.text.spelling import Traits
 
 FLOAT = TensorProto.FLOAT
-_FREE_OPTIONS = (
-    *("max_tokens", "train_vectors", "widths", "activation", "symmetric", "feature_dropout"),
-    *("hidden_units", "hidden_activation", "dropout", "fitted_cosine"),
-)
 _END = np.iinfo(np.int64).max
 # Of `closest`, `exact`, `missed`, `in_code` and `missed * in_code`, some weighted by rarity. All
 # channels are linear in these.
 _TERMS = ("c", "cw", "e", "ew", "m", "d", "mw", "dw", "mdw")
+_LAYERS = {Layer.EMBEDDING, Layer.SPELLING, Layer.HOLISTIC, Layer.HIDDEN, Layer.OUTPUT}
+_LAYERS |= {Layer.COVERAGE, Layer.COVERAGE_HIDDEN, Layer.COVERAGE_OUTPUT}
+_OPTIONAL_LAYERS = (Layer.SHORTLIST, Layer.SHORTLIST_OUTPUT, *AFTER_LOGITS)
+# What the graph computes of the options that leave no trace in the names of the weights.
+_OPTIONS = {"match_channels": True, "attention": "none", "wide": True, "poolings": ("max",)}
+_OPTIONS |= {"shared_filters": False, "infinite_width": "none", "sparse_features": False}
+_OPTIONS |= {"horizontal": ("cosine", "euclidean"), "horizontal_form": "per_filter"}
+_OPTIONS |= {"vertical": ("cosine", "euclidean", "abs_diff"), "vertical_widths": "all"}
 
 
-def is_default_architecture(trained: TrainedModel) -> bool:
-    """Whether `default_model_graph` computes this model."""
-    config, default = trained.config.model, configure("default", {}).model
-    free = {name: getattr(config, name) for name in _FREE_OPTIONS}
-    is_alike = config == replace(default, filters=config.filters or 1, **free)
-    return is_alike and trained.empty_matches_nothing
+def fits_the_graph(trained: TrainedModel) -> bool:
+    """Whether `default_model_graph` computes this model, by the layers that it holds."""
+    layers = {name.partition("/")[0] for name in without_layers(trained.weights, *_OPTIONAL_LAYERS)}
+    return layers == _LAYERS and _OPTIONS.items() <= trained.config.options().items()
 
 
 def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
@@ -64,7 +67,9 @@ def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
     comparisons = [*_horizontal(op, a, b), _vertical(op, a, b, shape[1], config.symmetric)]
     logits = _logits(op, trained, comparisons, found.coverage)
     if trained.has_fitted_cosine:
-        logits = op("Gemm", shortlist_cosine, trained.weights["shortlist_output/kernel"], logits)
+        logits = op(
+            "Gemm", shortlist_cosine, trained.weights[Layer.SHORTLIST_OUTPUT / "kernel"], logits
+        )
     if CALIBRATION in trained.weights:
         logits = calibrated(op, trained.weights[CALIBRATION], logits, shortlist_cosine, found)
     op("Identity", probabilities(op, trained, logits, found), name="probabilities")
@@ -87,7 +92,7 @@ class _TokenStage:
         self._weights, self._widths = trained.weights, trained.config.model.widths
         vectors = self._stored(op, VECTORS)
         rarity, is_digit = (
-            op("Unsqueeze", self._stored(op, f"embedding/{name}"), [1])
+            op("Unsqueeze", self._stored(op, Layer.EMBEDDING / name), [1])
             for name in ("rarity", "is_digit")
         )
         present = op("Cast", np.arange(trained.tokenizer.size)[:, None] > 0, to=FLOAT)
@@ -183,7 +188,7 @@ class _TokenStage:
     def _learned_weights(self, op: GraphBuilder, vectors: str, rarity: str, is_digit: str) -> str:
         """As `layers.Coverage.token_weights`."""
         vector_kernel, trait_kernel, hidden_bias, kernel, bias = (
-            self._weights[f"coverage/{name}"]
+            self._weights[Layer.COVERAGE / name]
             for name in (
                 "vector_kernel",
                 "trait_kernel",
@@ -203,7 +208,7 @@ class _TokenStage:
         of a window that starts on padding.
         """
         kernel, channel_kernel, bias = (
-            self._weights[f"holistic/max_{width}_{name}"]
+            self._weights[Layer.HOLISTIC / f"max_{width}_{name}"]
             for name in ("kernel", "channel_kernel", "bias")
         )
         close, exact, rare_exact, rare_distant, *spelling = channel_kernel.transpose(1, 0, 2)
@@ -249,14 +254,21 @@ def _vertical(op: GraphBuilder, a: str, b: str, widths: int, symmetric: bool) ->
 
 
 def _logits(op: GraphBuilder, trained: TrainedModel, comparisons: list[str], coverage: str) -> str:
-    def dense(name: str, inputs: str) -> str:
+    def dense(layer: Layer, inputs: str) -> str:
         return op(
-            "Gemm", inputs, trained.weights[f"{name}/kernel"], trained.weights[f"{name}/bias"]
+            "Gemm", inputs, trained.weights[layer / "kernel"], trained.weights[layer / "bias"]
         )
 
-    features = op("Concat", *comparisons, op("Relu", dense("coverage_hidden", coverage)), axis=1)
-    hidden = op(trained.config.model.hidden_activation.title(), dense("hidden", features))
-    return op("Gemm", coverage, trained.weights["coverage_output/kernel"], dense("output", hidden))
+    features = op(
+        "Concat", *comparisons, op("Relu", dense(Layer.COVERAGE_HIDDEN, coverage)), axis=1
+    )
+    hidden = op(trained.config.model.hidden_activation.title(), dense(Layer.HIDDEN, features))
+    return op(
+        "Gemm",
+        coverage,
+        trained.weights[Layer.COVERAGE_OUTPUT / "kernel"],
+        dense(Layer.OUTPUT, hidden),
+    )
 
 
 def _sum(op: GraphBuilder, values: str, axis: int) -> str:

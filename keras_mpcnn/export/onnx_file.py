@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any
 
 import keras
@@ -14,14 +13,12 @@ from onnx import TensorProto
 
 from keras_mpcnn._utils.arrays import smallest_exact
 from keras_mpcnn._utils.onnx_builder import OPSET, GraphBuilder, as_model, insert
-from keras_mpcnn.export.onnx_default_model import default_model_graph, is_default_architecture
+from keras_mpcnn.export.onnx_default_model import default_model_graph, fits_the_graph
 from keras_mpcnn.export.onnx_fusion import fuse
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
-from keras_mpcnn.export.serving import named_outputs
+from keras_mpcnn.frontends.front_end import FRONT_END_NODES
 from keras_mpcnn.modeling import parts
-from keras_mpcnn.modeling.keras_model import KerasModel, head_signature
-from keras_mpcnn.runtime.onnx_model import HEAD_INPUTS
-from keras_mpcnn.runtime.transformer_graph import GRAPH_NAME, add_transformer
+from keras_mpcnn.modeling.keras_model import KerasModel, head_signature, named_outputs
 from keras_mpcnn.store.trained import TrainedModel
 
 # A file whose projections of all tokens fit in this has onnxruntime compute them as it loads. That
@@ -32,14 +29,14 @@ MAX_FOLDED_BYTES = 256 << 20
 def build_onnx(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
     trained = source.trained
     is_folded = takes_text and parts.projected_vocabulary_bytes(source.model) <= MAX_FOLDED_BYTES
-    if is_folded and is_default_architecture(trained):
-        graph = default_model_graph(replace(trained, weights=trained.weights | source.weights()))
+    if is_folded and fits_the_graph(trained):
+        graph = default_model_graph(trained.with_weights(source.weights()))
     else:
         graph = _converted_network(source, takes_text, is_folded)
     if takes_text:
         del graph.input[:]
         insert(graph, 0, tokenizer_graph(trained.tokenizer, ["text_a", "text_b"], output="ids"))
-    elif trained.transformer:
+    elif source.front_end.state_shapes:
         del graph.input[:]
         insert(graph, 0, _stacking_graph())
     for value in [*graph.input, *graph.output]:
@@ -49,12 +46,30 @@ def build_onnx(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
     return as_model(graph, _metadata(source.trained))
 
 
+def build_encoder(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
+    """The vector that `search` shortlists by, as a graph from `text` or `ids` to `embedding`."""
+    op, embedder = GraphBuilder(FRONT_END_NODES), source.scorer.shortlist_embedder
+    vectors = source.front_end.add_embedding(op)
+    op("Div", vectors, op("Max", op("ReduceL2", vectors, [1]), np.float32(1e-12)), name="embedding")
+    inputs = [] if takes_text else [("ids", TensorProto.INT32, ["n", None])]
+    graph = op.graph(
+        inputs, [("embedding", TensorProto.FLOAT, ["n", embedder.embed([""]).shape[1]])]
+    )
+    if takes_text:
+        insert(graph, 0, tokenizer_graph(source.trained.tokenizer, ["text"], output="ids"))
+    return as_model(graph, {"encoder": embedder.digest})
+
+
 def _converted_network(source: KerasModel, takes_text: bool, is_folded: bool) -> onnx.GraphProto:
     trained, model = source.trained, source.model
     ids = [tf.TensorSpec((None, None), tf.int32, name) for name in ("ids", "ids_a", "ids_b")]
-    if trained.transformer:
+    if source.front_end.state_shapes:
         graph = _convert(source, parts.head_function(model), head_signature(trained))
-        _put_transformer_first(graph, trained)
+        source.front_end.add_states(op := GraphBuilder(FRONT_END_NODES))
+        insert(graph, 0, op.graph([], []))
+        # The runtime cuts the file at the head's inputs, for which it needs their types.
+        names = [spec.name for spec in head_signature(trained)]
+        graph.value_info.extend(value for value in graph.input if value.name in names)
     elif takes_text:
         with parts.on_whole_vocabulary(model) if is_folded else nullcontext():
             graph = _convert(source, parts.from_stacked_ids(model), ids[:1])
@@ -96,20 +111,6 @@ def _convert(
     graph = tf2onnx.convert.from_function(serve, signature, opset=OPSET)[0].graph
     fuse(graph)
     return graph
-
-
-def _put_transformer_first(head: onnx.GraphProto, trained: TrainedModel) -> None:
-    """Make the head's states and embeddings from its ids, encoding each distinct text once."""
-    assert trained.transformer
-    op = GraphBuilder(GRAPH_NAME)
-    distinct = op("Unique", op("Cast", "ids", to=TensorProto.INT64), axis=0, sorted=0)
-    op.nodes[-1].output.extend(["", text_of_row := f"{GRAPH_NAME}/text_of_row"])
-    encoded = add_transformer(op, trained.transformer, trained.weights, distinct, "vectors")
-    for name, value in zip(HEAD_INPUTS[1:], encoded, strict=True):
-        op("Gather", value, text_of_row, name=name)
-    insert(head, 0, op.graph([], []))
-    # The runtime cuts the file at these values, for which it needs their types.
-    head.value_info.extend(value for value in head.input if value.name in HEAD_INPUTS)
 
 
 def _stacking_graph() -> onnx.GraphProto:

@@ -20,7 +20,8 @@ from keras_mpcnn.layers.match_rules import (
     OVERLAP_SLOPE,
     SHORT_OF_A_COPY,
 )
-from keras_mpcnn.store.trained import CODE_PENALTY, TrainedModel
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.store.weights import CODE_PENALTY
 from keras_mpcnn.text.readability import STRANGE_PAIR
 
 _CLOSE_BINS = [f"close {place}" for place in range(len(CENTRES))]
@@ -91,6 +92,8 @@ def _line_of_overlap(
 
 def probabilities(op: GraphBuilder, trained: TrainedModel, logits: str, found: Summaries) -> str:
     """The softmax, any `layers.MatchRules`, and `layers.RejectEmptyTexts`."""
+    if trained.task.score_weights is None:  # three classes or more have no rules
+        return op("Softmax", logits)
     # From the tests to: either text is unknown, either is empty, each lacks a code, one is longer.
     verdicts = np.zeros((11, 4), np.float32)
     verdicts[0:3, 0] = verdicts[3:5, 1] = verdicts[5:7, 2] = verdicts[7:9, 3] = 1

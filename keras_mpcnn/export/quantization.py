@@ -13,7 +13,7 @@ import onnx
 from onnx import TensorProto, numpy_helper
 
 from keras_mpcnn._utils.onnx_builder import GraphBuilder, insert
-from keras_mpcnn.runtime.transformer_graph import GRAPH_NAME
+from keras_mpcnn.frontends.front_end import FRONT_END_NODES
 
 _WORTH_QUANTIZING = 1024  # values
 _LARGEST_CODE = 63  # with AVX2, the sum of two products must fit in 16 bits
@@ -46,7 +46,7 @@ def _multiply_in_8_bits(graph: onnx.GraphProto) -> None:
     """Replace the transformer's products with its weights."""
     stored = {tensor.name: tensor for tensor in graph.initializer}
     for place, node in reversed([*enumerate(graph.node)]):
-        is_ours = node.op_type == "MatMul" and node.name.startswith(f"{GRAPH_NAME}/")
+        is_ours = node.op_type == "MatMul" and node.name.startswith(f"{FRONT_END_NODES}/")
         if is_ours and (tensor := stored.get(node.input[1])):
             product = _integer_product(node.input[0], numpy_helper.to_array(tensor), node.output[0])
             del graph.node[place]

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from keras_mpcnn.export.serving import named_outputs
 from keras_mpcnn.export.tf_tokenizer import TensorFlowTokenizer
 from keras_mpcnn.modeling import parts
-from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.modeling.keras_model import KerasModel, named_outputs
 
 
 def write_saved_model(source: KerasModel, path: Path, takes_text: bool) -> None:

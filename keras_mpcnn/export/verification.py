@@ -22,7 +22,7 @@ _BATCH = 16
 _REAL_PAIRS = 128
 
 # An exported graph: from its named inputs to its named outputs.
-Engine = Callable[[dict[str, np.ndarray]], Mapping[str, Any]]
+RunExport = Callable[[dict[str, np.ndarray]], Mapping[str, Any]]
 
 AWKWARD_TEXTS = (
     "",
@@ -52,7 +52,7 @@ class Verification:
 
 
 def verify(
-    engine: Engine,
+    engine: RunExport,
     source: KerasModel,
     takes_text: bool,
     real: Pairs | None = None,
@@ -82,7 +82,7 @@ def verify(
 
 
 def verify_encoder(
-    engine: Engine,
+    engine: RunExport,
     source: KerasModel,
     takes_text: bool,
     real: Pairs | None = None,

@@ -1,4 +1,4 @@
-"""A `ModelConfig` as one functional Keras model."""
+"""A `ModelConfig` and a front end as one functional Keras model."""
 
 from typing import Any
 
@@ -10,16 +10,11 @@ from keras.layers import Activation, Concatenate, Dense, Dropout
 from keras_mpcnn import layers
 from keras_mpcnn.config import ModelConfig
 from keras_mpcnn.errors import InputError, setting
-from keras_mpcnn.store.trained import (
-    CALIBRATION,
-    CODE_PENALTY,
-    FITTED_VECTORS,
-    VECTORS,
-    TrainedModel,
-)
-from keras_mpcnn.text.transformer import Transformer
-
-Tokens = dict[str, KerasTensor]
+from keras_mpcnn.frontends import front_end_for
+from keras_mpcnn.frontends.front_end import FrontEnd, Reading, Tokens
+from keras_mpcnn.frontends.word_vectors import WordVectors
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.store.weights import CALIBRATION, CODE_PENALTY, VECTORS, Layer
 
 COVERAGE_UNITS = 64
 _RANDOM = "glorot_uniform"
@@ -47,115 +42,82 @@ def build_model(
         >>> tuple(model([np.array([[5, 17, 2]]), np.array([[5, 40]])]).shape)
         (1, 5)
     """
-    if config.context_layers:
+    if front_end_for(config) is not WordVectors:
         raise InputError(
             "build_model has no pretrained transformer to put in context_layers.\n"
             'Fit Matcher("accurate"), and take its `model`.'
         )
-    inputs, _, words = _embedded(config, vectors)
-    logits = _logits(config, classes, dtype, words, _spelling(config, words, len(vectors)))
+    inputs, ids = _stacked_inputs()
+    words = _embedded(config, vectors, ids)
+    spelling = _spelling(config, words, len(vectors))
+    logits = _logits(config, classes, dtype, Reading(words, None), spelling)
     return keras.Model(inputs, Activation("softmax", name="probabilities")(logits), name="mpcnn")
 
 
-def build_for(trained: TrainedModel, dtype: str = "float32") -> keras.Model:
+def build_for(front_end: FrontEnd, dtype: str = "float32") -> keras.Model:
     """The layers of a stored model. Of its weights, only the word vectors are assigned."""
-    config, transformer = trained.config.model, trained.transformer
-    inputs, ids, words = _embedded(config, trained.weights[VECTORS], transformer)
-    skipped = len(transformer.start_ids) if transformer else 0
-    spelling = _spelling(config, words, len(trained.weights[VECTORS]), skipped)
+    trained = front_end.trained
+    config, vectors = trained.config.model, trained.weights[VECTORS]
+    inputs, ids = _stacked_inputs()
+    framed, leading_tokens = front_end.framed(ids)
+    words = _embedded(config, vectors, framed)
+    spelling = _spelling(config, words, len(vectors), leading_tokens)
     totals = spelling and spelling["totals"]
-    encoded = _encode(transformer, words, config.train_vectors) if transformer else None
 
-    if encoded and trained.is_untrained:
-        given = [encoded[1]] if totals is None else [encoded[1], totals]
-        probabilities = layers.CosineAsProbabilities(name="probabilities")(*given)
-    else:
-        logits = _stored_logits(trained, dtype, words, spelling, encoded)
+    if (probabilities := front_end.own_probabilities(words, totals)) is None:
+        logits = _stored_logits(trained, dtype, front_end.reading(words), spelling)
         if CODE_PENALTY in trained.weights:
-            probabilities = layers.MatchRules(name="rules")(logits, totals, ids)
+            probabilities = layers.MatchRules(name=Layer.RULES)(logits, totals, ids)
         else:
             probabilities = Activation("softmax", name="probabilities")(logits)
-    if trained.empty_matches_nothing:
+    if trained.task.score_weights is not None:
         probabilities = layers.RejectEmptyTexts(name="reject_empty")(probabilities, ids)
     return keras.Model(inputs, probabilities, name="mpcnn")
 
 
-def _embedded(
-    config: ModelConfig, vectors: np.ndarray, transformer: Transformer | None = None
-) -> tuple[list[KerasTensor], KerasTensor, Tokens]:
-    """The two inputs, their stacked ids, and the tokens with their word vectors."""
+def _stacked_inputs() -> tuple[list[KerasTensor], KerasTensor]:
     inputs = [keras.Input((None,), dtype="int32", name=f"ids_{side}") for side in "ab"]
-    ids = framed = layers.StackTexts(name="stack")(*inputs)
-    if transformer:
-        framed = layers.FrameTexts(transformer.start_ids, transformer.end_id, name="frame")(ids)
+    return inputs, layers.StackTexts(name="stack")(*inputs)
+
+
+def _embedded(config: ModelConfig, vectors: np.ndarray, ids: KerasTensor) -> Tokens:
     size, dimensions = vectors.shape
-    embedding = layers.TokenEmbedding(size, dimensions, config.train_vectors, name="embedding")
-    words = embedding(framed)
+    embedding = layers.TokenEmbedding(size, dimensions, config.train_vectors, name=Layer.EMBEDDING)
+    words = embedding(ids)
     embedding.vectors.assign(vectors)
-    return inputs, ids, words
+    return words
 
 
 def _spelling(config: ModelConfig, words: Tokens, size: int, skipped: int = 0) -> Tokens | None:
-    return layers.Spelling(size, skipped, name="spelling")(words) if config.spelling else None
+    return layers.Spelling(size, skipped, name=Layer.SPELLING)(words) if config.spelling else None
 
 
 def _stored_logits(
-    trained: TrainedModel,
-    dtype: str,
-    words: Tokens,
-    spelling: Tokens | None,
-    encoded: tuple[KerasTensor, KerasTensor] | None,
+    trained: TrainedModel, dtype: str, reading: Reading, spelling: Tokens | None
 ) -> KerasTensor:
-    """MP-CNN on the words or a transformer's states, plus what the shortlist's cosine adds."""
-    config, weights, classes = trained.config.model, trained.weights, len(trained.task.labels)
-    is_fitted = trained.has_fitted_cosine
-    if encoded:
-        states, text_embeddings = encoded
-        contextual = layers.ContextualTokens(name="contextual")(words, states)
-        cosine = layers.AdaptedCosine(name="cosine")(text_embeddings)
-        logits = _logits(config, classes, dtype, contextual, spelling, "zeros", words, cosine)
-        cosine = layers.EmbeddingCosine(is_fitted, name="shortlist")(text_embeddings)
-    else:
-        logits = _logits(config, classes, dtype, words, spelling, "zeros" if is_fitted else _RANDOM)
-        fitted_rows = len(weights[FITTED_VECTORS]) if is_fitted else 0
-        cosine = layers.WordCosine(len(weights[VECTORS]), fitted_rows, name="shortlist")(words)
-
+    """MP-CNN, plus what the shortlist's cosine adds, and any calibration."""
+    classes, is_fitted = len(trained.task.labels), trained.has_fitted_cosine
+    start = "zeros" if is_fitted or reading.cosine is not None else _RANDOM
+    logits = _logits(trained.config.model, classes, dtype, reading, spelling, start)
     if is_fitted:
-        logits += _linear_output(classes, "zeros", "shortlist_output")(cosine)
+        logits += _linear_output(classes, "zeros", Layer.SHORTLIST_OUTPUT)(reading.shortlist_cosine)
     logits = keras.layers.Identity(name="logits")(logits)
-    if CALIBRATION not in weights:
+    if CALIBRATION not in trained.weights:
         return logits
-    likeness = [cosine, spelling["totals"]] if spelling else []
-    return layers.Calibration(name="calibration")(logits, *likeness)
-
-
-def _encode(shape: Transformer, words: Tokens, trainable: bool) -> tuple[KerasTensor, KerasTensor]:
-    """The transformer: each token's state, and each text's embedding."""
-    shared: dict[str, Any] = {"epsilon": shape.epsilon, "trainable": trainable}
-    states = layers.TransformerInput(shape.positions, name="transformer_input", **shared)(words)
-    for index in range(shape.layers):
-        block = layers.TransformerBlock(
-            shape.heads, shape.intermediate_units, name=f"transformer_{index}", **shared
-        )
-        states = block(states, words["ids"])
-    embeddings = layers.TextEmbedding(shape.pooling, name="text_embeddings")(states, words["ids"])
-    return keras.layers.Identity(name="states")(states), embeddings
+    likeness = [reading.shortlist_cosine, spelling["totals"]] if spelling else []
+    return layers.Calibration(name=Layer.CALIBRATION)(logits, *likeness)
 
 
 def _logits(
     config: ModelConfig,
     classes: int,
     dtype: str,
-    tokens: Tokens,
+    reading: Reading,
     spelling: Tokens | None,
     start: str = _RANDOM,
-    words: Tokens | None = None,
-    cosine: KerasTensor | None = None,
 ) -> KerasTensor:
-    """MP-CNN on `tokens`. Behind a transformer it also gets the static `words` and the `cosine`.
-
-    The output layers `start` at zeros in a model that is to start as a cosine alone.
-    """
+    """MP-CNN. The output layers `start` at zeros in a model that is to start as a cosine alone."""
+    tokens, _, words, cosine = reading
     # Static vectors match names and numbers better than states do, so both kinds are matched.
     kinds = {"": tokens} | ({} if words is None else {"_static": words})
     matches = {kind: layers.MatchChannels(name=f"matches{kind}")(kinds[kind]) for kind in kinds}
@@ -178,20 +140,20 @@ def _logits(
         features.append(layers.SparseFeatures(name="sparse")(tokens))
     if config.coverage:
         summaries = [
-            layers.Coverage(symmetric=config.symmetric, name=f"coverage{kind}")(
+            layers.Coverage(symmetric=config.symmetric, name=f"{Layer.COVERAGE}{kind}")(
                 kinds[kind], matches[kind], *([spelling] if spelling and not kind else [])
             )
             for kind in kinds
         ]
         coverage = _joined(summaries if cosine is None else [*summaries, cosine], "summaries")
-        features.append(Dense(COVERAGE_UNITS, "relu", name="coverage_hidden")(coverage))
+        features.append(Dense(COVERAGE_UNITS, "relu", name=Layer.COVERAGE_HIDDEN)(coverage))
     hidden = _hidden(config, _joined(features, "features"), dtype)
 
-    logits = Dense(classes, kernel_initializer=start, name="output")(hidden)
+    logits = Dense(classes, kernel_initializer=start, name=Layer.OUTPUT)(hidden)
     if config.coverage:
-        logits += _linear_output(classes, start, "coverage_output")(coverage)
+        logits += _linear_output(classes, start, Layer.COVERAGE_OUTPUT)(coverage)
     if cosine is not None:
-        logits += _linear_output(classes, "zeros", "cosine_output")(cosine)
+        logits += _linear_output(classes, "zeros", Layer.COSINE_OUTPUT)(cosine)
     return logits
 
 
@@ -201,10 +163,12 @@ def _linear_output(classes: int, start: str, name: str) -> Dense:
 
 def _hidden(config: ModelConfig, features: KerasTensor, dtype: str) -> KerasTensor:
     as_pytorch = keras.initializers.VarianceScaling(1 / 3, "fan_in", "uniform")
-    dense = Dense(config.hidden_units, kernel_initializer=as_pytorch, dtype=dtype, name="hidden")
+    dense = Dense(
+        config.hidden_units, kernel_initializer=as_pytorch, dtype=dtype, name=Layer.HIDDEN
+    )
     hidden = dense(features)
     if config.batch_renorm:
-        hidden = layers.BatchRenormalization(name="renorm")(hidden)
+        hidden = layers.BatchRenormalization(name=Layer.RENORM)(hidden)
     hidden = Activation(config.hidden_activation, name="activation")(hidden)
     return Dropout(config.dropout, name="dropout")(hidden) if config.dropout else hidden
 
@@ -221,7 +185,7 @@ def _compare(
         "dtype": dtype,
     }
     views = layers.HolisticConvolution(
-        config.filters, poolings=config.poolings, name="holistic", **filters
+        config.filters, poolings=config.poolings, name=Layer.HOLISTIC, **filters
     )(tokens, channels)
     if not (config.horizontal or config.vertical):
         return [layers.JoinTexts(config.symmetric, name="join")(views)]

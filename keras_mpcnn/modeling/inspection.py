@@ -8,8 +8,9 @@ import numpy as np
 
 from keras_mpcnn.layers import CosineAsProbabilities
 from keras_mpcnn.layers._pairs import token_cosines
-from keras_mpcnn.layers.match_rules import differ_in_a_code, judged_by_spelling
+from keras_mpcnn.layers.match_rules import MatchRules, differ_in_a_code, judged_by_spelling
 from keras_mpcnn.modeling.parts import encoder_of
+from keras_mpcnn.store.weights import Layer
 
 Window = tuple[slice, float]  # a filter's tokens, and the share of the filters' maxima there
 
@@ -33,7 +34,7 @@ def inspect_pair(model: keras.Model, ids_a: list[int], ids_b: list[int]) -> Pair
     inputs = [np.array([ids or [0]], np.int32) for ids in (ids_a, ids_b)]
     ids = layers["stack"](*inputs)
     frame = layers.get("frame")
-    words = tokens = layers["embedding"](frame(ids) if frame else ids)
+    words = tokens = layers[Layer.EMBEDDING](frame(ids) if frame else ids)
     if "contextual" in layers:
         tokens = layers["contextual"](words, encoder_of(model)(ids)[0])
     start = len(frame.start_ids) if frame else 0  # a transformer's own tokens are not shown
@@ -42,15 +43,15 @@ def inspect_pair(model: keras.Model, ids_a: list[int], ids_b: list[int]) -> Pair
     attention, windows = None, {}
     if "attention" in layers:
         attention = np.asarray(layers["attention"].matrix(tokens))[0, a, b]
-    if holistic := layers.get("holistic"):
+    if holistic := layers.get(Layer.HOLISTIC):
         has_channels = bool(holistic.channel_kernels)
         channels = keras.Model(model.inputs, holistic.input[-1])(inputs) if has_channels else None
         windows = _winning_windows(holistic, tokens, channels, [a, b])
     spelling = None
-    if "spelling" in layers:
-        spelled = layers["spelling"](words)
+    if Layer.SPELLING in layers:
+        spelled = layers[Layer.SPELLING](words)
         shares = 1 - np.asarray(spelled["missed"])[:, :, 0]
-        rule = _rule(model, layers.get("rules"), spelled["totals"], ids_a == ids_b)
+        rule = _rule(model, layers.get(Layer.RULES), spelled["totals"], ids_a == ids_b)
         spelling = SpellingInternals(
             [shares[0, a], shares[1, b]], rule if ids_a and ids_b else None
         )
@@ -58,12 +59,14 @@ def inspect_pair(model: keras.Model, ids_a: list[int], ids_b: list[int]) -> Pair
 
 
 def _rule(model: keras.Model, rules: Any, totals: Any, is_copy: bool) -> str | None:
-    is_untrained = any(isinstance(layer, CosineAsProbabilities) for layer in model.layers)
+    falls_back = any(
+        isinstance(layer, MatchRules | CosineAsProbabilities) for layer in model.layers
+    )
     if rules and is_copy:
         return "copy"
     if rules and np.any(rules.code_penalty) and np.any(differ_in_a_code(totals)):
         return "code"
-    return "unknown" if (rules or is_untrained) and np.any(judged_by_spelling(totals)[0]) else None
+    return "unknown" if falls_back and np.any(judged_by_spelling(totals)[0]) else None
 
 
 def _winning_windows(

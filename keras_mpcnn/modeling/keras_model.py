@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,53 +10,74 @@ import numpy as np
 import tensorflow as tf
 
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.frontends import front_end_of
+from keras_mpcnn.frontends.states import TokenStates
 from keras_mpcnn.layers.match_rules import judged_by_spelling
 from keras_mpcnn.modeling import parts
 from keras_mpcnn.modeling.builder import build_for
 from keras_mpcnn.modeling.tensorflow_runtime import start_tensorflow
 from keras_mpcnn.modeling.weights import assign_weights, named_weights
-from keras_mpcnn.prepare import Examples
 from keras_mpcnn.runtime.batching import TOKENS_PER_BATCH, in_batches
-from keras_mpcnn.runtime.scorer import Scorer
-from keras_mpcnn.runtime.token_states import TokenStates
-from keras_mpcnn.runtime.transformer_scorer import TransformerScorer
-from keras_mpcnn.store.trained import VECTORS, TrainedModel, Weights
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.store.weights import Weights
+from keras_mpcnn.tasks import Task
 from keras_mpcnn.text.encoded import EncodedTexts
 
 IDS = tf.TensorSpec((None, None), tf.int32)
 
 
 class KerasModel:
-    """Pairs a Keras model with the plain data that describes it."""
+    """A Keras model, and the plain data that describes it.
 
-    def __init__(self, trained: TrainedModel, model: keras.Model) -> None:
-        self.trained, self.model = trained, model
-        # What a training leaves for the steps that finish it: its frozen transformer's states, and
-        # after cross-validation all labelled pairs with their held-out probabilities.
-        self.cached_states: TokenStates | None = None
-        self.out_of_fold: tuple[Examples, np.ndarray] | None = None
+    `states` is the cache of the training that it comes from, while that is being finished.
+    """
+
+    def __init__(
+        self, trained: TrainedModel, engine: "KerasEngine", states: TokenStates | None = None
+    ) -> None:
+        self.front_end, self.states, self.engine = front_end_of(trained), states, engine
+        self.scorer = self.front_end.scorer(engine, states)
 
     @classmethod
-    def restore(cls, trained: TrainedModel) -> Self:
+    def restore(cls, trained: TrainedModel, states: TokenStates | None = None) -> Self:
         """The model with exactly its stored weights."""
         model = _build(trained, "float32")
         assign_weights(model, trained.network_weights)
-        return cls(trained, model)
+        return cls(trained, KerasEngine(model, head_signature(trained)), states)
 
     @classmethod
-    def start(cls, start: TrainedModel) -> Self:
+    def start(cls, start: TrainedModel, states: TokenStates | None = None) -> Self:
         """The model as training starts from it."""
-        return cls(start, starting_model(start))
+        return cls(start, KerasEngine(starting_model(start), head_signature(start)), states)
 
     @property
-    def scorer(self) -> Scorer:
-        if self.trained.transformer:
-            return TransformerScorer(self.trained, self._encode, self._compare, self.cached_states)
-        return Scorer(self.trained, self._run)
+    def trained(self) -> TrainedModel:
+        return self.front_end.trained
+
+    @property
+    def model(self) -> keras.Model:
+        return self.engine.model
 
     def weights(self) -> Weights:
         """The values that the Keras model has now."""
         return {name: variable.numpy() for name, variable in named_weights(self.model).items()}
+
+    def described_by(self, trained: TrainedModel) -> Self:
+        """The model of other data. It takes over these layers if they fit, so drop this one."""
+        before, weights = self.trained.weights, trained.network_weights
+        changed = {
+            name: values for name, values in weights.items() if values is not before.get(name)
+        }
+        variables = named_weights(self.model)
+        if any(
+            name not in variables or variables[name].shape != w.shape for name, w in changed.items()
+        ):
+            return self.restore(trained, self.states)
+        assign_weights(self.model, changed, allow_missing=True)
+        return type(self)(trained, self.engine, self.states)
+
+    def without_states(self) -> Self:
+        return type(self)(self.trained, self.engine)
 
     def spelling_overlaps(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
         """[pairs, 1]: the share of their spelling that two texts share, as calibration sees it."""
@@ -66,42 +86,43 @@ class KerasModel:
         lengths = np.maximum(a.lengths, b.lengths)
         return in_batches(lambda r: run(a.padded(r), b.padded(r)), lengths, TOKENS_PER_BATCH, 1)
 
-    def update(self, weights: Weights) -> None:
-        """Change some weights, in the plain data and in the Keras model."""
-        before, self.trained = (
-            self.trained,
-            replace(self.trained, weights=self.trained.weights | weights),
-        )
-        layers = {n: w for n, w in self.trained.network_weights.items() if n in weights}
-        if all(values.shape == np.shape(before.weights.get(n, 0)) for n, values in layers.items()):
-            assign_weights(self.model, layers, allow_missing=True)
-        else:
-            self.model = self.restore(self.trained).model
-            for traced in ("_run", "_encode", "_compare"):
-                vars(self).pop(traced, None)
+
+class KerasEngine:
+    """The `Engine` of a Keras model. Each part is traced at its first use."""
+
+    run_texts = None
+
+    def __init__(self, model: keras.Model, head_inputs: list[tf.TensorSpec]) -> None:
+        self.model, self._head_inputs = model, head_inputs
+
+    def run_ids(self, ids_a: np.ndarray, ids_b: np.ndarray) -> np.ndarray:
+        return self._whole(ids_a, ids_b)
+
+    def compare(self, inputs: dict[str, np.ndarray]) -> np.ndarray:
+        return self._head(*(inputs[spec.name] for spec in self._head_inputs))
 
     @cached_property
-    def _run(self) -> Callable[..., Any]:
-        return _traced(lambda a, b: self.model([a, b]), IDS, IDS)
-
-    @cached_property
-    def _encode(self) -> Callable[..., Any]:
+    def encode(self) -> Callable[..., Any]:
         return _traced(parts.encoder_of(self.model), IDS)
 
     @cached_property
-    def _compare(self) -> Callable[..., Any]:
+    def _whole(self) -> Callable[..., Any]:
+        model = self.model
+        return _traced(lambda a, b: model([a, b]), IDS, IDS)
+
+    @cached_property
+    def _head(self) -> Callable[..., Any]:
         head = parts.head_function(self.model)
-        return _traced(lambda *inputs: head(list(inputs)), *head_signature(self.trained))
+        return _traced(lambda *inputs: head(list(inputs)), *self._head_inputs)
 
 
-def head_signature(start: TrainedModel) -> tuple[tf.TensorSpec, ...]:
-    """The inputs of all that follows a transformer: stacked ids, token states and embeddings."""
-    dimensions = start.weights[VECTORS].shape[1]
-    return (
+def head_signature(trained: TrainedModel) -> list[tf.TensorSpec]:
+    """The inputs of all that follows a front end's states: the stacked ids, and those states."""
+    shapes = front_end_of(trained).state_shapes.items()
+    return [
         tf.TensorSpec((None, None), tf.int32, "ids"),
-        tf.TensorSpec((None, None, dimensions), tf.float32, "states"),
-        tf.TensorSpec((None, dimensions), tf.float32, "embeddings"),
-    )
+        *(tf.TensorSpec(s, tf.float32, name) for name, s in shapes),
+    ]
 
 
 def starting_model(start: TrainedModel, dtype: str = "float32") -> keras.Model:
@@ -109,6 +130,15 @@ def starting_model(start: TrainedModel, dtype: str = "float32") -> keras.Model:
     model = _build(start, dtype)
     assign_weights(model, start.network_weights, allow_missing=True)
     return model
+
+
+def named_outputs(probabilities: tf.Tensor, task: Task) -> dict[str, tf.Tensor]:
+    """The outputs that every exported graph has."""
+    if task.score_weights is None:
+        score = tf.reduce_max(probabilities, axis=1)
+    else:
+        score = tf.reduce_sum(probabilities * task.score_weights.astype("float32"), axis=1)
+    return {"score": score, "probabilities": probabilities}
 
 
 @contextmanager
@@ -129,7 +159,7 @@ def _build(trained: TrainedModel, dtype: str) -> keras.Model:
             "TensorFlow.\nSet KERAS_BACKEND=tensorflow before Python starts."
         )
     start_tensorflow()
-    return build_for(trained, dtype)
+    return build_for(front_end_of(trained), dtype)
 
 
 def _traced(function: Callable[..., Any], *signature: tf.TensorSpec) -> Callable[..., Any]:

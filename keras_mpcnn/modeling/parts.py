@@ -8,9 +8,9 @@ from typing import Any
 import keras
 from keras import KerasTensor
 
-from keras_mpcnn.config import ModelConfig
+from keras_mpcnn.frontends.front_end import FrontEnd
 from keras_mpcnn.modeling.weights import changing_weights, named_weights
-from keras_mpcnn.store.trained import PRETRAINED
+from keras_mpcnn.store.weights import PRETRAINED, Layer
 
 
 def logits_of(model: keras.Model) -> KerasTensor:
@@ -19,16 +19,17 @@ def logits_of(model: keras.Model) -> KerasTensor:
 
 
 def learning_rate_factors(
-    model: keras.Model, config: ModelConfig
+    model: keras.Model, front_end: FrontEnd
 ) -> list[tuple[keras.Variable, float]]:
     """The weights that have their own learning rate, each with its multiple of the usual one."""
 
     def factor(name: str) -> float:
-        if name.startswith("coverage") or (config.match_channels and "channel_kernel" in name):
+        has_channels = front_end.trained.config.model.match_channels
+        if name.startswith(Layer.COVERAGE) or (has_channels and "channel_kernel" in name):
             return 3.0  # small layers would lag behind the filters
-        if config.context_layers and name.startswith(PRETRAINED):
-            return 0.02  # a transformer forgets its pretraining at the head's rate
-        return 0.3 if name == "cosine/kernel" else 1.0
+        if name.startswith(PRETRAINED):
+            return front_end.pretrained_rate
+        return 0.3 if name == Layer.COSINE / "kernel" else 1.0
 
     weights = changing_weights(model).items()
     return [(weight, factor(name)) for name, weight in weights if factor(name) != 1]
@@ -74,23 +75,25 @@ def from_stacked_ids(model: keras.Model) -> keras.Model:
 
 def spelling_totals_of(model: keras.Model) -> keras.Model:
     """From `[ids_a, ids_b]` to the `totals` of `layers.Spelling`. No transformer is run."""
-    return keras.Model(model.inputs, model.get_layer("calibration").input[2])
+    return keras.Model(model.inputs, model.get_layer(Layer.CALIBRATION).input[2])
 
 
 def token_tables(model: keras.Model) -> list[keras.Variable]:
     """The weights that have one row for each token id."""
-    return model.get_layer("embedding").weights
+    return model.get_layer(Layer.EMBEDDING).weights
 
 
 def on_whole_vocabulary(model: keras.Model) -> AbstractContextManager[None]:
     """Graphs traced within project every token of the vocabulary, not only those of the batch."""
-    return model.get_layer("embedding").whole_table()
+    return model.get_layer(Layer.EMBEDDING).whole_table()
 
 
 def projected_vocabulary_bytes(model: keras.Model) -> int:
     """The memory that a graph traced within `on_whole_vocabulary` takes."""
-    tokens, dimensions = model.get_layer("embedding").vectors.shape
+    tokens, dimensions = model.get_layer(Layer.EMBEDDING).vectors.shape
     kernels = [
-        w for name, w in named_weights(model).items() if re.match(r"holistic/\w+\d_kernel", name)
+        w
+        for name, w in named_weights(model).items()
+        if re.match(Layer.HOLISTIC / r"\w+\d_kernel", name)
     ]
     return 4 * tokens * (dimensions + sum(kernel.shape[0] * kernel.shape[2] for kernel in kernels))

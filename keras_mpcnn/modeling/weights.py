@@ -4,7 +4,7 @@ import keras
 import numpy as np
 
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.store.trained import PRETRAINED, Weights
+from keras_mpcnn.store.weights import PRETRAINED, Weights
 
 
 def named_weights(model: keras.Model) -> dict[str, keras.Variable]:

@@ -5,16 +5,14 @@ Checkpoints, searches and studies store it, so its keys must not change.
 
 import hashlib
 import json
-from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
-from keras_mpcnn.config import Config
 from keras_mpcnn.data import Pairs
-from keras_mpcnn.prepare.prepared import Prepared
-from keras_mpcnn.store.trained import VECTORS
+from keras_mpcnn.prepare.preparation import Prepared
+from keras_mpcnn.store.migrations.runs import migrated_fingerprint, remade_since_earlier_releases
+from keras_mpcnn.store.weights import VECTORS, Layer
+from keras_mpcnn.text.embedder import array_digest
 
 Fingerprint = dict[str, Any]
 
@@ -26,41 +24,31 @@ def fingerprint(prepared: Prepared, with_test: bool = False) -> Fingerprint:
     arrays = {
         "the vectors": [weights[VECTORS]],
         "the model of --init": [
-            weights[n] for n in sorted(weights) if not n.startswith("embedding/")
+            weights[n] for n in sorted(weights) if not n.startswith(Layer.EMBEDDING / "")
         ],
         # Rounded, since a teacher's last digits may depend on its batches.
         "the teacher": [taught.targets.mean(axis=0).round(3)] if taught else [],
     }
     return (
         {f"the {name} data": pairs and _digest(pairs) for name, pairs in splits.items()}
-        | {name: _array_digest(values) if values else None for name, values in arrays.items()}
+        | {name: array_digest(values) if values else None for name, values in arrays.items()}
         | {"the teacher's pairs": taught and _digest(taught.pairs)}
         | prepared.config.options()
     )
 
 
-def differences(saved: Fingerprint, current: Fingerprint) -> list[str]:
-    """The names of what differs, in words for a message."""
-    saved, current = json.loads(json.dumps([options_added_since(saved) | saved, current]))
+def differences(saved: Fingerprint, current: Fingerprint, prepared: Prepared) -> list[str]:
+    """The names of what differs, in words for a message. `current` is of `prepared`."""
+    remade = remade_since_earlier_releases(
+        prepared.start, prepared.teacher, not prepared.train.pairs.columns
+    )
+    saved, current = json.loads(json.dumps([migrated_fingerprint(saved, current, remade), current]))
     names = (name for name, value in current.items() if saved.get(name) != value)
     return [name.replace("the model of --init", "the starting weights") for name in names]
-
-
-def options_added_since(saved: Fingerprint) -> dict[str, Any]:
-    """The options that an earlier release didn't have, with the values that it ran at."""
-    earlier = Config().options() | {"strict_splits": False}
-    return {name: value for name, value in earlier.items() if name not in saved}
 
 
 def _digest(pairs: Pairs) -> str:
     hasher = hashlib.sha256()
     for value in chain(pairs.text_a, pairs.text_b, pairs.labels or (), pairs.groups or ()):
         hasher.update(ascii(value).encode())
-    return hasher.hexdigest()
-
-
-def _array_digest(arrays: Iterable[np.ndarray]) -> str:
-    hasher = hashlib.sha256()
-    for array in arrays:
-        hasher.update(np.ascontiguousarray(array).data)
     return hasher.hexdigest()

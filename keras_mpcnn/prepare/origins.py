@@ -1,25 +1,40 @@
-"""Where a training starts from. This module has a new model, and `continuation` an earlier one."""
+"""Where a training starts from: a new model, or an earlier one that is trained further."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DEFAULT_VECTORS, Config, DataConfig, Unchosen
 from keras_mpcnn.data import Pairs, Texts
-from keras_mpcnn.errors import argument
-from keras_mpcnn.prepare.sources import Sources
+from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.frontends import front_end_for, front_end_of
+from keras_mpcnn.frontends.front_end import Pretrained
+from keras_mpcnn.jobs.sources import Sources
+from keras_mpcnn.jobs.unlabelled import two_to_a_row
 from keras_mpcnn.presets import Options, configure
-from keras_mpcnn.store.trained import VECTORS, TrainedModel
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.store.weights import OUTPUT_BIAS, OUTPUT_LAYERS, Layer, without_layers
 from keras_mpcnn.tasks import Task, detect_task
-from keras_mpcnn.teaching.vectors import blended_vectors
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS, Readability
 from keras_mpcnn.text.tokenizer import Tokenizer
 from keras_mpcnn.text.traits import count_documents, token_traits
-from keras_mpcnn.text.vocabulary import Vocabulary, build_vocabulary, is_available
+
+# The options that decide the shapes of the weights, or the meaning of a token id.
+FIXED_OPTIONS = {
+    *(asdict(Config().model).keys() - {"dropout", "feature_dropout", "train_vectors"}),
+    *("tokenizer", "vocab_size", "unknown_rows", "unknown_std"),
+}
+_LAYERS_AFTER_COMPARISON = (
+    *OUTPUT_LAYERS,
+    Layer.HIDDEN,
+    Layer.COVERAGE_HIDDEN,
+    Layer.COSINE,
+    Layer.RENORM,
+)
 
 
 @dataclass(frozen=True)
@@ -30,22 +45,17 @@ class Settings:
     vectors: str = DEFAULT_VECTORS
     options: Options = field(default_factory=dict)
     # A loaded model's own copy of its vectors, for when their file is not on this machine.
-    saved_vectors: Vocabulary | None = None
+    saved_vectors: Pretrained | None = None
 
     @classmethod
     def of(cls, trained: TrainedModel) -> Self:
         """The settings that would train this model again."""
-        weights = trained.untrained_weights
-        encoder = {
-            name: values for name, values in weights.items() if name.startswith("transformer")
-        }
-        saved = Vocabulary(trained.tokenizer, weights[VECTORS], {}, trained.transformer, encoder)
+        saved = front_end_of(trained).pretrained()
         return cls(trained.preset, trained.pinned_vectors, trained.chosen_options(), saved)
 
     @property
     def needs_labels(self) -> bool:
-        """A model with a transformer can do without: it then scores by the transformer's cosine."""
-        return not configure(self.preset, self.options).model.context_layers
+        return front_end_for(configure(self.preset, self.options).model).needs_labels
 
     def describe(self) -> str:
         """As the arguments would be typed."""
@@ -86,45 +96,36 @@ class NewModel(Origin):
         if isinstance(unlabelled, Texts):
             unlabelled = two_to_a_row(unlabelled.texts)
         text_a, text_b = [*train.text_a, *unlabelled.text_a], [*train.text_b, *unlabelled.text_b]
-        source, vocabulary = self._vocabulary([*text_a, *text_b], config)
-        tokenizer, vectors = vocabulary.tokenizer, vocabulary.vectors
-        if (teacher := self.sources.teacher) and teacher.embed and not vocabulary.transformer:
-            vectors = blended_vectors(vectors, tokenizer, teacher.embed)
+        source, pretrained = self._pretrained([*text_a, *text_b], config)
+        if (teacher := self.sources.teacher) and teacher.embed:
+            pretrained = front_end_for(config.model).taught(pretrained, teacher.embed)
 
+        tokenizer = pretrained.tokenizer
         a, b = (EncodedTexts.of(texts, tokenizer) for texts in (text_a, text_b))
         traits = token_traits(tokenizer, count_documents(a, b, tokenizer.size), len(a))
-        weights = {VECTORS: vectors} | {f"embedding/{n}": table for n, table in traits.items()}
         # A model is passed around, so it records no folder of its author's machine.
-        path = Path(source)
-        return TrainedModel(
-            self.settings.preset,
-            path.resolve().name if path.exists() else source.partition("@")[0],
-            config,
-            task,
-            tokenizer,
-            weights | vocabulary.transformer_weights,
-            transformer=vocabulary.transformer,
-            empty_matches_nothing=task.score_weights is not None,
-            revisions={**vocabulary.revisions, **(teacher.revisions if teacher else {})},
-        )
+        name = Path(source).resolve().name if Path(source).exists() else source.partition("@")[0]
+        model = pretrained.as_model(self.settings.preset, name, config, task)
+        return model.with_weights({Layer.EMBEDDING / n: table for n, table in traits.items()})
 
-    def _vocabulary(self, texts: Sequence[str], config: Config) -> tuple[str, Vocabulary]:
+    def _pretrained(self, texts: Sequence[str], config: Config) -> tuple[str, Pretrained]:
         source, saved = self.settings.vectors, self.settings.saved_vectors
-        if saved and not is_available(source):
+        if saved and not _is_available(source):
             log.info(f"Vectors: {source} is not here, so the loaded model's own are used.")
             return source, saved
-        vocabulary = build_vocabulary(source, texts, config)
+        read = front_end_for(config.model).read
+        pretrained = read(source, texts, config)
         may_change = isinstance(source, Unchosen) and config.model.spelling
-        if may_change and _are_mostly_foreign(texts, vocabulary.tokenizer):
+        if may_change and _are_mostly_foreign(texts, pretrained.tokenizer):
             choice = argument("vectors", str(source))
             log.info(
                 "Most of the texts are not English, so the multilingual vectors are used, a "
                 f"download of 470 MB. To keep the English ones, pass {choice}."
             )
             source = MULTILINGUAL_VECTORS
-            vocabulary = build_vocabulary(source, texts, config)
-        log.info(f"Vectors: {len(vocabulary.tokenizer.pieces):,} tokens from {source}.")
-        return source, vocabulary
+            pretrained = read(source, texts, config)
+        log.info(f"Vectors: {len(pretrained.tokenizer.pieces):,} tokens from {source}.")
+        return source, pretrained
 
 
 def _are_mostly_foreign(texts: Sequence[str], tokenizer: Tokenizer) -> bool:
@@ -132,6 +133,68 @@ def _are_mostly_foreign(texts: Sequence[str], tokenizer: Tokenizer) -> bool:
     return 2 * sum(map(Readability(tokenizer).is_another_language, sample)) > len(sample)
 
 
-def two_to_a_row(texts: Sequence[str]) -> Pairs:
-    """Single texts as pairs, since a token's rarity is counted in pairs."""
-    return Pairs(texts[::2], [*texts[1::2], *[""] * (len(texts) % 2)])
+def _is_available(source: str) -> bool:
+    """False for the bare name that a model records of a local file, when that file is not here."""
+    return source in ("random", "glove") or bool({"/", "@"} & set(source)) or Path(source).exists()
+
+
+class ContinuedModel(Origin):
+    def __init__(self, sources: Sources, settings: Settings, init: TrainedModel) -> None:
+        super().__init__(sources, replace(settings, preset=init.preset))
+        self.init, self._has_a_head = init, OUTPUT_BIAS in init.weights
+        before, asked = init.config.options(), init.config.with_options(settings.options).options()
+        changed = sorted(n for n in FIXED_OPTIONS - {"symmetric"} if before[n] != asked[n])
+        if settings.preset not in ("default", init.preset):
+            changed.append("the preset")
+        vectors = settings.vectors.partition("@")[0].rstrip("/")
+        if not vectors.endswith((DEFAULT_VECTORS, init.vectors)):
+            changed.append("the vectors")
+        if changed:
+            raise InputError(
+                f"{argument('init')} keeps the model's layers, vocabulary and vectors, so it can't "
+                f"change {', '.join(changed)}.\nLeave that out, or train a new model."
+            )
+
+    def task(self, train: Pairs, options: DataConfig) -> Task:
+        """The model's own task, unless it has learnt none or the user asked for one."""
+        if not self._has_a_head or self.data_options.task or self.data_options.positive_label:
+            return super().task(train, options)
+        if not self.init.task.can_learn(train):
+            raise InputError(
+                f"{train.source}: its labels don't fit the model of {argument('init')}, whose task "
+                f"is {self.init.task.describe()}.\nUse its labels, or pass {argument('task')} to "
+                "give it a new last layer."
+            )
+        return self.init.task
+
+    def config(self, task: Task, pairs: int | None = None) -> Config:
+        """The model's own layers and tokens, with its preset's training options for the task."""
+        usual, model = configure(self.init.preset, {}, task.kind, pairs), self.init.config.model
+        if not self._has_a_head:
+            model = configure(self.init.preset, self.init.chosen_options(), task.kind).model
+        elif task.kind != self.init.task.kind:  # a query and its answer can't be swapped
+            model = replace(model, symmetric=model.symmetric and usual.model.symmetric)
+        data = replace(self.init.config.data, task=None, positive_label=None)
+        return Config(model, data, usual.training).with_options(self.settings.options)
+
+    def model(self, task: Task, config: Config, train: Pairs) -> TrainedModel:
+        init = self.init
+        new_layers: tuple[str, ...] = ()
+        if config.model.symmetric != init.config.model.symmetric and self._has_a_head:
+            log.info("The model's symmetry changes, so its layers after the filters start afresh.")
+            new_layers = _LAYERS_AFTER_COMPARISON
+        elif task.labels != init.task.labels and self._has_a_head:
+            log.info("The labels are new to the model, so it gets a new last layer.")
+            new_layers = OUTPUT_LAYERS
+        weights = without_layers(init.weights, *new_layers)
+        return TrainedModel(
+            init.preset,
+            init.vectors,
+            config,
+            task,
+            init.tokenizer,
+            weights,
+            init.baseline_weights,
+            transformer=init.transformer,
+            revisions=init.revisions,
+        )

@@ -1,35 +1,72 @@
 """The steps of preparation, in order. Every fault of the input shows here, before any training."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, TypedDict
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
 from keras_mpcnn._utils.messages import collected_warnings, log
 from keras_mpcnn.config import Config
-from keras_mpcnn.data import Pairs, Splits, Texts
+from keras_mpcnn.data import Pairs, Splits
 from keras_mpcnn.data.options import ColumnNames
-from keras_mpcnn.errors import InputError, argument
-from keras_mpcnn.prepare import checks
-from keras_mpcnn.prepare.continuation import ContinuedModel
-from keras_mpcnn.prepare.cosine_threshold import cosine_threshold
-from keras_mpcnn.prepare.groups import with_small_groups
-from keras_mpcnn.prepare.origins import NewModel, Origin, Settings, two_to_a_row
-from keras_mpcnn.prepare.prepared import Examples, Prepared
-from keras_mpcnn.prepare.routing import Routing, routing_of, routing_splits
-from keras_mpcnn.prepare.sources import Sources
-from keras_mpcnn.prepare.splitting import task_and_splits, with_dev
-from keras_mpcnn.runtime.transformer_scorer import new_states, unfitted_embedder
-from keras_mpcnn.store.matching import Matching
-from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.tasks import Similarity, Task
+from keras_mpcnn.errors import InputError, argument, setting
+from keras_mpcnn.frontends import front_end_of
+from keras_mpcnn.frontends.front_end import FrontEnd
+from keras_mpcnn.frontends.states import TokenStates
+from keras_mpcnn.jobs import Job, choose_job
+from keras_mpcnn.jobs.pairs import TrainingRequest
+from keras_mpcnn.jobs.sources import Sources
+from keras_mpcnn.prepare import Settings
+from keras_mpcnn.prepare.origins import ContinuedModel, NewModel, Origin
+from keras_mpcnn.presets import Options
+from keras_mpcnn.store.trained import Matching, TrainedModel
+from keras_mpcnn.tasks import Task
 from keras_mpcnn.teaching import distillation
 from keras_mpcnn.teaching.distillation import ExcludedPairs
 from keras_mpcnn.teaching.teacher import Teacher
+from keras_mpcnn.text.examples import Examples
+from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
+from keras_mpcnn.text.scripts import known_scripts
+from keras_mpcnn.text.tokenizer import Tokenizer
 
-_FROM_0_TO_1 = Similarity((0.0, 0.2, 0.4, 0.6, 0.8, 1.0))
-_COSINE = Similarity((-1, 1))
+# With the default vectors STS-B and WikiQA have 2% of such words, and a French sample 25%.
+_POORLY_COVERED_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Tokenized train and dev sets, and a starting model. Tuning trials share one."""
+
+    job: Job
+    start: TrainedModel  # it has the pretrained weights, and training draws the others
+    train: Examples
+    dev: Examples
+    test: Pairs | None
+    distillation: Examples | None = None  # teacher-scored pairs, trained on for one epoch first
+    teacher: str | None = None  # its name, for the record
+    init: TrainedModel | None = None  # the earlier model that `start` was made from
+    # The front end's cache, which the first training fills and later trials reuse.
+    states: TokenStates | None = None
+
+    @property
+    def config(self) -> Config:
+        return self.start.config
+
+    @property
+    def task(self) -> Task:
+        return self.start.task
+
+    @property
+    def frozen_states(self) -> TokenStates | None:
+        """The cache, unless training changes what is in it."""
+        return None if self.config.model.train_vectors else self.states
+
+    def with_options(self, options: Options) -> Self:
+        """The same data with other options. They must not be ones that shaped the data."""
+        return replace(self, start=replace(self.start, config=self.config.with_options(options)))
 
 
 class DataCheck(TypedDict):
@@ -47,21 +84,29 @@ def prepare(sources: Sources, settings: Settings) -> Prepared:
     if sources.unlabelled:
         unlabelled = ExcludedPairs(sources.dev, sources.test).removed_from(sources.unlabelled)
         sources = replace(sources, unlabelled=unlabelled)
-    if isinstance(sources.train, Texts) and sources.train.clusters is None:
-        if not sources.teacher:
-            return _untrained(_origin(sources, settings), sources.train)
+    if sources.teacher and not sources.has_labels:
         # A teacher's labels have little noise, so dev would go on improving by hairs.
         settings = replace(settings, options={"max_epochs": 4, **settings.options})
-        return _from_unlabelled_texts(_origin(sources, settings), sources.train)
-
     origin = _origin(sources, settings)
-    routing = routing_of(sources, origin.data_options.dev_share)
-    prepared = _from_labelled_pairs(origin, *task_and_splits(origin, routing))
-    if routing:
-        prepared = _with_own_neighbours(prepared, routing)
-    if sources.teacher:
-        return _with_distillation(prepared, sources, sources.teacher)
-    return prepared
+    job = _job(origin)
+    front_end = _front_end(origin, job)
+    states = front_end.new_states("float16")
+    splits = job.splits(front_end, states)
+
+    start, teacher = front_end.trained, sources.teacher
+    train, dev = _examples(splits.train, start), _examples(splits.dev, start)
+    _warn_of_unreadable_texts(train, start.tokenizer)
+    taught = None
+    if teacher and sources.has_labels:
+        taught = _taught(sources, teacher, front_end, splits)
+    start = replace(
+        start,
+        config=origin.config(job.task, len(splits.train)),
+        matching=Matching(_columns(sources)),
+        revisions={**start.revisions, **(teacher.revisions if teacher else {})},
+    )
+    name = teacher.name if teacher else None
+    return Prepared(job, start, train, dev, splits.test, taught, name, sources.init, states)
 
 
 def check_data(read: Callable[[], Sources], settings: Settings) -> DataCheck:
@@ -71,12 +116,11 @@ def check_data(read: Callable[[], Sources], settings: Settings) -> DataCheck:
         sources = read()
         try:
             origin = _origin(sources, settings)
-            if isinstance(sources.train, Texts) and sources.train.clusters is None:
-                task = _untrained(origin, sources.train).task
-            else:
-                routing = routing_of(sources, origin.data_options.dev_share)
-                task, splits = task_and_splits(origin, routing)
-                _from_labelled_pairs(origin, task, splits)
+            task = (job := _job(origin)).task
+            tokenizer = _front_end(origin, job).trained.tokenizer
+            _warn_of_unreadable_texts(
+                Examples.of(job.draft.train, np.empty(0), tokenizer), tokenizer
+            )
         except InputError as error:
             warnings.append(" ".join(str(error).splitlines()))
     return {
@@ -94,98 +138,15 @@ def _origin(sources: Sources, settings: Settings) -> Origin:
     return NewModel(sources, settings)
 
 
-def _from_labelled_pairs(origin: Origin, task: Task, splits: Splits) -> Prepared:
-    splits = with_dev(origin, task, splits)
-    splits = replace(splits, train=with_small_groups(splits.train, task, origin.config(task)))
-    start = origin.model(task, origin.config(task, len(splits.train)), splits.train)
-    return _tokenized(origin, start, splits)
-
-
-def _with_own_neighbours(prepared: Prepared, routing: Routing) -> Prepared:
-    """Pair the texts anew by the model's own shortlist, which there was no model for before."""
-    start = prepared.start
-    embedder = unfitted_embedder(start, prepared.states)
-    splits = routing_splits(routing, prepared.test, embedder)
-    train, dev = (_examples(pairs, start) for pairs in (splits.train, splits.dev))
-    return replace(prepared, train=train, dev=dev, routing=routing)
-
-
-def _untrained(origin: Origin, texts: Texts) -> Prepared:
-    """With no labels and no teacher, a model with a transformer scores by its cosine."""
-    sources, task = origin.sources, _COSINE
-    config = _similarity_config(origin, task, texts)
-    if sources.init:
-        raise InputError(
-            f"{texts.source}: it has no labels, so there is nothing to train further on.\n"
-            f"Add labels or a teacher, or leave out {argument('init')}."
-        )
-    log.info("There are no labels, so nothing is trained: the score is the transformer's cosine.")
-    start = origin.model(task, config, two_to_a_row(texts.texts))
-    start = replace(start, is_untrained=True, baseline_fit=[1.0, 0.0])
-    threshold = cosine_threshold(unfitted_embedder(start), texts.texts)
-    start = replace(start, task=replace(task, threshold=threshold))
-    nothing = Pairs([], [], source=texts.source)
-    return _tokenized(origin, start, Splits(nothing, sources.dev or nothing, sources.test))
-
-
-def _similarity_config(origin: Origin, task: Task, texts: Texts) -> Config:
-    config = origin.config(task)
-    if config.data.task not in (None, task.name):
-        raise InputError(
-            f"{texts.source}: texts with no labels give a model of similarity, not of "
-            f"{config.data.task}.\nLeave out {argument('task')}."
-        )
-    for pairs in filter(None, (origin.sources.dev, origin.sources.test)):
-        task.check_measurable(pairs)
-    return config
-
-
-def _from_unlabelled_texts(origin: Origin, texts: Texts) -> Prepared:
-    """With no labels, the teacher's scores of mined pairs take their place."""
-    sources, task = origin.sources, _FROM_0_TO_1
-    assert sources.teacher is not None
-    config = _similarity_config(origin, task, texts)
-    log.info(f"There are no labels, so the task is the teacher's {task.describe()}.")
-    train_texts, dev_texts = distillation.split_texts(
-        texts, 0 if sources.dev else config.data.dev_share
+def _job(origin: Origin) -> Job:
+    return choose_job(
+        TrainingRequest(origin.sources, origin.data_options, origin.task, origin.config)
     )
-    start = origin.model(task, config, two_to_a_row(train_texts))
-    train, dev = distillation.pairs_labelled_by_teacher(
-        sources.teacher,
-        start.static_baseline.embed,
-        train_texts,
-        dev_texts,
-        sources.unlabelled,
-        ExcludedPairs(sources.dev, sources.test),
-        config.data.teacher_pairs,
-    )
-    start = replace(start, config=origin.config(task, len(train)))
-    splits = Splits(replace(train, source=texts.source), sources.dev or dev, sources.test)
-    return replace(_tokenized(origin, start, splits), teacher=sources.teacher.name)
 
 
-def _with_distillation(prepared: Prepared, sources: Sources, teacher: Teacher) -> Prepared:
-    start, unlabelled = prepared.start, sources.unlabelled
-    if isinstance(unlabelled, Pairs) and sources.dev is None:
-        unlabelled = ExcludedPairs(prepared.dev.pairs).removed_from(unlabelled)
-    pairs, targets = distillation.pairs_with_soft_targets(
-        teacher,
-        start.static_baseline.embed,
-        start.task,
-        Splits(prepared.train.pairs, prepared.dev.pairs, prepared.test),
-        unlabelled,
-        start.config.data.teacher_pairs,
-    )
-    examples = Examples.of(pairs, targets, start.tokenizer)
-    return replace(prepared, distillation=examples, teacher=teacher.name)
-
-
-def _tokenized(origin: Origin, start: TrainedModel, splits: Splits) -> Prepared:
-    train, dev = _examples(splits.train, start), _examples(splits.dev, start)
-    checks.warn_of_unreadable_texts(train, start.tokenizer)
-    start = replace(start, matching=Matching(_columns(origin.sources)))
-    states = new_states(start, "float16") if start.transformer else None
-    return Prepared(start, train, dev, splits.test, init=origin.sources.init, states=states)
+def _front_end(origin: Origin, job: Job) -> FrontEnd:
+    model = origin.model(job.task, origin.config(job.task), job.draft.train)
+    return front_end_of(job.start(front_end_of(model)))
 
 
 def _examples(pairs: Pairs | None, start: TrainedModel) -> Examples:
@@ -194,8 +155,53 @@ def _examples(pairs: Pairs | None, start: TrainedModel) -> Examples:
     return Examples.of(pairs, targets, start.tokenizer)
 
 
+def _taught(sources: Sources, teacher: Teacher, front_end: FrontEnd, splits: Splits) -> Examples:
+    start, unlabelled = front_end.trained, sources.unlabelled
+    if isinstance(unlabelled, Pairs) and sources.dev is None:
+        unlabelled = ExcludedPairs(splits.dev).removed_from(unlabelled)
+    embed, most = front_end.word_embedder.embed, start.config.data.teacher_pairs
+    pairs, targets = distillation.pairs_with_soft_targets(
+        teacher, embed, start.task, splits, unlabelled, most
+    )
+    return Examples.of(pairs, targets, start.tokenizer)
+
+
 def _columns(sources: Sources) -> ColumnNames:
     """The columns to remember. Those of a file from `suggest` say nothing of the user's tables."""
     columns = dict(sources.train.columns)
     is_suggested = [columns.get("text_a"), columns.get("text_b")] == ["text_a", "text_b"]
     return sources.init.matching.columns if sources.init and is_suggested else columns
+
+
+def _warn_of_unreadable_texts(train: Examples, tokenizer: Tokenizer) -> None:
+    if cut := train.a.cut + train.b.cut:
+        log.warning(
+            f"{cut:,} of {2 * len(train.pairs):,} training texts are cut to {tokenizer.max_tokens} "
+            f"tokens. To keep more, pass {setting('max_tokens', 'N')}."
+        )
+    if (share := _poorly_covered_share(train.pairs, tokenizer)) > _POORLY_COVERED_SHARE:
+        log.warning(
+            f"The vectors don't cover {share:.0%} of the words. For text that is not English, pass "
+            f"the multilingual ones: {argument('vectors', MULTILINGUAL_VECTORS)}"
+        )
+
+
+def _poorly_covered_share(pairs: Pairs, tokenizer: Tokenizer) -> float:
+    """A word is covered poorly if it is hashed, or falls into many pieces of a letter or two."""
+    sample = slice(None, None, 1 + len(pairs) // 5000)
+    texts = chain(pairs.text_a[sample], pairs.text_b[sample])
+    words = Counter(
+        word
+        for text in texts
+        for word in tokenizer.alphabet.split(text[:2000])
+        if word[0].isalpha()
+    )
+
+    is_english = known_scripts(tokenizer.pieces) == {"LATIN"}  # other scripts have short pieces
+
+    def is_poor(word: str) -> bool:
+        ids = tokenizer.encode_word(word)
+        is_in_bits = is_english and len(ids) > 1 and len(word) < 3 * len(ids)
+        return is_in_bits or any(map(tokenizer.is_unknown, ids))
+
+    return sum(count for word, count in words.items() if is_poor(word)) / max(words.total(), 1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_mpcnn.data import Label, Pairs
+from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.report import plots
 from keras_mpcnn.report.figures import as_image_source
 from keras_mpcnn.report.page import Page, render
@@ -66,6 +67,7 @@ def evaluation_page(scorer: Scorer, pairs: Pairs) -> Page:
         "evaluation.html",
         dict(evaluate(task, pairs, probabilities, baseline)),
         trained=trained,
+        baseline_description=front_end_of(trained).baseline_description,
         source=pairs.source.rpartition("/")[2],  # a page is passed around: no folders
         details=details,
         plots=_images(details.figures),

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.modeling.inspection import Window, inspect_pair
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.report.page import Page, render
@@ -49,6 +50,7 @@ def explanation_page(keras_model: KerasModel, text_a: str, text_b: str) -> Page:
         {**prediction, "texts": texts, "attention": attention, "rule": rule},
         has_spelling=bool(internals.spelling),
         trained=trained,
+        front_end_note=front_end_of(trained).explanation_note,
         close=CLOSE,
         gaps=[a.gaps, b.gaps],
         strongest_phrases=phrases,

@@ -1,20 +1,20 @@
 """Scoring texts with a model, whichever engine runs it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, Protocol, TypedDict
 
 import numpy as np
 
 from keras_mpcnn.data import Label, Pairs
-from keras_mpcnn.runtime.batching import TOKENS_PER_BATCH, in_batches
 from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.tasks.baseline import baseline_probabilities
 from keras_mpcnn.tasks.evaluation import Evaluation, evaluate
+from keras_mpcnn.tasks.fitting import baseline_probabilities
 from keras_mpcnn.text.embedder import Embedder
 from keras_mpcnn.text.encoded import EncodedTexts
 
-# An engine: from two batches of padded token ids to the class probabilities of each pair.
-RunIds = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# From rows of the first texts, rows of the second ones and any width to pad to, to a batch.
+CachedInputs = Callable[[np.ndarray, np.ndarray, int | None], tuple[np.ndarray, ...]]
 
 
 class Prediction(TypedDict):
@@ -25,21 +25,50 @@ class Prediction(TypedDict):
     probabilities: NotRequired[dict[Label, float]]
 
 
-class Scorer:
-    """Tokenizes pairs, batches them by length, and turns an engine's output into results."""
+class Engine(Protocol):
+    """What runs a model's network on arrays: its ONNX file, or its Keras model.
 
-    def __init__(self, trained: TrainedModel, run: RunIds) -> None:
-        self.trained, self.task, self._run = trained, trained.task, run
+    A front end that caches its states runs the network in two steps, `encode` and `compare`.
+    """
+
+    def run_ids(self, ids_a: np.ndarray, ids_b: np.ndarray) -> np.ndarray:
+        """From two batches of padded token ids to the class probabilities of each pair."""
+
+    def compare(self, inputs: dict[str, np.ndarray]) -> np.ndarray:
+        """From the stacked `ids`, and the front end's states by name, to the probabilities."""
 
     @property
+    def encode(self) -> Callable[[np.ndarray], Any] | None:
+        """From ids to those states. With None, the front end runs its stored weights itself."""
+
+    @property
+    def run_texts(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray] | None:
+        """As `run_ids` for raw texts, on the caller's thread. None if no tokenizer is inside."""
+
+
+class Scorer(ABC):
+    """Tokenizes pairs, and turns an engine's output into results. Each front end has its own."""
+
+    def __init__(self, trained: TrainedModel) -> None:
+        self.trained, self.task = trained, trained.task
+
+    @property
+    @abstractmethod
     def shortlist_embedder(self) -> Embedder:
         """What `search` and `dedupe` find candidates by."""
-        return self.trained.static_shortlist
 
     @property
+    @abstractmethod
     def baseline_embedder(self) -> Embedder:
         """The untrained embedder, whose cosine every evaluation is compared with."""
-        return self.trained.static_baseline
+
+    @abstractmethod
+    def probabilities_of_ids(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
+        """[pairs, labels]"""
+
+    def cached_inputs(self, a: EncodedTexts, b: EncodedTexts) -> CachedInputs | None:
+        """The inputs of the layers after the front end for these pairs, if it caches them."""
+        return None
 
     def for_one_job(self) -> "Scorer":
         """A scorer for a job that meets the same texts in many calls, and may cache them."""
@@ -47,15 +76,6 @@ class Scorer:
 
     def tokenize(self, texts: Sequence[str]) -> EncodedTexts:
         return EncodedTexts.of(texts, self.trained.tokenizer)
-
-    def probabilities_of_ids(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
-        """[pairs, labels]"""
-        return in_batches(
-            lambda rows: self._run(a.padded(rows), b.padded(rows)),
-            np.maximum(a.lengths, b.lengths),
-            TOKENS_PER_BATCH,
-            len(self.task.labels),
-        )
 
     def probabilities(self, text_a: Sequence[str], text_b: Sequence[str]) -> np.ndarray:
         """[pairs, labels]"""
@@ -85,9 +105,10 @@ class Scorer:
 
     def model_and_baseline(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities of the model, and those of the baseline."""
-        cosines, fit = self.baseline_cosines(pairs), self.trained.baseline_fit
+        scorer = self.for_one_job()
+        cosines, fit = scorer.baseline_cosines(pairs), self.trained.baseline_fit
         return (
-            self.probabilities(pairs.text_a, pairs.text_b),
+            scorer.probabilities(pairs.text_a, pairs.text_b),
             baseline_probabilities(self.task, cosines, fit),
         )
 

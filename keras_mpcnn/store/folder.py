@@ -22,18 +22,15 @@ from keras_mpcnn.errors import InputError
 from keras_mpcnn.presets import configure
 from keras_mpcnn.store.destinations import check_model_destination
 from keras_mpcnn.store.files import CARD, CONFIG, METRICS, ONNX, VOCABULARY, WEIGHTS
-from keras_mpcnn.store.matching import Matching
-from keras_mpcnn.store.migrations import migrated
-from keras_mpcnn.store.model_card import model_card
-from keras_mpcnn.store.trained import TrainedModel, Weights
+from keras_mpcnn.store.migrations.models import migrated, migrated_metrics
+from keras_mpcnn.store.trained import Matching, TrainedModel
+from keras_mpcnn.store.weights import LEARNED_PAIRS, Weights
 from keras_mpcnn.tasks import task_from_json
 from keras_mpcnn.text.hub_tokenizer import tokenizer_from_json
-from keras_mpcnn.text.transformer import Transformer
 from keras_mpcnn.version import __version__
 
 FORMAT_VERSION = 3
 _BASELINE = "baseline/"  # the prefix of `baseline_weights`, which share the file of weights
-_LEARNED = "learned_pairs"
 
 
 def read_folder(path: Path) -> tuple[TrainedModel, bytes | None]:
@@ -41,7 +38,7 @@ def read_folder(path: Path) -> tuple[TrainedModel, bytes | None]:
     settings = _read_settings(path)
     files = {name: _read_checked(path, name, settings) for name in (METRICS, WEIGHTS, VOCABULARY)}
     settings, weights = migrated(settings, _unpacked_weights(files[WEIGHTS]))
-    learned = weights.pop(_LEARNED)
+    learned = weights.pop(LEARNED_PAIRS)
     baseline = {n.removeprefix(_BASELINE): w for n, w in weights.items() if n.startswith(_BASELINE)}
     trained = TrainedModel(
         preset=settings["preset"],
@@ -52,18 +49,17 @@ def read_folder(path: Path) -> tuple[TrainedModel, bytes | None]:
         weights={name: w for name, w in weights.items() if not name.startswith(_BASELINE)},
         baseline_weights=baseline,
         baseline_fit=settings["baseline"],
-        metrics=json.loads(files[METRICS]),
+        metrics=migrated_metrics(json.loads(files[METRICS])),
         matching=Matching(**settings["matching"]),
-        transformer=settings["transformer"] and Transformer(**settings["transformer"]),
+        transformer=settings["transformer"],
         is_untrained=settings["is_untrained"],
-        empty_matches_nothing=settings["empty_matches_nothing"],
         revisions=settings["revisions"],
         learned=learned,
     )
     return trained, _read_checked(path, ONNX, settings) if ONNX in settings["sha256"] else None
 
 
-def write_folder(path: Path, trained: TrainedModel, onnx: bytes | None) -> None:
+def write_folder(path: Path, trained: TrainedModel, onnx: bytes | None, card: str) -> None:
     """Put the model at `path`. An earlier one there stays until this one is whole."""
     check_model_destination(path)
     files = {
@@ -79,9 +75,8 @@ def write_folder(path: Path, trained: TrainedModel, onnx: bytes | None) -> None:
         "preset": trained.preset,
         "vectors": trained.vectors,
         "revisions": trained.revisions,
-        "transformer": trained.transformer and asdict(trained.transformer),
+        "transformer": trained.transformer,
         "is_untrained": trained.is_untrained,
-        "empty_matches_nothing": trained.empty_matches_nothing,
         "options": trained.config.options(),
         "baseline": trained.baseline_fit,
         "matching": asdict(trained.matching),
@@ -90,7 +85,7 @@ def write_folder(path: Path, trained: TrainedModel, onnx: bytes | None) -> None:
     files[CONFIG] = to_json(
         settings | {"sha256": {CONFIG: _settings_checksum(settings), **checksums}}
     )
-    files[CARD] = model_card(trained).encode(errors="replace")
+    files[CARD] = card.encode(errors="replace")
     with atomic.replacing(path) as draft:
         draft.mkdir()
         for name, content in files.items():
@@ -161,7 +156,7 @@ def _packed_weights(trained: TrainedModel) -> bytes:
     weights = trained.weights | {_BASELINE + n: w for n, w in trained.baseline_weights.items()}
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: smallest_exact(np.asarray(w, order="C")) for name, w in weights.items()}
-    return safetensors.numpy.save(arrays | {_LEARNED: trained.learned})
+    return safetensors.numpy.save(arrays | {LEARNED_PAIRS: trained.learned})
 
 
 def _unpacked_weights(content: bytes) -> Weights:

@@ -1,4 +1,4 @@
-"""A model as plain data, with no framework in it."""
+"""A model as plain data, with no framework in it. Nothing changes one: each step makes anew."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,26 +7,24 @@ from typing import Any, Self
 import numpy as np
 
 from keras_mpcnn.config import Config
+from keras_mpcnn.data.options import ColumnNames
 from keras_mpcnn.presets import configure
-from keras_mpcnn.store.matching import Matching
-from keras_mpcnn.tasks import Task
+from keras_mpcnn.store.weights import Layer, Weights, of_layers, without_layers
+from keras_mpcnn.tasks import Binary, Task
 from keras_mpcnn.tasks.thresholds import match_threshold
-from keras_mpcnn.text.embedder import StaticEmbedder, fingerprint
 from keras_mpcnn.text.readability import Readability
 from keras_mpcnn.text.tokenizer import Tokenizer
-from keras_mpcnn.text.transformer import Transformer
 
-Weights = dict[str, np.ndarray]
-
-VECTORS, RARITY = "embedding/vectors", "embedding/rarity"
-PRETRAINED = ("embedding/", "transformer")  # how the names of the weights from a source start
-SPELLING, CODE_PENALTY = "spelling/table", "rules/code_penalty"
-CALIBRATION = "calibration/kernel"
-AFTER_LOGITS = ("calibration/", "rules/")  # the layers that no epoch trains
-# Fitted for search: some tokens' own vectors, or a projection of a transformer's embedding.
-SHORTLIST = "shortlist/"
-FITTED_ROWS, FITTED_VECTORS, PROJECTION = (SHORTLIST + n for n in ("rows", "vectors", "projection"))
 JOBS = ("predict", "link", "dedupe")
+
+
+@dataclass(frozen=True)
+class Matching:
+    """What a model remembers for jobs on whole tables: `search`, `link` and `dedupe`."""
+
+    columns: ColumnNames = field(default_factory=dict)  # of the training data, by role
+    thresholds: dict[str, float] = field(default_factory=dict)  # by job, where one was fitted
+    blend: dict[str, float] | None = None  # see `migrations.blends`
 
 
 @dataclass(frozen=True)
@@ -47,18 +45,12 @@ class TrainedModel:
     baseline_fit: list[float] = field(default_factory=list)  # from `fit_baseline`, on dev
     metrics: dict[str, Any] = field(default_factory=dict)
     matching: Matching = field(default_factory=Matching)
-    transformer: Transformer | None = None
+    # These two are for `frontends` to read.
+    transformer: dict[str, Any] | None = None  # its shape
     is_untrained: bool = False  # then it has no filters or head, and scores by the cosine
-    empty_matches_nothing: bool = False  # whether a pair with an empty text gets the lowest score
     revisions: dict[str, str] = field(default_factory=dict)  # the commit of each hub model used
     # Hashes of the pairs that it was trained on, so that training it further doesn't measure them.
     learned: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
-
-    @property
-    def baseline_description(self) -> str:
-        if self.transformer:
-            return "the cosine of the untrained transformer's embeddings"
-        return "the cosine of the texts' summed word vectors"
 
     @property
     def pinned_vectors(self) -> str:
@@ -72,7 +64,7 @@ class TrainedModel:
 
     @property
     def shortlist_weights(self) -> Weights:
-        return {name: w for name, w in self.weights.items() if name.startswith(SHORTLIST)}
+        return of_layers(self.weights, Layer.SHORTLIST)
 
     @property
     def has_fitted_cosine(self) -> bool:
@@ -82,8 +74,11 @@ class TrainedModel:
     @property
     def network_weights(self) -> Weights:
         """The weights that belong to a layer."""
-        unused = {} if self.has_fitted_cosine else self.shortlist_weights
-        return {name: values for name, values in self.weights.items() if name not in unused}
+        return (
+            self.weights
+            if self.has_fitted_cosine
+            else without_layers(self.weights, Layer.SHORTLIST)
+        )
 
     @property
     def thresholds(self) -> dict[str, float]:
@@ -93,26 +88,6 @@ class TrainedModel:
         return dict.fromkeys(JOBS, match_threshold(self.task)) | self.matching.thresholds
 
     @cached_property
-    def static_baseline(self) -> StaticEmbedder:
-        return StaticEmbedder(self.tokenizer, self.untrained_weights[VECTORS], self.weights[RARITY])
-
-    @cached_property
-    def static_shortlist(self) -> StaticEmbedder:
-        vectors = self.weights[VECTORS]
-        if FITTED_ROWS in self.weights:
-            rows, vectors = self.weights[FITTED_ROWS].astype(np.int64), vectors.copy()
-            vectors[rows > 0] = self.weights[FITTED_VECTORS][rows[rows > 0]]
-        return StaticEmbedder(self.tokenizer, vectors, self.weights[RARITY])
-
-    @cached_property
-    def transformer_digest(self) -> str:
-        """A fingerprint of the transformer that `search` shortlists by."""
-        names = sorted(name for name in self.weights if name.startswith((VECTORS, "transformer")))
-        shape = np.frombuffer(repr(self.transformer).encode(), np.uint8)
-        arrays = [shape, *(self.weights[name] for name in names), *self.shortlist_weights.values()]
-        return fingerprint(self.tokenizer, arrays)
-
-    @cached_property
     def readability(self) -> Readability:
         return Readability(self.tokenizer)
 
@@ -120,6 +95,10 @@ class TrainedModel:
         """The task and the main result on dev, in one line."""
         metric, value = next(iter((self.metrics.get("dev") or {}).items()), (None, None))
         return self.task.describe() + ("" if value is None else f"; dev {metric} {value:.3f}")
+
+    def with_weights(self, weights: Weights) -> Self:
+        """This model with some more weights, or with other values for some."""
+        return replace(self, weights=self.weights | weights)
 
     def with_edited_weights(self, weights: Weights) -> Self:
         """The model after a change to its Keras weights, less all that was measured before it."""
@@ -131,7 +110,7 @@ class TrainedModel:
         return replace(
             self,
             weights=self.weights | weights,
-            task=self.task if self.is_untrained else type(self.task)(self.task.labels),
+            task=type(self.task)(self.task.labels) if isinstance(self.task, Binary) else self.task,
             matching=Matching(self.matching.columns),
             metrics=record,
         )
@@ -143,10 +122,3 @@ class TrainedModel:
         return {
             name: value for name, value in self.config.options().items() if value != usual[name]
         }
-
-
-def fitted_word_vectors(ids: np.ndarray, vectors: np.ndarray, vocabulary_size: int) -> Weights:
-    """The weights that give these tokens vectors of their own for search. Row 0 is unused."""
-    rows = np.zeros(vocabulary_size, np.float32)
-    rows[ids] = np.arange(1, len(ids) + 1)
-    return {FITTED_ROWS: rows, FITTED_VECTORS: np.pad(vectors, [(1, 0), (0, 0)])}

@@ -80,14 +80,14 @@ def _announce(point: Metrics) -> None:
         f"The threshold is {point['threshold']:.4g}. On dev it gave a recall of "
         f"{point['recall']:.3f} and a precision of {point['precision']:.3f}{_basis(point)}."
     )
-    if (pairs := int(point.get("pairs", _FEW_PAIRS))) < _FEW_PAIRS:
+    if (pairs := int(point["pairs"])) < _FEW_PAIRS:
         log.warning(
             f"With only {counted(pairs, 'pair')} behind it, the true precision may be as low as "
-            f"{lowest_precision(point):.2f}. Label more pairs, or check a sample of the result."
+            f"{_lowest_precision(point):.2f}. Label more pairs, or check a sample of the result."
         )
 
 
-def lowest_precision(point: Metrics) -> float:
+def _lowest_precision(point: Metrics) -> float:
     """The lower end of the 95% interval of the precision at a point of a `precision_curve`."""
     from scipy.stats import binomtest
 
@@ -96,7 +96,4 @@ def lowest_precision(point: Metrics) -> float:
 
 
 def _basis(point: Metrics) -> str:
-    """Models of the first release did not record the number of pairs."""
-    if "pairs" not in point:
-        return ""
     return f", which rests on the {counted(int(point['pairs']), 'pair')} that passed"

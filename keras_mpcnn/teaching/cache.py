@@ -7,24 +7,42 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 
+from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.data.downloads import cache_folder
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.text.embedder import Embed
+
+_SAVED_TOGETHER = 1024
 
 
 class EmbeddingCache:
     """One SQLite file for each teacher. It stores a hash of each text, and never the text."""
 
-    def __init__(self, teacher_digest: str) -> None:
+    def __init__(self, embed: Embed, teacher_digest: str) -> None:
+        self._embed = embed
         self._path = cache_folder() / "teachers" / f"{teacher_digest[:32]}.sqlite"
 
-    def get(self, texts: Sequence[str]) -> list[np.ndarray | None]:
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """[texts, dimensions], the same whether or not they were cached."""
+        distinct = list(dict.fromkeys(texts))
+        known = dict(zip(distinct, self._get(distinct), strict=True))
+        missing = sorted((text for text in distinct if known[text] is None), key=len)
+        with progress(total=len(missing), desc="Embedding with the teacher", unit=" texts") as bar:
+            for start in range(0, len(missing), _SAVED_TOGETHER):
+                part = missing[start : start + _SAVED_TOGETHER]
+                self._put(part, vectors := self._embed(part).astype(np.float16))
+                known.update(zip(part, vectors, strict=True))
+                bar.update(len(part))
+        return np.array([known[text] for text in texts], np.float32)
+
+    def _get(self, texts: Sequence[str]) -> list[np.ndarray | None]:
         with self._opened() as database:
             query = "SELECT vector FROM embeddings WHERE key = ?"
             rows = [database.execute(query, [_key(text)]).fetchone() for text in texts]
         return [row and np.frombuffer(row[0], np.float16) for row in rows]
 
-    def put(self, texts: Sequence[str], vectors: np.ndarray) -> None:
-        rows = zip(map(_key, texts), map(bytes, vectors.astype(np.float16)), strict=True)
+    def _put(self, texts: Sequence[str], vectors: np.ndarray) -> None:
+        rows = zip(map(_key, texts), map(bytes, vectors), strict=True)
         with self._opened() as database:
             database.executemany("INSERT OR IGNORE INTO embeddings VALUES (?, ?)", rows)
 

@@ -9,18 +9,30 @@ from typing import Any
 import numpy as np
 
 from keras_mpcnn._utils.messages import progress
+from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.runtime.onnx_model import OnnxModel
+from keras_mpcnn.frontends import front_end_of
+from keras_mpcnn.frontends.bi_encoder import BiEncoder
+from keras_mpcnn.frontends.foreign_encoder import ForeignEncoder
+from keras_mpcnn.presets import configure
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.files import holds_a_model
 from keras_mpcnn.store.folder import read_folder
-from keras_mpcnn.tasks import Task
-from keras_mpcnn.tasks.calibration import targets_from_scores
+from keras_mpcnn.tasks import Similarity, Task
+from keras_mpcnn.tasks.fitting import targets_from_scores
+from keras_mpcnn.teaching.cache import EmbeddingCache
+from keras_mpcnn.text.embedder import Embed, Embedder
 from keras_mpcnn.text.hub import HubModel
 from keras_mpcnn.text.hub_conventions import CROSS_ENCODER, task_head_of
 
-Embed = Callable[[Sequence[str]], np.ndarray]
+_SHORT_NAMES = {"minilm": DEFAULT_VECTORS}
+_WAY_OUT = (
+    "Choose minilm, a model folder of ours, a BERT sentence encoder or cross-encoder with "
+    "model.safetensors, or another sentence encoder with onnx/model.onnx. In Python, any model can "
+    "teach as a function from pairs to scores."
+)
+_MAX_TOKENS = 254  # and a start and an end
 
 
 class Teacher(ABC):
@@ -70,7 +82,7 @@ def open_teacher(teacher: Any) -> Teacher:
             raise InputError(
                 f"{path}: this model has no model.onnx.\nLoad it, and pass the Matcher."
             )
-        return _ModelTeacher(OnnxModel(trained, onnx).scorer, path.resolve().name)
+        return _ModelTeacher(front_end_of(trained).onnx_scorer(onnx), path.resolve().name)
     if isinstance(teacher, str | os.PathLike):
         return _hub_teacher(os.fspath(teacher))
     if callable(teacher):
@@ -83,15 +95,26 @@ def open_teacher(teacher: Any) -> Teacher:
 
 
 def _hub_teacher(name: str) -> Teacher:
-    from keras_mpcnn.teaching.encoder import Encoder, teacher_files
-
-    hub = teacher_files(name)
-    hub.file("tokenizer.json")  # both kinds need it, and it fixes the revision
+    source = name if Path(name).is_dir() else _SHORT_NAMES.get(name, name)
+    hub = HubModel(source, _WAY_OUT)
+    hub.file("tokenizer.json")  # every kind needs it, and it fixes the revision
     is_cross = task_head_of(hub) == CROSS_ENCODER
-    teacher = _CrossEncoderTeacher(hub) if is_cross else _EncoderTeacher(Encoder(name).embed)
+    teacher = _CrossEncoderTeacher(hub) if is_cross else _EncoderTeacher(_encoder(hub, source))
     teacher.name = Path(name).resolve().name if hub.is_local else name
     teacher.revisions = hub.pin
     return teacher
+
+
+def _encoder(hub: HubModel, source: str) -> Embedder | ForeignEncoder:
+    """The accurate model's front end, from the same files, wherever that can run the model."""
+    positions = hub.json("config.json", {}).get("max_position_embeddings", 0)
+    config = configure("accurate", {"max_tokens": max(min(_MAX_TOKENS, positions // 2), 1)})
+    try:
+        pretrained = BiEncoder.read(source, (), config)
+    except InputError:
+        return ForeignEncoder(hub)
+    model = pretrained.as_model("accurate", source, config, Similarity((-1, 1)))
+    return BiEncoder(model).unfitted_embedder()
 
 
 class _ModelTeacher(Teacher):
@@ -112,13 +135,14 @@ class _ModelTeacher(Teacher):
         return self._scorer.scores(text_a, text_b)
 
     def from_0_to_1(self, scores: np.ndarray) -> np.ndarray:
-        low, high = (0, 1) if self._scorer.trained.is_untrained else self._scorer.task.score_range
+        low, high = self._scorer.task.score_range
+        low = max(low, front_end_of(self._scorer.trained).lowest_meaningful_score)
         return ((scores - low) / (high - low)).clip(0, 1)
 
 
 class _EncoderTeacher(Teacher):
-    def __init__(self, embed: Embed) -> None:
-        self.embed = self._embed = embed
+    def __init__(self, encoder: Embedder | ForeignEncoder) -> None:
+        self.embed = self._embed = EmbeddingCache(encoder.embed, encoder.digest).embed
 
     def _score(self, text_a: Sequence[str], text_b: Sequence[str]) -> np.ndarray:
         return np.einsum("ij,ij->i", *np.split(self._embed([*text_a, *text_b]), 2))
@@ -131,7 +155,7 @@ class _CrossEncoderTeacher(Teacher):
     _pairs_at_a_time = 1024
 
     def __init__(self, hub: HubModel) -> None:
-        from keras_mpcnn.teaching.cross_encoder import CrossEncoder
+        from keras_mpcnn.frontends.cross_encoder import CrossEncoder
 
         self._model = CrossEncoder(hub)
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,8 @@ from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.tokenizer import PADDING, Tokenizer
 
 _PAIRS_AT_A_TIME = 8192
+
+Embed = Callable[[Sequence[str]], np.ndarray]  # as `Embedder.embed`
 
 
 class Embedder(ABC):
@@ -53,11 +55,15 @@ class StaticEmbedder(Embedder):
 
     @cached_property
     def digest(self) -> str:
-        return fingerprint(self.tokenizer, [self.vectors, self.token_weights])
+        return embedder_digest(self.tokenizer, [self.vectors, self.token_weights])
 
 
-def fingerprint(tokenizer: Tokenizer, arrays: Sequence[np.ndarray]) -> str:
-    hasher = hashlib.sha256(json.dumps(tokenizer.to_json()).encode())
+def embedder_digest(tokenizer: Tokenizer, arrays: Sequence[np.ndarray]) -> str:
+    return array_digest(arrays, json.dumps(tokenizer.to_json()).encode())
+
+
+def array_digest(arrays: Iterable[np.ndarray], start: bytes = b"") -> str:
+    hasher = hashlib.sha256(start)
     for array in arrays:
         hasher.update(np.ascontiguousarray(array).data)
     return hasher.hexdigest()

@@ -9,11 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from keras_mpcnn.config import Config, ModelConfig
+from keras_mpcnn.jobs.ranking import sample_group
 from keras_mpcnn.layers.holistic_convolution import trains_compiled
-from keras_mpcnn.prepare.groups import sample_group
-from keras_mpcnn.prepare.prepared import Examples
-from keras_mpcnn.runtime.transformer_scorer import CachedPairs
+from keras_mpcnn.runtime.scorer import CachedInputs
 from keras_mpcnn.tasks import Task
+from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.training.loss import loss_inputs
 
 # Rows are sorted by length only within this many batches, which keeps each batch's makeup random.
@@ -45,7 +45,7 @@ class Batches:
     """
 
     def __init__(
-        self, data: Examples, task: Task, config: Config, cached: CachedPairs | None = None
+        self, data: Examples, task: Task, config: Config, cached: CachedInputs | None = None
     ) -> None:
         self._data, self._config, self._cached = data, config.training, cached
         self._is_compiled = uses_xla(config) or _has_compiled_filters(config.model)
@@ -69,13 +69,9 @@ class Batches:
         loss_targets = tf.TensorSpec((None, self._targets.shape[1] + 2), tf.float32)
         inputs: tuple[tf.TensorSpec, ...] = (ids, ids)
         if self._cached:
-            _, states, embeddings = self._cached.batch(*np.zeros((2, 1), np.int64))
-            size = embeddings.shape[1]
-            inputs = (
-                ids,
-                tf.TensorSpec((None, None, size), states.dtype),
-                tf.TensorSpec((None, size)),
-            )
+            _, *states = self._cached(np.zeros(1, np.int64), np.zeros(1, np.int64), None)
+            shapes = ((*[None] * (own.ndim - 1), own.shape[-1]) for own in states)
+            inputs = (ids, *map(tf.TensorSpec, shapes, (own.dtype for own in states)))
         signature = (inputs, loss_targets, tf.TensorSpec((None,), tf.float32))
         # repeat tells TensorFlow that there is no end, which spares a check on every step.
         return (
@@ -129,7 +125,7 @@ class Batches:
             width = _rounded_up(max(a.lengths[rows_a].max(), b.lengths[rows_b].max(), 1), 16)
         inputs: tuple[np.ndarray, ...]
         if self._cached:
-            inputs = self._cached.batch(rows_a, rows_b, width)
+            inputs = self._cached(rows_a, rows_b, width)
         else:
             inputs = a.padded(rows_a, width), b.padded(rows_b, width)
         return inputs, loss_inputs(targets, groups, rows_per_group), weights

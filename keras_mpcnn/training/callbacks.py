@@ -7,7 +7,7 @@ from typing import Any
 import keras
 
 from keras_mpcnn._utils.messages import log, progress
-from keras_mpcnn.store.trained import Weights
+from keras_mpcnn.store.weights import Weights
 from keras_mpcnn.tasks.metrics import Metrics
 from keras_mpcnn.training.checkpoint import Checkpoint
 from keras_mpcnn.training.model_pair import ModelPair

@@ -20,7 +20,7 @@ from keras_mpcnn.version import __version__
 
 class Checkpoint:
     def __init__(self, path: Path, prepared: Prepared, variables: Sequence[keras.Variable]) -> None:
-        self._path, self._variables = path, variables
+        self._path, self._prepared, self._variables = path, prepared, variables
         self._fingerprint = fingerprint(prepared) | {"the version of keras-mpcnn": __version__}
 
     def save(self, state: TrainingState) -> None:
@@ -38,7 +38,7 @@ class Checkpoint:
             return TrainingState()
         try:
             with safe_open(self._path, "numpy") as file:
-                saved, history, best_epoch, best_score, *start = json.loads(
+                saved, history, best_epoch, best_score, start = json.loads(
                     file.metadata()["record"]
                 )
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
@@ -53,7 +53,7 @@ class Checkpoint:
                 f"that one, stop now and pass {argument('resume', True)}."
             )
             return TrainingState()
-        if changed := differences(saved, self._fingerprint):
+        if changed := differences(saved, self._fingerprint, self._prepared):
             raise InputError(
                 f"{self._path}: can't resume, because this run differs from the interrupted one "
                 f"in: {', '.join(changed)}.\nGive the same data and options, or leave out "
@@ -63,4 +63,4 @@ class Checkpoint:
             variable.assign(arrays[f"state/{i}"])
         best = {n.removeprefix("best/"): v for n, v in arrays.items() if n.startswith("best/")}
         log.info(f"Resuming after epoch {len(history)}.")
-        return TrainingState(history, best_epoch, best_score, best, *start)
+        return TrainingState(history, best_epoch, best_score, best, start)

@@ -1,7 +1,6 @@
 """Choosing the epoch and the threshold from all labelled pairs, when the dev set is too small."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import keras
 import numpy as np
@@ -9,12 +8,13 @@ import numpy as np
 from keras_mpcnn._utils.messages import log, progress
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.data.cells import folded
-from keras_mpcnn.modeling.keras_model import KerasModel
-from keras_mpcnn.prepare import Examples, Prepared
-from keras_mpcnn.prepare.leaks import is_learned
+from keras_mpcnn.jobs.leaks import is_learned
+from keras_mpcnn.jobs.trial_run import HeldOut
+from keras_mpcnn.prepare import Prepared
 from keras_mpcnn.presets import FEW_LABELS
 from keras_mpcnn.tasks import Multiclass
 from keras_mpcnn.tasks.metrics import Metrics
+from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.training.model_pair import ModelPair
 from keras_mpcnn.training.warm_start import has_a_good_start
 
@@ -27,17 +27,7 @@ class CrossValidation:
     epoch: int  # the best one. 0 is the starting model
     metrics: Metrics
     start: Metrics | None
-    examples: Examples  # all labelled pairs, but for any that the starting model had learned
-    probabilities: np.ndarray  # each from a model that did not train on its pair
-
-    def summary(self) -> dict[str, Any]:
-        return {"rows": len(self.examples.pairs), "metrics": self.metrics, "start": self.start}
-
-
-def held_out_predictions(model: KerasModel, prepared: Prepared) -> tuple[Examples, np.ndarray]:
-    """The dev set and its probabilities or, after cross-validation, those of all labelled pairs."""
-    dev = prepared.dev
-    return model.out_of_fold or (dev, model.scorer.probabilities_of_ids(dev.a, dev.b))
+    held_out: HeldOut  # all labelled pairs, but for any that the starting model had learned
 
 
 def cross_validate(models: ModelPair) -> CrossValidation | None:
@@ -77,7 +67,7 @@ def cross_validate(models: ModelPair) -> CrossValidation | None:
         f"cross-validated in {len(folds)} folds. Epoch {best} is best, with {main} "
         f"{metrics[best][main]:.4f}{f' against {start[main]:.4f} at the start' if start else ''}."
     )
-    return CrossValidation(best, metrics[best], start, examples, by_epoch[best])
+    return CrossValidation(best, metrics[best], start, HeldOut(examples, by_epoch[best]))
 
 
 def _rounded_loss(probabilities: np.ndarray, targets: np.ndarray) -> float:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from keras_mpcnn.data import Pairs, Texts
+from keras_mpcnn.data import Pairs
 from keras_mpcnn.data.cells import folded, pair_key
-from keras_mpcnn.prepare import Examples
-from keras_mpcnn.search.index import build_index
-from keras_mpcnn.search.shortlist import SHORTLIST, shortlist
+from keras_mpcnn.jobs.trial_run import KnownMatches
+from keras_mpcnn.retrieval.retriever import SHORTLIST, Retriever
 from keras_mpcnn.text.embedder import Embedder
-from keras_mpcnn.training.known_matches import KnownMatches
+from keras_mpcnn.text.examples import Examples
 
 _MAX_QUERIES, _MAX_CORPUS = 10_000, 50_000
 _NEAR_COPY = 0.9  # by the cosine of spellings. Unlabelled, such a pair is more likely a match
@@ -30,8 +29,9 @@ def hard_negatives(
         for rows, most in ((firsts, _MAX_QUERIES), (seconds, _MAX_CORPUS))
     )
     queries, corpus = [pairs.text_a[row] for row in rows_a], [pairs.text_b[row] for row in rows_b]
-    index = build_index(embedder, Texts(corpus))
-    found = shortlist(queries, embedder.embed(queries), index, 2 * SHORTLIST)
+    found = Retriever.of(embedder, corpus).shortlist(
+        queries, embedder.embed(queries), 2 * SHORTLIST
+    )
     is_wrong = known.clusters(queries)[:, None] != known.clusters(corpus)[found.rows]
     is_wrong &= (found.rows >= 0) & (found.ngrams < _NEAR_COPY)
 

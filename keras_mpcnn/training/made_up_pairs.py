@@ -12,7 +12,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from keras_mpcnn.data import Pairs
-from keras_mpcnn.prepare import Examples
+from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer
 from keras_mpcnn.text.traits import STOP_WORDS
 

@@ -8,18 +8,17 @@ import numpy as np
 
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import Pairs
+from keras_mpcnn.data.cells import pair_key
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.modeling.weights import assign_weights, changing_weights
-from keras_mpcnn.prepare import Examples, Prepared
-from keras_mpcnn.runtime.transformer_scorer import TransformerScorer
-from keras_mpcnn.store.trained import Weights
+from keras_mpcnn.prepare import Prepared
+from keras_mpcnn.store.weights import Weights
 from keras_mpcnn.tasks import Binary, Ranking
 from keras_mpcnn.tasks.metrics import Metrics
-from keras_mpcnn.training.allocator import KeepFreedMemory
+from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.training.batches import Batches
-from keras_mpcnn.training.distribution import choose_strategy, distributed_steps
+from keras_mpcnn.training.devices import KeepFreedMemory, choose_strategy, distributed_steps
 from keras_mpcnn.training.hard_negatives import hard_negatives
-from keras_mpcnn.training.known_matches import pair_keys
 from keras_mpcnn.training.made_up_pairs import made_up_pairs
 from keras_mpcnn.training.start import completed, rewards_likeness
 from keras_mpcnn.training.trainer import build_trainer
@@ -37,9 +36,9 @@ class ModelPair:
     def __init__(self, prepared: Prepared) -> None:
         strategy = choose_strategy()
         prepared = completed(prepared)
-        self.kept = KerasModel.start(prepared.start)
-        self.kept.cached_states = prepared.states if prepared.uses_cached_states else None
-        self.prepared = warm_start(self.kept, prepared)
+        model = KerasModel.start(prepared.start, prepared.frozen_states)
+        self.prepared = warm_start(model, prepared)
+        self.kept = model.described_by(self.prepared.start)
         with strategy.scope():
             self.trainer = build_trainer(self.prepared)
 
@@ -52,7 +51,9 @@ class ModelPair:
             return train
         if options.hard_negatives and isinstance(start.task, Binary):
             splits = filter(None, [*held_out, self.prepared.test])
-            excluded = {key for pairs in splits for key in pair_keys(pairs.text_a, pairs.text_b)}
+            excluded = {
+                key for pairs in splits for key in map(pair_key, pairs.text_a, pairs.text_b)
+            }
             embedder = self.kept.scorer.shortlist_embedder
             more = more.followed_by(
                 hard_negatives(train, embedder, options.hard_negatives, excluded)
@@ -70,9 +71,9 @@ class ModelPair:
         callbacks: Sequence[keras.callbacks.Callback],
         config: Config | None = None,
     ) -> None:
-        scorer, cached = self.kept.scorer, None
-        if self.prepared.uses_cached_states and isinstance(scorer, TransformerScorer):
-            cached = scorer.cached_pairs(examples.a, examples.b)
+        cached = (
+            self.kept.scorer.cached_inputs(examples.a, examples.b) if self.kept.states else None
+        )
         batches = Batches(examples, self.prepared.task, config or self.prepared.config, cached)
         self.trainer.fit(
             distributed_steps(self.trainer.distribute_strategy, batches, epochs.start),

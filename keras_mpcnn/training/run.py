@@ -1,7 +1,7 @@
 """One training, from the starting weights to those of the best epoch."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ from keras_mpcnn._utils.workers import is_chief
 from keras_mpcnn.errors import InputError, setting
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.modeling.tensorflow_runtime import start_tensorflow
-from keras_mpcnn.modeling.weights import assign_weights, count_parameters
-from keras_mpcnn.prepare import Examples, Prepared
-from keras_mpcnn.store.trained import PRETRAINED
+from keras_mpcnn.modeling.weights import count_parameters
+from keras_mpcnn.prepare import Prepared
+from keras_mpcnn.store.weights import PRETRAINED
+from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.training.callbacks import ProgressBar, Validation
 from keras_mpcnn.training.checkpoint import Checkpoint
-from keras_mpcnn.training.cross_validation import cross_validate
+from keras_mpcnn.training.cross_validation import CrossValidation, cross_validate
 from keras_mpcnn.training.devices import set_up_device
 from keras_mpcnn.training.model_pair import ModelPair
 from keras_mpcnn.training.start import completed
@@ -30,17 +31,26 @@ class DivergedError(InputError):
     """No epoch gave a usable model."""
 
 
+@dataclass(frozen=True)
+class Run:
+    """A training that has ended, and is not yet calibrated or measured."""
+
+    model: KerasModel  # with the weights of the best epoch
+    record: dict[str, Any]  # its part of the model's metrics
+    folds: CrossValidation | None = None
+
+
 def train(
     prepared: Prepared,
     checkpoint_path: Path | None = None,
     resume: bool = False,
     callbacks: Sequence[keras.callbacks.Callback] = (),
-) -> KerasModel:
-    """Return the model of the best epoch on dev. The test set is not looked at."""
+) -> Run:
+    """Run the epochs, and keep the one that is best on dev. The test set is not looked at."""
     start_tensorflow()
-    if prepared.start.is_untrained:
-        prepared = completed(prepared)
-        return _with_record(KerasModel.restore(prepared.start), prepared, TrainingState())
+    if not prepared.train.pairs:
+        model = KerasModel.restore(completed(prepared).start)
+        return Run(model, _record(model, prepared, TrainingState()))
     options = prepared.config.training
     keras.utils.set_random_seed(options.seed)
     set_up_device(prepared.config)
@@ -73,11 +83,11 @@ def train(
     if not state.best_epoch:
         log.info("No epoch beat the starting model, so that is the one that is kept.")
 
-    assign_weights(models.kept.model, state.best_weights, allow_missing=True)
-    if folds:
-        models.kept.out_of_fold = folds.examples, folds.probabilities
-        notes["cross_validation"] = folds.summary()
-    return _with_record(models.kept, models.prepared, state, notes)
+    start, best = models.prepared.start, state.best_weights
+    changed = {name: start.weights[name] for name in best if name.startswith(PRETRAINED)}
+    trained = replace(start.with_weights(best), baseline_weights=changed | start.baseline_weights)
+    model = models.kept.described_by(trained)
+    return Run(model, _record(model, prepared, state) | notes, folds)
 
 
 def _distill(models: ModelPair, examples: Examples) -> None:
@@ -89,25 +99,14 @@ def _distill(models: ModelPair, examples: Examples) -> None:
     models.trainer.optimizer.restart(models.trainer.trainable_weights)
 
 
-def _with_record(
-    model: KerasModel, prepared: Prepared, state: TrainingState, notes: dict[str, Any] | None = None
-) -> KerasModel:
-    """Put the best weights, and the history that led to them, into the model's plain data."""
-    start = prepared.start
-    changed = {n: start.weights[n] for n in state.best_weights if n.startswith(PRETRAINED)}
-    metrics = {
-        "task": prepared.task.name,
-        "parameters": count_parameters(model.model),
-        "best_epoch": state.best_epoch,
-        "teacher": prepared.teacher,
-        **(notes or {}),
-        **({"start": state.start} if state.start else {}),
-        "history": state.history,
-    }
-    model.trained = replace(
-        start,
-        weights=start.weights | state.best_weights,
-        baseline_weights=changed | start.baseline_weights,
-        metrics=without_nan(metrics),
+def _record(model: KerasModel, prepared: Prepared, state: TrainingState) -> dict[str, Any]:
+    return without_nan(
+        {
+            "task": prepared.task.name,
+            "parameters": count_parameters(model.model),
+            "best_epoch": state.best_epoch,
+            "teacher": prepared.teacher,
+            **({"start": state.start} if state.start else {}),
+            "history": state.history,
+        }
     )
-    return model

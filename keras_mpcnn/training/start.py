@@ -9,21 +9,22 @@ from keras_mpcnn._utils.arrays import floats
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.data.cells import folded, quoted
-from keras_mpcnn.prepare import Examples, Prepared
-from keras_mpcnn.store.trained import (
+from keras_mpcnn.frontends import front_end_of
+from keras_mpcnn.prepare import Prepared
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.store.weights import (
     AFTER_LOGITS,
     CALIBRATION,
     CODE_PENALTY,
+    OUTPUT_BIAS,
     SPELLING,
-    TrainedModel,
-    Weights,
+    without_layers,
 )
 from keras_mpcnn.tasks import Binary, Ranking, Similarity
 from keras_mpcnn.tasks.thresholds import match_threshold
+from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.text.readability import STRANGE_PAIR
 from keras_mpcnn.text.spelling import spelling_table
-from keras_mpcnn.training.cluster_fitting import fit_to_clusters
-from keras_mpcnn.training.shortlist_fitting import fit_shortlist
 
 _ENOUGH_PAIRS = 20_000
 _LEARNABLE_SHARE = 0.2  # of the training tokens. With that many, an unknown script gets learned
@@ -40,16 +41,17 @@ def completed(prepared: Prepared) -> Prepared:
     start, train = prepared.start, prepared.train
     count = len(train.pairs)
     sample = train.take(np.arange(0, count, 1 + count // _ENOUGH_PAIRS))
-    weights = {name: w for name, w in start.weights.items() if not name.startswith(AFTER_LOGITS)}
-    has_learned = prepared.init and not prepared.init.is_untrained
-    if start.config.model.spelling and not has_learned:
+    weights = without_layers(start.weights, *AFTER_LOGITS)
+    if start.config.model.spelling and not (prepared.init and OUTPUT_BIAS in prepared.init.weights):
         weights[SPELLING] = _spellings(start, sample)
-    if not start.is_untrained:
+    if count:
         if start.config.model.spelling and rewards_likeness(start, sample):
             weights[CODE_PENALTY] = _code_penalty(prepared, sample)
         if isinstance(start.task, Binary) and start.config.training.calibrate:
             weights[CALIBRATION] = floats([1, 0, 0, 0])  # it changes nothing until training is over
-        weights |= _fitted_for_search(prepared)
+        weights |= prepared.job.shortlist_weights(
+            front_end_of(start), prepared.frozen_states, train, prepared.dev
+        )
     return replace(prepared, start=replace(start, weights=weights))
 
 
@@ -57,7 +59,7 @@ def rewards_likeness(start: TrainedModel, train: Examples) -> bool:
     """False if the highest label is no match, as when it is a distance or a contradiction."""
     if start.task.score_weights is None:
         return False
-    cosines, scores = start.static_baseline.cosines(train.a, train.b), train.targets
+    cosines, scores = front_end_of(start).word_embedder.cosines(train.a, train.b), train.targets
     scores = start.task.scores(scores)
     if not (np.ptp(cosines) and np.ptp(scores)):
         return True
@@ -112,13 +114,3 @@ def _may_differ_in_codes(matches: Pairs) -> bool:
         f"{' and '.join(map(quoted, differing[0]))}. So the labels decide when that matters."
     )
     return True
-
-
-def _fitted_for_search(prepared: Prepared) -> Weights:
-    start = prepared.start
-    if prepared.routing:
-        states = prepared.states if prepared.uses_cached_states else None
-        return fit_to_clusters(start, states, prepared.routing.train)
-    if isinstance(start.task, Ranking) and not (start.transformer or start.shortlist_weights):
-        return fit_shortlist(start.static_shortlist, prepared.train, prepared.dev)
-    return {}

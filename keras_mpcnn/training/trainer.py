@@ -7,10 +7,11 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.modeling.keras_model import starting_model
 from keras_mpcnn.modeling.parts import head_of, learning_rate_factors, logits_of
 from keras_mpcnn.modeling.weights import changing_weights
-from keras_mpcnn.prepare.prepared import Prepared
+from keras_mpcnn.prepare.preparation import Prepared
 from keras_mpcnn.training.loss import pair_loss
 from keras_mpcnn.training.optimizer import FusedAdam
 
@@ -57,15 +58,15 @@ def build_trainer(prepared: Prepared) -> Trainer:
     model = starting_model(
         prepared.start, "mixed_bfloat16" if options.mixed_precision else "float32"
     )
-    # A frozen transformer's states come from the cache, so only what follows it is run.
-    learning = head_of(model, logits_of(model)) if prepared.uses_cached_states else None
+    # A front end's frozen states come from the cache, so only what follows it is run.
+    learning = head_of(model, logits_of(model)) if prepared.frozen_states else None
     trainer = (
         Trainer(learning.inputs, learning.outputs[0])
         if learning
         else Trainer(model.inputs, logits_of(model))
     )
     trainer.save_plain_model = model.save
-    optimizer = FusedAdam(options, learning_rate_factors(trainer, prepared.config.model))
+    optimizer = FusedAdam(options, learning_rate_factors(trainer, front_end_of(prepared.start)))
     optimizer.build(trainer.trainable_weights)
     trainer.compile(
         optimizer, partial(pair_loss, squared_error=options.squared_error), jit_compile=False

@@ -8,11 +8,13 @@ import keras
 import keras_tuner
 
 from keras_mpcnn.config import DEFAULT_VECTORS
+from keras_mpcnn.jobs.sources import Sources, read_sources
 from keras_mpcnn.matcher import Matcher, StrPath, as_plain_model
-from keras_mpcnn.modeling.keras_model import KerasModel, starting_model
-from keras_mpcnn.prepare import Prepared, Settings, Sources, prepare, read_sources
-from keras_mpcnn.prepare.continuation import FIXED_OPTIONS
+from keras_mpcnn.modeling.keras_model import starting_model
+from keras_mpcnn.prepare import Prepared, Settings, prepare
+from keras_mpcnn.prepare.origins import FIXED_OPTIONS
 from keras_mpcnn.presets import Options
+from keras_mpcnn.training.run import Run
 from keras_mpcnn.training.start import completed
 from keras_mpcnn.tuning.space import DEFAULT_SPACE, Range, Space, read_space
 from keras_mpcnn.tuning.trial import columns_and_options, dev_metrics, trained_matcher, try_training
@@ -105,7 +107,7 @@ class HyperModel(keras_tuner.HyperModel):
             prepared = prepared.with_options({"epochs": kwargs["epochs"]})
         run = try_training(prepared, [c for c in callbacks if c not in tuner_callbacks])
         if run:
-            model.set_weights(run.model.get_weights())
+            model.set_weights(run.model.model.get_weights())
         # They save the trial's weights, which must be the best epoch's and not the last one's.
         keras.callbacks.CallbackList(tuner_callbacks, model=model).on_epoch_end(
             0, trial_results(run)
@@ -152,7 +154,7 @@ def chosen_values(space: Space, hp: keras_tuner.HyperParameters) -> dict[str, An
     return options | ({"epochs": hp.values["tuner/epochs"]} if "tuner/epochs" in hp.values else {})
 
 
-def trial_results(run: KerasModel | None) -> dict[str, float]:
+def trial_results(run: Run | None) -> dict[str, float]:
     """The objective is the thesis's: the sum of the task's two main metrics on dev."""
     if run is None:
         return {OBJECTIVE.name: _WORST}

@@ -9,15 +9,13 @@ from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.jobs.sources import read_sources
 from keras_mpcnn.matcher import Matcher, StrPath, as_plain_model
-from keras_mpcnn.prepare import Prepared, Settings, prepare, read_sources
-from keras_mpcnn.prepare.fingerprint import (
-    differences,
-    fingerprint,
-    options_added_since,
-)
+from keras_mpcnn.prepare import Prepared, Settings, prepare
+from keras_mpcnn.prepare.fingerprint import differences, fingerprint
 from keras_mpcnn.report.figures import as_png
 from keras_mpcnn.store.destinations import check_model_destination
+from keras_mpcnn.store.migrations.runs import options_added_since
 from keras_mpcnn.tuning import workspace
 from keras_mpcnn.tuning.chief import oracle_address
 from keras_mpcnn.tuning.hypermodel import OBJECTIVE, space_to_search, trial_results
@@ -138,7 +136,7 @@ def _open_record(path: Path, prepared: Prepared, space: Space, algorithm: str) -
     if not path.exists():
         workspace.write_record(path, {"identity": identity, "untuned": None})
     record = workspace.read_record(path)
-    if changed := differences(record["identity"], identity):
+    if changed := differences(record["identity"], identity, prepared):
         raise InputError(
             f"{path.parent}: it holds a different search, which differs in: {', '.join(changed)}.\n"
             "Choose a new folder, or give the same data and options to resume that one."
@@ -158,8 +156,9 @@ def _save_winner(prepared: Prepared, space: Space, trials: list[Trial], out: Pat
     # Its seed gives the same model again, so no trial has to keep or send its weights.
     winner = winner_of(trials)
     log.info(f"Trial {winner['trial']} wins. Training it again, to save it.")
-    matcher = trained_matcher(prepared.with_options(winner["options"]))
-    matcher.metrics.update(best_trial=winner["trial"], trials=trials)
+    matcher = trained_matcher(
+        prepared.with_options(winner["options"]), best_trial=winner["trial"], trials=trials
+    )
     matcher.save(out / "best")
     if space:
         atomic.write(out / "search.png", as_png(search_plot(trials, winner, space)))

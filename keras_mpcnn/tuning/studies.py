@@ -10,18 +10,15 @@ from typing import Any
 from keras_mpcnn._utils.json_values import without_nan
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
+from keras_mpcnn.jobs.sources import Sources, read_sources
 from keras_mpcnn.matcher import StrPath
 from keras_mpcnn.modeling.keras_model import starting_model
 from keras_mpcnn.modeling.weights import count_parameters
-from keras_mpcnn.prepare import Prepared, Settings, Sources, prepare, read_sources
-from keras_mpcnn.prepare.fingerprint import (
-    Fingerprint,
-    differences,
-    fingerprint,
-    options_added_since,
-)
+from keras_mpcnn.prepare import Prepared, Settings, prepare
+from keras_mpcnn.prepare.fingerprint import Fingerprint, differences, fingerprint
 from keras_mpcnn.presets import Options, configure
-from keras_mpcnn.training.finishing import calibrate
+from keras_mpcnn.store.migrations.runs import options_added_since
+from keras_mpcnn.training.calibration import calibrate
 from keras_mpcnn.tuning import workspace
 from keras_mpcnn.tuning.clock import TimeEstimate
 from keras_mpcnn.tuning.space import located
@@ -43,7 +40,10 @@ class _PlannedRun:
 
     def record_in(self, records: list[dict[str, Any]]) -> dict[str, Any] | None:
         """The finished run with the same data and options, from this study or any other."""
-        return next((r for r in records if not differences(r["identity"], self.identity)), None)
+        return next(
+            (r for r in records if not differences(r["identity"], self.identity, self.prepared)),
+            None,
+        )
 
 
 def study(
@@ -165,7 +165,7 @@ def _train(planned: _PlannedRun, clock: TimeEstimate) -> dict[str, Any]:
     run, test = try_training(planned.prepared, [clock]), planned.prepared.test
     record = {"identity": planned.identity, "dev": run and dev_metrics(run), "test": None}
     if run and test:
-        calibrate(run, planned.prepared)
-        probabilities = run.scorer.probabilities(test.text_a, test.text_b)
-        record["test"] = without_nan(run.trained.task.metrics(probabilities, test))
+        scorer = calibrate(run, planned.prepared)[0].scorer
+        probabilities = scorer.probabilities(test.text_a, test.text_b)
+        record["test"] = without_nan(scorer.task.metrics(probabilities, test))
     return record | {"seconds": time.perf_counter() - started}

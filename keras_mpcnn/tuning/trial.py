@@ -5,14 +5,15 @@ from typing import Any
 
 import keras
 
+from keras_mpcnn._utils.json_values import without_nan
 from keras_mpcnn._utils.messages import only_progress
 from keras_mpcnn.data import ReadOptions
 from keras_mpcnn.data.options import PairColumns
 from keras_mpcnn.fitted import FittedModel
 from keras_mpcnn.matcher import Matcher
-from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.prepare import Prepared
 from keras_mpcnn.training import DivergedError, finish, train
+from keras_mpcnn.training.run import Run
 
 
 def columns_and_options(keywords: dict[str, Any]) -> tuple[ReadOptions, dict[str, Any]]:
@@ -23,7 +24,7 @@ def columns_and_options(keywords: dict[str, Any]) -> tuple[ReadOptions, dict[str
 
 def try_training(
     prepared: Prepared, callbacks: Sequence[keras.callbacks.Callback] = ()
-) -> KerasModel | None:
+) -> Run | None:
     """The trained model, or None if the run diverged."""
     keras.backend.clear_session()  # it also collects the last run's graphs, which hold each other
     try:
@@ -33,16 +34,15 @@ def try_training(
         return None
 
 
-def dev_metrics(model: KerasModel) -> dict[str, float]:
+def dev_metrics(run: Run) -> dict[str, float]:
     """The metrics that chose the kept epoch: those of any cross-validation, or else of dev."""
-    metrics = model.trained.metrics
-    if "cross_validation" in metrics and model.trained.config.data.strict_splits:
-        return metrics["cross_validation"]["metrics"]
-    epoch = metrics["best_epoch"]
-    return metrics["history"][epoch - 1]["dev"] if epoch else metrics["start"]
+    if run.folds and run.model.trained.config.data.strict_splits:
+        return without_nan(run.folds.metrics)
+    epoch = run.record["best_epoch"]
+    return run.record["history"][epoch - 1]["dev"] if epoch else run.record["start"]
 
 
-def trained_matcher(prepared: Prepared) -> Matcher:
-    """Train to the end, as `Matcher.fit` does."""
-    model = finish(train(prepared), prepared)
+def trained_matcher(prepared: Prepared, **notes: Any) -> Matcher:
+    """Train to the end, as `Matcher.fit` does. The `notes` go among the model's metrics."""
+    model = finish(train(prepared), prepared, **notes)
     return Matcher._from_fitted(FittedModel.from_training(model, prepared.dev.pairs))

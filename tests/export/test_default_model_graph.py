@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_mpcnn._utils.arrays import floats
-from keras_mpcnn.export.onnx_default_model import is_default_architecture
+from keras_mpcnn.export.onnx_default_model import fits_the_graph
 from keras_mpcnn.export.onnx_file import build_onnx
 from keras_mpcnn.modeling.keras_model import KerasModel
-from keras_mpcnn.runtime.sessions import open_session
-from keras_mpcnn.store.trained import CALIBRATION, CODE_PENALTY, fitted_word_vectors
+from keras_mpcnn.runtime.onnx_engine import open_session
+from keras_mpcnn.store.weights import CALIBRATION, CODE_PENALTY, fitted_word_vectors
 from keras_mpcnn.tasks import Binary, Multiclass, Ranking, Similarity
 from tests.support import WORDS, untrained
 
@@ -55,10 +55,8 @@ def test_it_scores_as_keras_does_in_batches_of_any_size(options, task, more, tok
         name: values if values.any() else draw.normal(0, 0.3, values.shape).astype("float32")
         for name, values in start.weights().items()
     }
-    model = KerasModel.restore(
-        replace(start.trained, weights=weights | more, empty_matches_nothing=True)
-    )
-    assert is_default_architecture(model.trained)
+    model = KerasModel.restore(replace(start.trained, weights=weights | more))
+    assert fits_the_graph(model.trained)
     session = open_session(build_onnx(model, takes_text=True).SerializeToString())
 
     @settings(max_examples=25)
@@ -83,9 +81,9 @@ def test_it_scores_as_keras_does_in_batches_of_any_size(options, task, more, tok
         {"spelling": False},
     ],
 )
-def test_any_other_architecture_is_left_to_the_converter(options, similarity):
-    trained = similarity.matcher._fitted.trained
-    assert is_default_architecture(trained)
-    assert not is_default_architecture(
-        replace(trained, config=trained.config.with_options(options))
-    )
+def test_any_other_architecture_is_left_to_the_converter(options, tokenizer):
+    def fits(options):
+        start = untrained("default", options, tokenizer, Binary((0, 1)))
+        return fits_the_graph(start.trained.with_weights(start.weights()))
+
+    assert (fits({}), fits(options)) == (True, False)

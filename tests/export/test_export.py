@@ -11,7 +11,7 @@ from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.export import formats, onnx_file
 from keras_mpcnn.export.request import checked_request
 from keras_mpcnn.export.verification import AWKWARD_TEXTS, verify
-from keras_mpcnn.runtime.sessions import open_session
+from keras_mpcnn.runtime.onnx_engine import open_session
 from keras_mpcnn.tasks import Binary, Multiclass, Similarity
 from tests.support import ROOT, SMALL, graded_pairs, python, untrained
 

@@ -198,7 +198,7 @@ def test_a_report_of_one_pair_and_no_training(binary):
     text = scripted_report(binary, 1, 1, 0)
     assert all(part in text for part in ("1 pair ·", "1 of 1 pair.", "not trained", "Worst errors"))
     assert "1 text is mostly in a script" in text
-    assert binary.trained.baseline_description in text
+    assert binary.front_end.baseline_description in text
     assert "Learning curves" not in text
 
 

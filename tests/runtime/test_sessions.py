@@ -5,7 +5,7 @@ import pytest
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn._utils import threads
-from keras_mpcnn.runtime.sessions import open_session
+from keras_mpcnn.runtime.onnx_engine import open_session
 from tests.support import WORDS
 
 

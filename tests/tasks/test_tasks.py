@@ -6,7 +6,7 @@ import pytest
 from keras_mpcnn import InputError, Pairs, read_pairs
 from keras_mpcnn.config import DataConfig
 from keras_mpcnn.tasks import Binary, detect_task, task_from_json
-from keras_mpcnn.tasks.baseline import baseline_probabilities, fit_baseline
+from keras_mpcnn.tasks.fitting import baseline_probabilities, fit_baseline
 from tests.support import ROOT
 
 FAULTS = ROOT / "tests/data/samples/faults"

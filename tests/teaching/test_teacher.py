@@ -7,11 +7,14 @@ import pytest
 from onnx import helper
 
 from keras_mpcnn import InputError, Matcher
-from keras_mpcnn.prepare import Settings, prepare, read_sources
-from keras_mpcnn.teaching import mining
-from keras_mpcnn.teaching.encoder import Encoder
+from keras_mpcnn.frontends.foreign_encoder import ForeignEncoder
+from keras_mpcnn.frontends.front_end import Pretrained
+from keras_mpcnn.frontends.word_vectors import WordVectors
+from keras_mpcnn.jobs.sources import read_sources
+from keras_mpcnn.prepare import Settings, prepare
+from keras_mpcnn.store.weights import VECTORS
+from keras_mpcnn.teaching import distillation
 from keras_mpcnn.teaching.teacher import open_teacher
-from keras_mpcnn.teaching.vectors import blended_vectors
 from tests.support import (
     SMALL,
     class_pairs,
@@ -116,8 +119,8 @@ def test_unlabelled_files_hold_texts_or_pairs(tmp_path):
 
 
 def test_each_distinct_text_is_embedded_once(teacher_folder, cache, monkeypatch):
-    embedded, run = [], Encoder.run
-    monkeypatch.setattr(Encoder, "run", lambda self, t: embedded.extend(t) or run(self, t))
+    embedded, run = [], ForeignEncoder.embed
+    monkeypatch.setattr(ForeignEncoder, "embed", lambda self, t: embedded.extend(t) or run(self, t))
     a, b = ["a man", "a man", "the dog eats"], ["a woman", "a man", "a man"]
     first, second = (open_teacher(teacher_folder).scores(a, b) for _ in range(2))
     np.testing.assert_allclose(first, [0.5, 1, 0], atol=1e-3)
@@ -134,9 +137,10 @@ def test_words_that_the_teacher_finds_alike_move_together(tokenizer):
     vectors = draw.normal(size=(tokenizer.size, 16)).astype("float32")
     meanings = {word: draw.normal(size=24) for word in tokenizer.pieces}
     meanings["cat"] = meanings["dog"]
-    blended = blended_vectors(
-        vectors, tokenizer, lambda words: np.array([*map(meanings.get, words)])
-    )
+    blended = WordVectors.taught(
+        Pretrained(tokenizer, {VECTORS: vectors}),
+        lambda words: np.array([*map(meanings.get, words)]),
+    ).weights[VECTORS]
     cat, dog, ending = map(tokenizer.piece_ids.get, ("cat", "dog", "##ing"))
     assert blended[cat] @ blended[dog] > vectors[cat] @ vectors[dog] + 2
     np.testing.assert_allclose(blended[ending], vectors[ending], atol=2e-3)
@@ -149,7 +153,7 @@ def test_minilm_knows_a_paraphrase():
 
 
 def test_mining_takes_near_texts_and_a_pool_at_a_time(monkeypatch):
-    monkeypatch.setattr(mining, "POOL", 1000)
+    monkeypatch.setattr(distillation, "POOL", 1000)
     texts, sizes = [str(number) for number in range(1_000_000)], []
 
     def on_a_line(some):
@@ -158,7 +162,7 @@ def test_mining_takes_near_texts_and_a_pool_at_a_time(monkeypatch):
         return np.column_stack([np.cos(angles), np.sin(angles)])
 
     tracemalloc.start()
-    pairs = list(islice(mining.mined_pairs(texts, on_a_line), 8000))
+    pairs = list(islice(distillation.mined_pairs(texts, on_a_line), 8000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert sizes == [1000, 1000]

@@ -16,7 +16,7 @@ from onnx import helper
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.export.tf_tokenizer import TensorFlowTokenizer
 from keras_mpcnn.export.verification import AWKWARD_TEXTS
-from keras_mpcnn.runtime.sessions import open_session
+from keras_mpcnn.runtime.onnx_engine import open_session
 from keras_mpcnn.text.alphabet import MAX_FOLD, current_alphabet
 from keras_mpcnn.text.bert_tokenizer import follow_bert
 from keras_mpcnn.text.encoded import EncodedTexts

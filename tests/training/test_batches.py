@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_mpcnn import read_pairs
-from keras_mpcnn.prepare.prepared import Examples
 from keras_mpcnn.presets import configure
 from keras_mpcnn.tasks import detect_task
+from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.training.batches import Batches
 from keras_mpcnn.training.loss import loss_inputs, pair_loss
 from tests.support import graded_pairs, ranked_pairs

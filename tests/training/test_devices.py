@@ -4,7 +4,8 @@ import keras
 import pytest
 import tensorflow as tf
 
-from keras_mpcnn.prepare import Settings, prepare, read_sources
+from keras_mpcnn.jobs.sources import read_sources
+from keras_mpcnn.prepare import Settings, prepare
 from keras_mpcnn.presets import configure
 from keras_mpcnn.training.devices import set_up_device
 from keras_mpcnn.training.trainer import build_trainer

@@ -8,12 +8,14 @@ import pytest
 from keras_mpcnn import Matcher, Pairs
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.data.cells import pair_key
-from keras_mpcnn.prepare import Examples, Settings, prepare, read_sources
-from keras_mpcnn.store.trained import CODE_PENALTY
+from keras_mpcnn.frontends import front_end_of
+from keras_mpcnn.jobs.sources import read_sources
+from keras_mpcnn.prepare import Settings, prepare
+from keras_mpcnn.store.weights import CODE_PENALTY
 from keras_mpcnn.tasks.metrics import best_cut, calibration_error
+from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
 from keras_mpcnn.training.hard_negatives import hard_negatives
-from keras_mpcnn.training.known_matches import pair_keys
 from keras_mpcnn.training.start import completed
 from tests.support import PIECES, SMALL, class_pairs, clustered_texts, graded_pairs, write_hub_model
 
@@ -71,7 +73,7 @@ def test_texts_of_another_language_choose_the_multilingual_vectors(tmp_path, mon
 def mined(rows, trained, excluded=frozenset()):
     pairs = Pairs(*zip(*rows, strict=True))
     examples = Examples.of(pairs, np.eye(2)[np.array(pairs.labels, int)], trained.tokenizer)
-    return hard_negatives(examples, trained.static_baseline, 2, set(excluded)).pairs
+    return hard_negatives(examples, front_end_of(trained).word_embedder, 2, set(excluded)).pairs
 
 
 def test_hard_negatives_are_near_and_wrong_and_never_held_out(duplicates):
@@ -85,7 +87,9 @@ def test_hard_negatives_are_near_and_wrong_and_never_held_out(duplicates):
     assert all(cluster_of[a] != cluster_of[b] for a, b in pairs)
     assert np.mean([len({*a.split()} & {*b.split()}) for a, b in pairs]) > 1.3
     again = mined(rows, trained, [pair_key(*pair) for pair in pairs])
-    assert not {*pair_keys(again.text_a, again.text_b)} & {*pair_keys(found.text_a, found.text_b)}
+    assert not {*map(pair_key, again.text_a, again.text_b)} & {
+        *map(pair_key, found.text_a, found.text_b)
+    }
 
 
 def test_none_are_mined_where_the_labels_name_only_some_matches(duplicates):

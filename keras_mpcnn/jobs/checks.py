@@ -1,0 +1,96 @@
+"""Warnings about data that would spoil a model. Training and `data check` both give them."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from keras_mpcnn._utils.messages import log
+from keras_mpcnn.config import Config
+from keras_mpcnn.data import Label, Pairs, Splits
+from keras_mpcnn.data.cells import quoted
+from keras_mpcnn.data.splits import fingerprints
+from keras_mpcnn.data.table import counted
+from keras_mpcnn.errors import setting
+from keras_mpcnn.tasks import Binary, Multiclass, Task
+
+
+def warn_of_repeated_pairs(splits: Splits) -> None:
+    """Pairs that two splits share, and copies of a pair whose labels differ."""
+    named = {"training": splits.train, "dev": splits.dev, "test": splits.test}
+    keys = {name: fingerprints(p.text_a, p.text_b) for name, p in named.items() if p}
+    for earlier, later in combinations(keys, 2):
+        if shared := np.isin(keys[later], keys[earlier]).sum():
+            log.warning(
+                f"{shared:,} of the {len(keys[later]):,} {later} pairs are also in the {earlier} "
+                f"split, which flatters the {later} figures. Keep each pair in one split."
+            )
+    if rows := _conflicts(splits.train, swapped=False):
+        log.warning(
+            f"Duplicate pairs have conflicting labels: {len(rows):,}, such as "
+            f"{_shown(splits.train, rows[0])}. Keep one label for each."
+        )
+
+
+def announce_symmetry(pairs: Pairs, task: Task, config: Config) -> None:
+    """A symmetric model can't learn classes that depend on the order, as entailment does."""
+    if not (config.model.symmetric and isinstance(task, Multiclass)):
+        return
+    way_out = f"If the order matters, as in entailment, pass {setting('symmetric', False)}."
+    if rows := _conflicts(pairs, swapped=True):
+        log.warning(
+            f"Pairs come in both orders with different labels: {len(rows):,}, such as "
+            f"{_shown(pairs, rows[0])}. This model is symmetric, so it can't tell them apart. "
+            f"{way_out}"
+        )
+    else:
+        log.info(f"The model is symmetric: swapping two texts leaves their score alone. {way_out}")
+
+
+def warn_of_unlearnable_labels(pairs: Pairs, task: Task) -> None:
+    groups, targets = task.training_groups(pairs), task.targets(pairs)
+    if groups and (unanswered := sum(not targets[rows, 1].any() for rows in groups)):
+        log.warning(
+            f"{unanswered:,} of {len(groups):,} groups have no positive row. They teach no order, "
+            "and MAP and MRR leave them out."
+        )
+    if isinstance(task, Multiclass) and (counts := targets.sum(axis=0)).min() < 0.01 * len(pairs):
+        log.warning(
+            f"The class {task.labels[counts.argmin()]!r} has only {counts.min():,.0f} of "
+            f"{len(pairs):,} rows, which is little to learn from. Is it a typo?"
+        )
+
+
+def warn_of_one_class_dev(train: Pairs, dev: Pairs, task: Task) -> None:
+    if isinstance(task, Binary) and not task.has_both_classes(dev):
+        absent = 1 - task.classes(dev)[0]
+        count = counted(np.sum(task.classes(train) == absent), ("negative", "positive")[absent])
+        log.warning(
+            f"Dev has no pair labelled {task.labels[absent]!r}, and training has {count} among "
+            f"{len(train):,} pairs. So no threshold is fitted, it stays at {task.threshold:.3g}, "
+            "and the dev figures say little. Label more pairs of that class."
+        )
+
+
+def _conflicts(pairs: Pairs, swapped: bool) -> list[int]:
+    """One row for each pair that came earlier with another label, as it stands or swapped."""
+    first_labels: dict[tuple[int, int], Label] = {}
+    rows = {}
+    for row, ((a, b), label) in enumerate(zip(_keys(pairs), pairs.labels or (), strict=False)):
+        if first_labels.get((b, a) if swapped else (a, b), label) != label:
+            rows[a + b] = row
+        first_labels.setdefault((a, b), label)
+    return list(rows.values())
+
+
+def _keys(pairs: Pairs) -> Iterator[tuple[int, int]]:
+    """A hash of each text that ignores case and space. Hashes take far less memory than texts."""
+
+    def key(text: str) -> int:
+        return hash(" ".join(text.casefold().split())) // 2
+
+    return zip(map(key, pairs.text_a), map(key, pairs.text_b), strict=True)
+
+
+def _shown(pairs: Pairs, row: int) -> str:
+    return f"{quoted(pairs.text_a[row])} with {quoted(pairs.text_b[row])}"

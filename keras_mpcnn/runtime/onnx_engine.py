@@ -1,0 +1,63 @@
+"""Running an ONNX file in onnxruntime."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from keras_mpcnn._utils.forks import PerProcess
+from keras_mpcnn._utils.threads import thread_count
+
+
+class OnnxEngine:
+    """A model folder's file. Each session opens at its first use, since that takes a second."""
+
+    encode = None
+
+    def __init__(self, content: bytes, takes_text: bool) -> None:
+        self._content, self._takes_text = content, takes_text
+        self._whole = PerProcess(partial(open_session, content))
+        self._head: PerProcess[onnxruntime.InferenceSession] | None = None
+
+    def run_ids(self, ids_a: np.ndarray, ids_b: np.ndarray) -> np.ndarray:
+        return self._whole.get().run(["probabilities"], {"ids_a": ids_a, "ids_b": ids_b})[0]
+
+    @cached_property
+    def run_texts(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray] | None:
+        if not self._takes_text:
+            return None
+        session = open_session(self._content, single_threaded=True)  # so forks can share it
+        return lambda a, b: session.run(["probabilities"], {"text_a": a, "text_b": b})[0]
+
+    def compare(self, inputs: dict[str, np.ndarray]) -> np.ndarray:
+        if not self._head:
+            import onnx.utils  # slow to import
+
+            extractor = onnx.utils.Extractor(onnx.load_from_string(self._content))
+            head = extractor.extract_model([*inputs], ["probabilities"]).SerializeToString()
+            self._head = PerProcess(partial(open_session, head, shares_cores=True))
+        return self._head.get().run(["probabilities"], inputs)[0]
+
+
+def scoring_threads() -> int:
+    return thread_count("ORT_INTRA_OP_NUM_THREADS")
+
+
+def open_session(
+    content: bytes | Path, shares_cores: bool = False, single_threaded: bool = False
+) -> onnxruntime.InferenceSession:
+    """`shares_cores` is for sessions that take turns: one's idle threads would slow the other.
+
+    Unless it is `single_threaded`, keep a session in a `PerProcess`, so that it survives a fork.
+    """
+    options = onnxruntime.SessionOptions()
+    # onnxruntime starts a thread for each core of the machine. In a container that may use only
+    # some of them, those threads wait for each other, and scoring gets many times slower.
+    if (threads := 1 if single_threaded else scoring_threads()) != os.cpu_count():
+        options.intra_op_num_threads = threads
+    if shares_cores:
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])

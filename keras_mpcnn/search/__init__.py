@@ -1,1 +1,0 @@
-"""Jobs on a whole corpus: shortlist texts by one vector each, then score the shortlist."""

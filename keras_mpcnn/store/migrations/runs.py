@@ -1,0 +1,33 @@
+"""Going on with a search or a study that an earlier release began."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from keras_mpcnn.config import Config
+from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.text.scripts import known_scripts
+
+
+def options_added_since(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that a saved fingerprint doesn't have, with the values that its run was at."""
+    earlier = Config().options() | {"strict_splits": False}
+    return {name: value for name, value in earlier.items() if name not in saved}
+
+
+def remade_since_earlier_releases(
+    start: TrainedModel, teacher: str | None, makes_pairs: bool
+) -> list[str]:
+    """The digests of what earlier releases made in another way from the same input."""
+    names = []
+    if start.transformer or teacher or known_scripts(start.tokenizer.pieces) != {"LATIN"}:
+        names += ["the vectors", "the model of --init", "the teacher", "the teacher's pairs"]
+    return names + ["the training data", "the dev data", "the test data"] * makes_pairs
+
+
+def migrated_fingerprint(
+    saved: Mapping[str, Any], current: Mapping[str, Any], remade: Collection[str]
+) -> dict[str, Any]:
+    """A saved fingerprint, to compare with today's. An earlier `remade` digest is not compared."""
+    added = options_added_since(saved)
+    stale = [name for name in remade if "strict_splits" in added and saved.get(name)]
+    return added | dict(saved) | {name: current.get(name) for name in stale}
