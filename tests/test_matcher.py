@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.frontends import front_end_of
-from keras_mpcnn.modeling.keras_model import KerasModel
+from keras_mpcnn.modeling.keras_model import KerasEngine
 from keras_mpcnn.store.files import FILES
 from keras_mpcnn.store.folder import read_folder
 from keras_mpcnn.text.encoded import EncodedTexts
@@ -167,7 +167,7 @@ def test_explain_and_export_leave_a_loaded_matcher_on_onnx(similarity, tmp_path,
     before = matcher.predict(pairs)
     matcher.explain("a dog", "a cat")
     matcher.export(tmp_path / "encoder.onnx", encoder=True)
-    monkeypatch.delattr(KerasModel, "scorer")
+    monkeypatch.delattr(KerasEngine, "run_ids")
     np.testing.assert_array_equal(matcher.predict(pairs), before)
 
 

@@ -5,6 +5,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from keras_mpcnn.errors import InputError, argument
 
 Split = Literal["train", "dev", "test"]
 _MAX_CLASSES = 20
+_FEW_BLOCKS = 10
 _LARGEST_BLOCK = 1 / 3  # of all rows. A larger one would leave too little to train on
 
 
@@ -51,6 +53,9 @@ def hold_out_by_text(pairs: Pairs, share: float, is_learned: np.ndarray) -> tupl
     is_unfit = [is_learned[r].any() or len(r) > _LARGEST_BLOCK * len(pairs) for r in blocks]
     order = np.lexsort(np.array([draws, is_unfit])).tolist()
     held = {block for block in order if draws[block] < share and not is_unfit[block]}
+    # By chance, a small set could get too few pairs to measure anything on.
+    fit = (block for block in order if block not in held and not is_unfit[block])
+    held.update(islice(fit, max(min(int(share * len(blocks)), _FEW_BLOCKS) - len(held), 0)))
     kept: set[int] = set()
     for label, _ in reversed(Counter(labels).most_common()):
         having = [block for block in order if any(labels[row] == label for row in blocks[block])]

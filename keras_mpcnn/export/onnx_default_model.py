@@ -90,6 +90,7 @@ class _TokenStage:
 
     def __init__(self, op: GraphBuilder, trained: TrainedModel) -> None:
         self._weights, self._widths = trained.weights, trained.config.model.widths
+        self._scores_empty_texts = trained.task.score_weights is None  # other tasks reject them
         vectors = self._stored(op, VECTORS)
         rarity, is_digit = (
             op("Unsqueeze", self._stored(op, Layer.EMBEDDING / name), [1])
@@ -172,6 +173,10 @@ class _TokenStage:
                 *map(partial(op, "Gather"), tables, seen),
             ]
             pooled.append(op("ReduceMax", reduce(partial(op, "Add"), parts), [1], keepdims=0))
+            if width == 1 and self._scores_empty_texts:  # such a text has one window, of padding
+                is_empty = op("Equal", op("Slice", ids, [0], [1], [1]), np.int32(0))
+                bias = self._weights[Layer.HOLISTIC / "max_1_bias"]
+                pooled[-1] = op("Where", is_empty, bias, pooled[-1])
         return op("Concat", *pooled, axis=1)
 
     def _fitted_table(self, op: GraphBuilder, vectors: str, rarity: str) -> str:

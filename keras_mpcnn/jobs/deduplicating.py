@@ -147,10 +147,6 @@ def measure_duplicates(scorer: Scorer, data: Texts) -> Measurement:
 
         return cluster_neighbours(index, score, threshold)
 
-    log.info(
-        f"{data.source}: comparing its clusters with those that dedupe finds. To measure routing, "
-        f"pass {argument('examples')}."
-    )
     found = (
         dedupe(scorer, data.texts, scorer.trained.thresholds["dedupe"]),
         with_copies(data.texts, baseline_clusters),

@@ -3,7 +3,7 @@
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Texts
 from keras_mpcnn.data.cells import folded, quoted
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.jobs.deduplicating import (
     measure_duplicates,
 )
@@ -28,6 +28,11 @@ def evaluate(
         )
     if isinstance(data, Texts) and examples:
         _warn_of_unfit_examples(data, examples)
+    elif isinstance(data, Texts):
+        log.info(
+            f"{data.source}: comparing its clusters with those that dedupe finds. To measure "
+            f"routing, pass {argument('examples')}."
+        )
 
     def measured(model: Scorer) -> Measurement:
         if isinstance(data, Texts):

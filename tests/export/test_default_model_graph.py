@@ -29,7 +29,7 @@ batches = st.integers(1, 70).flatmap(lambda size: st.lists(pairs, min_size=size,
     ("options", "task", "more"),
     [
         ({}, Similarity((0, 50, 100)), {CODE_PENALTY: [0, 1, 15]}),
-        ({"widths": (4, 2), "activation": "relu"}, Multiclass(("x", "y", "z")), {}),
+        ({"widths": (4, 1), "activation": "relu"}, Multiclass(("x", "y", "z")), {}),
         (
             {"widths": (1,), "train_vectors": True},
             Binary((0, 1)),

@@ -160,7 +160,7 @@ def test_a_model_that_cannot_run_is_refused_by_name(tmp_path, model, options, me
 def test_a_sentence_encoder_is_known_by_its_pooling_module_and_needs_its_settings(tmp_path):
     folder = write_bert(tmp_path, architectures=["BertForSequenceClassification"])
     (folder / "modules.json").write_text('[{"type": "models.Pooling", "path": "1_Pooling"}]')
-    assert untrained(folder).transformer.pooling == "mean"
+    assert untrained(folder).transformer["pooling"] == "mean"
     (folder / "1_Pooling/config.json").unlink()
     with pytest.raises(InputError, match=r"has no 1_Pooling/config\.json"):
         untrained(folder)

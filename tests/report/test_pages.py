@@ -9,7 +9,6 @@ from keras_mpcnn.data import Pairs
 from keras_mpcnn.report import explanation, plots
 from keras_mpcnn.report.evaluation_page import evaluation_page
 from keras_mpcnn.report.explanation import CLOSE, explanation_page
-from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.tasks import Binary, Multiclass, Similarity
 from tests.support import untrained, write_csv
 
@@ -137,16 +136,14 @@ def test_every_mark_follows_the_legend(binary):
 @pytest.mark.parametrize(
     ("gap", "relation", "label"), [(2e-4, "is below", "different"), (-2e-4, "reaches", "duplicate")]
 )
-def test_explain_tells_a_score_from_a_threshold_beside_it(
-    binary, gap, relation, label, monkeypatch
-):
+def test_explain_tells_a_score_from_a_threshold_beside_it(binary, gap, relation, label):
     (score,) = binary.scorer.scores(["a dog"], ["the cat"])
     task = replace(binary.trained.task, threshold=float(score + gap))
-    monkeypatch.setattr(binary, "trained", replace(binary.trained, task=task))
+    model = binary.described_by(replace(binary.trained, task=task))
     found = re.search(
         rf"Score (\S+) This is the probability of the label “duplicate”\. It {relation} the "
         rf"threshold of (\S+), so the label is “{label}”",
-        prose(explanation_page(binary, "a dog", "the cat")),
+        prose(explanation_page(model, "a dog", "the cat")),
     )
     assert np.sign(float(found[2]) - float(found[1])) == np.sign(gap)
 
@@ -171,7 +168,7 @@ def scripted_report(binary, rows, model_errors, baseline_errors):
     labels = np.arange(rows) % 2
     outputs = [np.eye(2)[labels ^ (np.arange(rows) < n)] for n in (model_errors, baseline_errors)]
     metrics = {"history": [], "dev": None, "best_epoch": 0}
-    scorer = Scorer(replace(binary.trained, metrics=metrics), None)
+    scorer = binary.described_by(replace(binary.trained, metrics=metrics)).scorer
     scorer.model_and_baseline = lambda _: outputs
     pairs = Pairs(["a"] * rows, ["привет"] * rows, [scorer.task.labels[i] for i in labels])
     return prose(evaluation_page(scorer, pairs))
