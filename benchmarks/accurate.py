@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks.experiments import calibration_cell, kept, parser, splits_of, with_calibration
 from keras_mpcnn import Matcher
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn.data import Pairs, Splits
 from keras_mpcnn.data.demo import demo_splits
 from keras_mpcnn.fitted import FittedModel

@@ -15,7 +15,7 @@ import numpy as np
 
 from keras_mpcnn import Matcher, Pairs, read_pairs
 from keras_mpcnn._utils import atomic
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn.data import Splits, read_splits
 from keras_mpcnn.data.benchmarks import BENCHMARKS
 from keras_mpcnn.tasks.metrics import calibration_error

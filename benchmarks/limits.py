@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from keras_mpcnn import Matcher
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn._utils.messages import collected_warnings
 
 # Longer than the 128 tokens that a model reads by default.

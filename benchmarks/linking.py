@@ -29,7 +29,7 @@ from benchmarks.tables import (
     tfidf,
 )
 from keras_mpcnn import Matcher
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 
 SPLITS = ("train", "dev", "test")
 Pair = tuple[int, int]  # a row of each catalogue

@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks.experiments import parser
 from keras_mpcnn import Matcher
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn.data import read_split
 from keras_mpcnn.runtime.sessions import open_session
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.processes import usage
 from keras_mpcnn import read_pairs
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 
 Rows = list[list[str]]
 

@@ -20,9 +20,9 @@ from benchmarks import peers
 from benchmarks.experiments import kept_model, parser
 from benchmarks.peers import Score
 from keras_mpcnn import Matcher
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn.data import read_split
-from keras_mpcnn.report.figures import BLUE, GREY, ORANGE, tidy
+from keras_mpcnn.report.plots import BLUE, GREY, ORANGE, tidy
 
 Batch = tuple[np.ndarray, np.ndarray]
 ROUNDS = 8

@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.experiments import kept_model, parser
 from benchmarks.processes import measure
 from keras_mpcnn import Matcher
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn._utils.neighbours import exactly_nearest
 from keras_mpcnn.data import Texts, read_split, read_splits
 from keras_mpcnn.data.benchmarks import BENCHMARKS

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.search import real_texts
 from keras_mpcnn import read_pairs
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 
 JOBS = {
     "train": ("train on 300 pairs", "train ../pairs.csv --out model"),

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.experiments import data_file, parser
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn.teaching.encoder import Encoder
 
 FIELDS = ["title", "maker", "price"]

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 
 from benchmarks.experiments import kept, parser
 from keras_mpcnn import Matcher
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn.data import Splits, read_splits
-from keras_mpcnn.report.figures import BLUE, GREY, ORANGE, tidy
+from keras_mpcnn.report.plots import BLUE, GREY, ORANGE, tidy
 from keras_mpcnn.tasks.metrics import correlations
 from keras_mpcnn.teaching.teacher import open_teacher
 

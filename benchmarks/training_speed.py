@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from keras_mpcnn import Pairs, read_pairs
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn.prepare import Prepared, Settings, Sources, prepare
 
 # The textbook's MP-CNN is too slow for two whole epochs.

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from keras_mpcnn import read_pairs, tune
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 
 
 class Gauge(logging.Handler):

@@ -11,7 +11,6 @@ import numpy as np
 from keras_mpcnn._utils.threads import checked_threads, using_threads
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.data import Label, Pairs, ReadOptions, Texts, read_split, read_texts
-from keras_mpcnn.data.labelled import read_clustered_texts, read_labelled
 from keras_mpcnn.data.options import (
     ColumnNames,
     PairColumns,
@@ -19,6 +18,7 @@ from keras_mpcnn.data.options import (
     TextColumns,
     remembered_text,
 )
+from keras_mpcnn.data.reading import read_clustered_texts, read_labelled
 from keras_mpcnn.data.scoring_inputs import read_many_texts, read_one_text, read_pairs_to_score
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.export.request import ExportReport, checked_request

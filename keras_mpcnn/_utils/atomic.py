@@ -146,7 +146,10 @@ def _flush(path: Path) -> None:
 
 
 def _exchange(draft: Path, target: Path) -> bool:
-    """Exchange two folders in one step. Returns False where the system can't."""
+    """Exchange two folders in one step. Returns False where the system can't.
+
+    Two renames are not as safe: between them, a reader would find no model at the target.
+    """
     if sys.platform == "win32":
         return False
     libc, paths = ctypes.CDLL(None), (os.fsencode(draft), os.fsencode(target))

@@ -1,16 +1,17 @@
 """How many threads to use, and spreading work that releases Python's lock over them."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from numbers import Integral
+from pathlib import Path
 from typing import Any, TypeVar
 
-from keras_mpcnn._utils.cpu_quota import cpu_quota
 from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.errors import InputError, argument
 
@@ -93,3 +94,28 @@ def in_parts(work: Callable[[int], Result], count: int, step: int, title: str) -
     starts = range(0, count, step)
     results = in_threads(work, starts, min(thread_count(), _MAX_PARTS_AT_ONCE))
     return [result for _, result in zip(progress(starts, desc=title), results, strict=True)]
+
+
+@cache
+def cpu_quota(root: Path = Path("/")) -> int | None:
+    """The tightest quota of this process's groups and their parents, rounded up to whole cores.
+
+    Docker's --cpus, a Kubernetes limit and systemd's CPUQuota all set one in Linux's control
+    groups. joblib reads only the root's, and so misses that of a service or a batch job.
+    """
+    groups = {Path()}
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text("utf-8", "surrogateescape").splitlines():
+            _, controllers, name = line.split(":", 2)
+            if not controllers or "cpu" in controllers.split(","):
+                group = Path(name.lstrip("/"))
+                groups |= {group, *group.parents}
+    quotas = []
+    for group in groups:
+        new, old = root / "sys/fs/cgroup" / group, root / "sys/fs/cgroup/cpu" / group
+        for files in ([new / "cpu.max"], [old / "cpu.cfs_quota_us", old / "cpu.cfs_period_us"]):
+            with suppress(OSError, ValueError):  # no limit is "max" in version 2, and -1 in 1
+                time, period = map(int, b" ".join(map(Path.read_bytes, files)).split())
+                if time > 0:
+                    quotas.append(math.ceil(time / period))
+    return min(quotas, default=None)

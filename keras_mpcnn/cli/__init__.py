@@ -1,4 +1,4 @@
-"""The `mpcnn` command. Each module here adds one subcommand, and holds little but its arguments."""
+"""The `mpcnn` command. Each subcommand holds little but its arguments, and a call of the API."""
 
 import argparse
 import atexit
@@ -10,35 +10,17 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 
 from keras_mpcnn._utils.messages import without_propagation
 from keras_mpcnn._utils.threads import using_threads
 from keras_mpcnn.errors import InputError, command_line
 from keras_mpcnn.version import __version__
 
-# In the order of the help. They are imported inside `main`, where Ctrl-C is handled.
-_COMMANDS = (
-    "demo",
-    "train",
-    "evaluate",
-    "predict",
-    "rank",
-    "search",
-    "link",
-    "dedupe",
-    "suggest",
-    "export",
-    "serve",
-    "data",
-    "tune",
-    "study",
-    "explain",
-    "report",
-)
-
 
 def build_parser() -> argparse.ArgumentParser:
+    # Imported here, inside `main`, where Ctrl-C is handled.
+    from keras_mpcnn.cli import data, demo, deployment, evaluation, linking, scoring, training
+
     parser = argparse.ArgumentParser(
         prog="mpcnn",
         description="Learn what a match is in your own pairs of texts. Try: mpcnn demo",
@@ -46,8 +28,22 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"keras-mpcnn {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in _COMMANDS:
-        import_module(f"{__name__}.{name}").add_to(commands)
+    demo.add_demo(commands)
+    training.add_train(commands)
+    evaluation.add_evaluate(commands)
+    scoring.add_predict(commands)
+    scoring.add_rank(commands)
+    scoring.add_search(commands)
+    linking.add_link(commands)
+    linking.add_dedupe(commands)
+    linking.add_suggest(commands)
+    deployment.add_export(commands)
+    deployment.add_serve(commands)
+    data.add_data(commands)
+    training.add_tune(commands)
+    training.add_study(commands)
+    evaluation.add_explain(commands)
+    evaluation.add_report(commands)
     return parser
 
 

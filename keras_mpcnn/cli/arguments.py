@@ -2,20 +2,20 @@
 
 import argparse
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from keras_mpcnn.cli.columns import add_columns, pair_columns
 from keras_mpcnn.config import DEFAULT_VECTORS, Config
-from keras_mpcnn.data.cells import as_text
+from keras_mpcnn.data.options import PairColumns, TextColumn
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.presets import PRESETS
 
 Commands = Any  # what add_subparsers gives, whose type is private
 DATA_HELP = "a file, a Castor folder, - for standard input, or a benchmark's name such as sick"
 TEXTS_HELP = "a .txt with one text to a line, or a table"
+
+_JOINED = "several, such as title,maker, are joined"
 
 
 def add_command(
@@ -36,12 +36,6 @@ def add_command(
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=user_path, help="a model folder")
-
-
-def add_page(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out", required=True, metavar="PAGE.html", type=user_path, help="the page to write"
-    )
 
 
 def add_training_data(parser: argparse.ArgumentParser) -> None:
@@ -68,33 +62,11 @@ def add_training_data(parser: argparse.ArgumentParser) -> None:
     add_columns(parser)
 
 
-def add_aids(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("with few labels, or none")
-    group.add_argument(
-        "--teacher", metavar="NAME", help="a model folder of ours, minilm, or a hub encoder"
-    )
-    group.add_argument("--unlabelled", metavar="FILE", help="more texts or pairs for the teacher")
-    group.add_argument("--init", metavar="MODEL", type=user_path, help="a model to train further")
-
-
-def training_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The flags of `add_training_data` and `add_aids` that name data, as keyword arguments."""
-    names = ("dev", "test", "teacher", "unlabelled", "init")
-    return {name: getattr(arguments, name) for name in names} | dict(pair_columns(arguments))
-
-
 def add_splits(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dev", metavar="DATA", help="pairs to choose the epoch on (default: held out)"
     )
     parser.add_argument("--test", metavar="DATA", help="pairs to score once, at the end")
-
-
-def add_schedule(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--epochs", type=int, metavar="N", help="run exactly N (default: until dev stops improving)"
-    )
-    parser.add_argument("--seed", type=int, metavar="N", help="the random seed (default: 0)")
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
@@ -124,30 +96,57 @@ def chosen_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
-@contextmanager
-def resumable(how: str) -> Iterator[None]:
-    """Have Ctrl-C say how to go on."""
-    try:
-        yield
-    except KeyboardInterrupt as interruption:
-        interruption.add_note(how)
-        raise
-
-
 def user_path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def hits_text(hits: Sequence[Mapping[str, Any]]) -> str:
-    """A line for each hit: its score, its position, its text and any other cells of its row."""
-
-    def line(hit: Mapping[str, Any]) -> str:
-        cells = (hit["text"], *hit.get("row", {}).values())
-        on_one_line = (" ".join(as_text(cell).split()) for cell in cells)
-        return "\t".join([f"{hit['score']:.4f}", str(hit["corpus_id"]), *on_one_line])
-
-    return "\n".join(map(line, hits))
-
-
 def show(arguments: argparse.Namespace, value: Any, text: str) -> None:
     print(json.dumps(value, ensure_ascii=False, allow_nan=False) if arguments.json else text)
+
+
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    """Add the flags for a table of pairs. `pair_columns` reads them."""
+    group = parser.add_argument_group(
+        "columns", "each a name or a number from 1; detected if left out"
+    )
+    group.add_argument("--text-a", metavar="COLUMNS", help=f"the first text or query; {_JOINED}")
+    group.add_argument("--text-b", metavar="COLUMNS", help="the second text, or the candidate")
+    group.add_argument(
+        "--text",
+        metavar="COLUMNS",
+        help="a row's only text; or both texts, as title finds left_title and right_title",
+    )
+    group.add_argument("--label", metavar="COLUMN", help="a grade or a class")
+    group.add_argument(
+        "--group", metavar="COLUMN", help="rows that belong together, as by a question's id"
+    )
+    add_row_flags(group)
+
+
+def add_text_column(parser: argparse.ArgumentParser, of: str) -> None:
+    """Add the flags for a table of single texts. `text_column` reads them."""
+    parser.add_argument("--text", metavar="COLUMNS", help=f"the column of {of}; {_JOINED}")
+    add_row_flags(parser)
+
+
+def add_row_flags(parser: Any) -> None:
+    """Add the flags that every command that reads a table has."""
+    parser.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the first row names the columns (default: detected)",
+    )
+    parser.add_argument(
+        "--skip-bad-rows", action="store_true", help="count and skip rows that can't be read"
+    )
+
+
+def pair_columns(arguments: argparse.Namespace) -> PairColumns:
+    """The flags of `add_columns`, as keyword arguments for the Python API."""
+    given = {name: getattr(arguments, name) for name in PairColumns.__annotations__}
+    return cast(PairColumns, given)
+
+
+def text_column(arguments: argparse.Namespace) -> TextColumn:
+    """The flags of `add_text_column`, as keyword arguments for the Python API."""
+    return cast(TextColumn, {name: getattr(arguments, name) for name in TextColumn.__annotations__})

@@ -5,15 +5,16 @@ from keras_mpcnn import Matcher, read_pairs
 from keras_mpcnn.cli.arguments import (
     DATA_HELP,
     Commands,
+    add_columns,
     add_command,
     add_training_data,
     chosen_options,
+    pair_columns,
     show,
 )
-from keras_mpcnn.cli.columns import add_columns, pair_columns
 
 
-def add_to(commands: Commands) -> None:
+def add_data(commands: Commands) -> None:
     parser = commands.add_parser("data", help="Check or convert a file of pairs.")
     actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     add_training_data(add_command(actions, "check", check))

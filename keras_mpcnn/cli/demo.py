@@ -4,7 +4,7 @@ import timeit
 from pathlib import Path
 
 from keras_mpcnn import Matcher, Pairs
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.cli.arguments import Commands, add_command, show, user_path
 from keras_mpcnn.data.demo import EXAMPLES, demo_splits
@@ -13,8 +13,8 @@ from keras_mpcnn.store.destinations import check_model_destination
 _TEACHER_PAIRS = 30_000
 
 
-def add_to(commands: Commands) -> None:
-    parser = add_command(commands, "demo", run)
+def add_demo(commands: Commands) -> None:
+    parser = add_command(commands, "demo", run_demo)
     parser.add_argument(
         "--out",
         default="demo-model",
@@ -24,7 +24,7 @@ def add_to(commands: Commands) -> None:
     )
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run_demo(arguments: argparse.Namespace) -> None:
     """Train both models to find duplicate support requests, on data that comes with the package."""
     out, splits = arguments.out, demo_splits()
     accurate_out = Path(f"{out}-accurate")

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from keras_mpcnn import Matcher
-from keras_mpcnn.cli.arguments import user_path
-from keras_mpcnn.cli.columns import add_text_column, text_column
+from keras_mpcnn.cli.arguments import add_text_column, text_column, user_path
 from keras_mpcnn.data import Texts, read_texts
 from keras_mpcnn.data.options import remembered_text
 

@@ -1,4 +1,4 @@
-"""Reading one cell, which a file gives as a string and a workbook or a program as any value."""
+"""One cell, which a file gives as a string and a workbook or a program as any value."""
 
 import math
 import re
@@ -16,6 +16,8 @@ _DATE = re.compile(
 )
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@.]+\.[^\s@]+")
 _CODE = re.compile(r"(?=.*\d)[!-~]+")
+
+_FORMULA = re.compile(r"[=+@\t\r]|-(?!(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\Z)")  # but not -0.5
 
 
 def as_text(cell: Any) -> str:
@@ -82,3 +84,21 @@ def listed(cells: Sequence[Any]) -> str:
     if len(cells) > len(shown):
         shown.append(f"{len(cells) - len(shown):,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def escaped(text: str) -> str:
+    """The text with the apostrophe that keeps a spreadsheet from running it as a formula.
+
+    Some spreadsheets drop a cell's first apostrophe, and others keep it. So a text's own leading
+    apostrophes are doubled, and halving their number gives the text back in either case.
+    """
+    rest = text.lstrip("'")
+    return "'" * (len(text) - len(rest) + bool(_FORMULA.match(rest))) + text
+
+
+def unescaped(cell: Any) -> Any:
+    """The inverse of `escaped`. A lone apostrophe before a word, as in "'tis", stays."""
+    if not (isinstance(cell, str) and cell.startswith("'")):
+        return cell
+    rest = cell.lstrip("'")
+    return "'" * ((len(cell) - len(rest) + (not _FORMULA.match(rest))) // 2) + rest

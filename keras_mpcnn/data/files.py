@@ -14,10 +14,10 @@ from lzma import LZMAError
 from pathlib import Path
 from typing import IO
 
-from keras_mpcnn.data.limits import MAX_LINE_CHARACTERS, max_unpacked_bytes
 from keras_mpcnn.data.table import Source
 from keras_mpcnn.errors import InputError
 
+MAX_LINE_CHARACTERS = 4_000_000  # far above real use, and refused before it exhausts the memory
 DAMAGED_ARCHIVE = (EOFError, OSError, LZMAError, zlib.error, zipfile.BadZipFile)
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
 _LOOK_ALIKES = ("utf-7", "hz")  # no table is saved in these, and plain ASCII can pass for them
@@ -155,6 +155,11 @@ def _packed_stream(
     if len(names) != 1:
         raise source.error(f"this archive holds {len(names)} files.\nUnpack it, and pass one.")
     return archives.enter_context(archive.open(names[0]))
+
+
+def max_unpacked_bytes(packed_bytes: int) -> int:
+    """Text packs about 4 to 1, so anything near this ratio is not a table of sentences."""
+    return max(250_000_000, 100 * packed_bytes)
 
 
 def _check_unpacked_size(size: int, limit: int, source: Source) -> None:

@@ -1,4 +1,4 @@
-"""Reading pairs from any file, table or benchmark, with its splits if it has any."""
+"""Reading data to train or evaluate on from any file, table or benchmark, with its splits."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,7 +19,7 @@ from keras_mpcnn.data.single_columns import single_text_columns
 from keras_mpcnn.data.splits import Split, Splits
 from keras_mpcnn.data.table import Source, counted
 from keras_mpcnn.data.texts import Texts, to_texts
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.errors import InputError, argument
 
 _DATASET_SPLITS = {"train": "train", "dev": "dev", "validation": "dev", "test": "test"}
 
@@ -169,3 +169,24 @@ def _with_parsed_labels(pairs: Pairs) -> Pairs:
         return pairs
     labels: Any = parse_labels(list(map(str, pairs.labels)), range(1, len(pairs) + 1), source)
     return replace(pairs, labels=labels)
+
+
+def read_labelled(data: Any, split: Split, options: ReadOptions) -> Pairs | Texts:
+    """Read pairs or, where each row holds one text and its cluster, those texts."""
+    if split_readers(data):
+        return read_split(data, split, options)
+    return read_pairs_or_texts(data, options, needs_clusters=True)
+
+
+def read_clustered_texts(data: Any, options: ReadOptions) -> Texts:
+    """Read a table that must hold single texts with their clusters."""
+    with open_table(data, options) as table:
+        if table.is_in_order and len(table.header) == 2 and not options.columns:
+            return to_texts(table, (0,), 1)
+        columns = single_text_columns(table, replace(options, text=options.text_a or options.text))
+        if columns is None or columns[1] is None:
+            raise table.source.error(
+                f"with {argument('examples')}, each row must have one text and its intent or "
+                f"cluster.\nName those columns with {argument('text')} and {argument('label')}."
+            )
+        return to_texts(table, *columns)

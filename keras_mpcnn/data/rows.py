@@ -10,13 +10,12 @@ from typing import Any
 from keras_mpcnn.data.cells import as_text, folded, is_missing, listed, quoted
 from keras_mpcnn.data.columns import Columns, choose_columns
 from keras_mpcnn.data.labels import parse_labels, unlabelled_marks
-from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
-from keras_mpcnn.data.named_columns import Positions, describe
-from keras_mpcnn.data.options import ReadOptions
+from keras_mpcnn.data.options import Positions, ReadOptions, describe
 from keras_mpcnn.data.pairs import Pairs
 from keras_mpcnn.data.table import Provenance, Table, counted
 from keras_mpcnn.errors import argument
 
+MAX_TEXT_CHARACTERS = 1_000_000  # far above real use, and refused before it exhausts the memory
 EMPTY_TEXT = "a text is empty"
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _HAVE_A_SPELLING = (Number, datetime.date, datetime.time, datetime.timedelta)

@@ -1,24 +1,64 @@
-"""What a Python caller passes to be scored: one text, many texts, or pairs.
+"""What is passed to be scored: one text, many texts, or pairs, which can be read as a stream.
 
 Every method of `Matcher` reads its texts through these functions or through `read_texts`, so they
 all accept and refuse the same things. Data in memory gives one result for each of its items.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Unpack
 
 import numpy as np
 
 from keras_mpcnn.data.cells import as_text, is_missing
+from keras_mpcnn.data.columns import choose_columns
 from keras_mpcnn.data.files import as_path
-from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
-from keras_mpcnn.data.options import DETECT, ReadOptions, TextColumn
+from keras_mpcnn.data.formats import open_table
+from keras_mpcnn.data.options import DETECT, ReadOptions, TextColumn, describe
 from keras_mpcnn.data.pairs import Pairs
-from keras_mpcnn.data.rows import text_fault
-from keras_mpcnn.data.streaming import stream_pairs
-from keras_mpcnn.data.table import NoRowsError
+from keras_mpcnn.data.reading import read_split, split_readers
+from keras_mpcnn.data.rows import MAX_TEXT_CHARACTERS, checked_rows, text_fault
+from keras_mpcnn.data.table import NoRowsError, Table
 from keras_mpcnn.data.texts import Texts, read_texts
 from keras_mpcnn.errors import InputError
+
+
+class PairStream:
+    """Gives `(cells, text_a, text_b)` for each row, once. `cells` is as long as `header`.
+
+    It gives at least one row: if every row is skipped as bad, it raises `InputError`.
+    """
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        chosen = choose_columns(table, options, labelled=False)
+        self.header, self.source = table.header, table.source
+        self.columns = chosen.named(table.header)
+        if table.source.doubts or not (table.is_in_order and table.source.is_in_memory):
+            table.source.announce(describe(self.columns))
+        self._rows = self._at_least_one(checked_rows(table, chosen))
+
+    def __iter__(self) -> Iterator[tuple[list[Any], str, str]]:
+        return self._rows
+
+    def _at_least_one(
+        self, rows: Iterator[tuple[int, list[Any], str, str]]
+    ) -> Iterator[tuple[list[Any], str, str]]:
+        is_empty = True
+        for _, cells, a, b in rows:
+            is_empty = False
+            yield cells, a, b
+        if is_empty:
+            raise self.source.no_rows()
+
+
+@contextmanager
+def stream_pairs(data: Any, options: ReadOptions = DETECT) -> Iterator[PairStream]:
+    """Open any data, or its test split if it has splits. Labels are not looked at."""
+    if split_readers(data):
+        data, options = read_split(data, "test", options), DETECT
+    with open_table(data, options) as table:
+        yield PairStream(table, options)
+        table.source.warn()
 
 
 def read_one_text(text: Any, name: str) -> str:

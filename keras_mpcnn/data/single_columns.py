@@ -1,18 +1,18 @@
 """Choosing the columns of a table that has one text to a row, and telling it from one of pairs."""
 
 from keras_mpcnn.data import names
-from keras_mpcnn.data.columns import detect_texts
-from keras_mpcnn.data.named_columns import (
+from keras_mpcnn.data.columns import could_be_part_of_a_text, detect_texts, report_unused
+from keras_mpcnn.data.options import (
+    ROLES,
     Positions,
+    ReadOptions,
     find_both_texts,
     find_column,
     find_remembered,
     find_text_columns,
 )
-from keras_mpcnn.data.options import ROLES, ReadOptions
 from keras_mpcnn.data.profiles import Profile, named, profiles_of
 from keras_mpcnn.data.table import Table
-from keras_mpcnn.data.unused_columns import could_be_part_of_a_text, report_unused
 
 
 def choose_text_columns(table: Table, options: ReadOptions) -> Positions:

@@ -9,10 +9,16 @@ from keras_mpcnn.data.files import as_path
 from keras_mpcnn.data.formats import open_table
 from keras_mpcnn.data.formats.objects import as_items, is_single_value, object_table
 from keras_mpcnn.data.labels import class_key
-from keras_mpcnn.data.limits import MAX_TEXT_CHARACTERS
-from keras_mpcnn.data.named_columns import Positions, describe, names_at
-from keras_mpcnn.data.options import ColumnNames, ReadOptions, TextColumns, as_list
-from keras_mpcnn.data.rows import EMPTY_TEXT, checked_text, text_fault
+from keras_mpcnn.data.options import (
+    ColumnNames,
+    Positions,
+    ReadOptions,
+    TextColumns,
+    as_list,
+    describe,
+    names_at,
+)
+from keras_mpcnn.data.rows import EMPTY_TEXT, MAX_TEXT_CHARACTERS, checked_text, text_fault
 from keras_mpcnn.data.single_columns import choose_text_columns
 from keras_mpcnn.data.table import NoRowsError, Provenance, Source, Table, counted
 

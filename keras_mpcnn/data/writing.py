@@ -15,8 +15,7 @@ from typing import IO, Any
 
 from keras_mpcnn._utils.atomic import check_writable, replacing
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.data.cells import as_text, is_missing
-from keras_mpcnn.data.formulas import escaped, unescaped
+from keras_mpcnn.data.cells import as_text, escaped, is_missing, unescaped
 from keras_mpcnn.data.table import counted
 from keras_mpcnn.errors import InputError
 

@@ -9,7 +9,7 @@ import onnx
 import tensorflow as tf
 
 from keras_mpcnn._utils import atomic
-from keras_mpcnn._utils.json_values import to_json
+from keras_mpcnn._utils.formatting import to_json
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError

@@ -3,6 +3,6 @@
 Only this package knows the layers of a model by their names.
 """
 
-from keras_mpcnn._utils.quiet_import import import_keras_quietly
+from keras_mpcnn._utils.messages import import_keras_quietly
 
 import_keras_quietly()

@@ -15,8 +15,8 @@ from keras_mpcnn.data.table import counted
 from keras_mpcnn.errors import argument, setting
 from keras_mpcnn.prepare.prepared import Examples
 from keras_mpcnn.tasks import Binary, Multiclass, Task
+from keras_mpcnn.text.alphabet import known_scripts
 from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
-from keras_mpcnn.text.scripts import known_scripts
 from keras_mpcnn.text.tokenizer import Tokenizer
 
 # With the default vectors STS-B and WikiQA have 2% of such words, and a French sample 25%.

@@ -5,9 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from keras_mpcnn.data import Pairs, ReadOptions, Texts, read_split
-from keras_mpcnn.data.labelled import read_labelled
 from keras_mpcnn.data.options import DETECT
-from keras_mpcnn.data.reading import read_other_splits, read_pairs_or_texts, read_unlabelled
+from keras_mpcnn.data.reading import (
+    read_labelled,
+    read_other_splits,
+    read_pairs_or_texts,
+    read_unlabelled,
+)
 from keras_mpcnn.data.splits import Split
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.prepare import label_faults

@@ -7,8 +7,8 @@ import numpy as np
 
 from keras_mpcnn.data import Label, Pairs
 from keras_mpcnn.report import plots
-from keras_mpcnn.report.figures import as_image_source
 from keras_mpcnn.report.page import Page, render
+from keras_mpcnn.report.plots import as_image_source
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.tasks import Binary, Multiclass, Ranking, Similarity
 from keras_mpcnn.tasks.evaluation import evaluate

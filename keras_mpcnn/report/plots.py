@@ -1,23 +1,56 @@
-"""The plots of `mpcnn report`.
+"""The style of all plots, their conversion to PNG and SVG, and the plots of `mpcnn report`.
 
-Each figure has one panel, so that the page can put two side by side on a desktop and one above the
-other on a phone. Legends go above the panel, where they can't cover a line.
+Each of those has one panel, so that the page can put two side by side on a desktop and one above
+the other on a phone. Legends go above the panel, where they can't cover a line.
 """
 
+import base64
+import io
+import warnings
 from typing import Any, cast
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from keras_mpcnn.report.figures import BLUE, GREY, ORANGE, tidy
 from keras_mpcnn.tasks.metrics import calibration, precision_and_recall
+
+BLUE, ORANGE, GREY = "#2a6fb0", "#d9730d", "#6b7280"
 
 _LAST_RANK = 10
 _LINE_STYLES = [(BLUE, "o-"), (GREY, "s-")]
 
 Plots = dict[str, Figure]  # each under a description, which becomes the image's alt text
+
+
+def tidy(panel: Axes, grid: Any = "both") -> None:
+    """Give a panel two light axes and a faint grid."""
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.spines[["left", "bottom"]].set_color("#9ca3af")
+    panel.tick_params(color="#9ca3af")
+    panel.grid(axis=grid, color="#e5e7eb")
+    panel.set_axisbelow(True)
+
+
+def as_png(figure: Figure) -> bytes:
+    return _saved(figure, "png", {})
+
+
+def as_image_source(figure: Figure) -> str:
+    """An SVG as a data URL. Its text is left to the browser, which has fonts for every script."""
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "mpcnn"}):
+        svg = _saved(figure, "svg", {"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+
+def _saved(figure: Figure, format: str, metadata: dict[str, None]) -> bytes:
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
+        figure.savefig(content, format=format, dpi=150, metadata=metadata)
+    return content.getvalue()
 
 
 def learning_curves(training: dict[str, Any]) -> Plots:

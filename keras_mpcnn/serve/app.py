@@ -14,8 +14,7 @@ from fastapi.security import HTTPBearer
 from keras_mpcnn._utils.forks import PerProcess
 from keras_mpcnn.matcher import Matcher
 from keras_mpcnn.serve import schemas
-from keras_mpcnn.serve.gate import Gate
-from keras_mpcnn.serve.refusals import HANDLERS, refusal
+from keras_mpcnn.serve.refusals import HANDLERS, Gate, refusal
 from keras_mpcnn.version import __version__
 
 # Each request is spread over the cores. A second thread prepares the next request meanwhile,

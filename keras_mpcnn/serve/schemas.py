@@ -5,7 +5,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator
 
 from keras_mpcnn.data.cells import as_text, quoted
-from keras_mpcnn.serve.limits import MAX_BATCH, MAX_RANK_FIELDS, MAX_TEXT_CHARACTERS
+
+MAX_BATCH = 1000  # pairs, documents or hits in one request
+MAX_TEXT_CHARACTERS = 20_000
+MAX_RANK_FIELDS = 100
 
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 Label = str | int | float

@@ -1,18 +1,22 @@
-"""Running the application as a process: its socket, its log and its signals."""
+"""Running the application as a process: its socket, connections, log and signals."""
 
+import asyncio
 import ipaddress
 import logging
 import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError, argument
-from keras_mpcnn.serve.connection import Connection
+
+HEADER_TIMEOUT_SECONDS = 10  # so that stalled connections don't use up the open files
 
 
 def run_server(app: FastAPI, host: str, port: int, has_key: bool) -> None:
@@ -66,3 +70,32 @@ def _quiet_log() -> Iterator[None]:
     finally:
         log.removeFilter(passes)
         log.setLevel(level)
+
+
+class Connection(HttpToolsProtocol):
+    """Closes itself unless a whole header arrives soon after it opens, and after each response.
+
+    uvicorn has no such time limit.
+    """
+
+    _deadline: asyncio.TimerHandle
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._wait_for_a_header()
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._deadline.cancel()
+        self._wait_for_a_header()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._deadline.cancel()
+        super().connection_lost(exc)
+
+    def _wait_for_a_header(self) -> None:
+        self._deadline = self.loop.call_later(HEADER_TIMEOUT_SECONDS, self._close_if_stalled)
+
+    def _close_if_stalled(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:  # a whole header starts a cycle
+            self.transport.close()

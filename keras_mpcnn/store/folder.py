@@ -16,7 +16,7 @@ import safetensors.numpy
 
 from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.arrays import smallest_exact
-from keras_mpcnn._utils.json_values import to_json
+from keras_mpcnn._utils.formatting import to_json
 from keras_mpcnn.config import Config
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.presets import configure

@@ -6,7 +6,7 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from keras_mpcnn._utils.json_values import without_nan
+from keras_mpcnn._utils.formatting import without_nan
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.tasks.metrics import Metrics, bootstrap_intervals

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from keras_mpcnn._utils.markdown import markdown_table
+from keras_mpcnn._utils.formatting import markdown_table
 
 
 def evaluation_table(evaluations: Mapping[str, Mapping[str, Any]]) -> str:

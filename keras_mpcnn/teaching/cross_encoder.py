@@ -7,8 +7,7 @@ import numpy as np
 from keras_mpcnn.runtime.transformer_graph import onnx_encoder
 from keras_mpcnn.store.trained import VECTORS
 from keras_mpcnn.text.alphabet import encodable
-from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import tokenizer_of
+from keras_mpcnn.text.hub import HubModel, tokenizer_of
 from keras_mpcnn.text.transformer import Transformer, read_bert_config, read_bert_weights
 
 _SEGMENTS = "embeddings.token_type_embeddings.weight"

@@ -12,8 +12,8 @@ from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.runtime.sessions import open_session
 from keras_mpcnn.teaching.cache import EmbeddingCache
 from keras_mpcnn.text.alphabet import encodable
-from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import (
+from keras_mpcnn.text.hub import (
+    HubModel,
     pooling_of,
     prefix_of,
     require_sentence_encoder,

@@ -17,8 +17,7 @@ from keras_mpcnn.store.files import holds_a_model
 from keras_mpcnn.store.folder import read_folder
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.tasks.calibration import targets_from_scores
-from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import CROSS_ENCODER, task_head_of
+from keras_mpcnn.text.hub import CROSS_ENCODER, HubModel, task_head_of
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 

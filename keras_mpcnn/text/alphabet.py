@@ -6,9 +6,10 @@ reason the pattern lists its characters and uses no class such as \\pL.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, Self
 
 UNKNOWN = "\ufffd"  # what a character outside the alphabet folds to
@@ -33,6 +34,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _TYPOGRAPHY = dict(zip("‘’“”„‐‑", '\'\'"""--', strict=True))
 
 Runs = list[list[int]]  # a set of characters, as the first and last code point of each run
+
+# English vocabularies hold the letters of many scripts, and up to 250 Han characters, but no words.
+_PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_KNOWN_SCRIPT = 500, 0.05
 
 
 @dataclass(frozen=True)
@@ -154,3 +158,17 @@ def as_class(runs: Runs) -> str:
         return f"\\x{code:02x}" if code < 0x100 else chr(code)
 
     return "".join(f"{literal(first)}-{literal(last)}" for first, last in runs)
+
+
+def known_scripts(pieces: Sequence[str]) -> set[str]:
+    counts = Counter(script_of(piece[0]) for piece in pieces if piece[:1].isalpha())
+    enough = min(_PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_KNOWN_SCRIPT * len(pieces))
+    return {"LATIN"} | {script for script, count in counts.items() if count >= enough}
+
+
+@lru_cache(2**17)
+def script_of(character: str) -> str:
+    """The first word of a letter's Unicode name, such as CYRILLIC. Japanese counts as one."""
+    plain = unicodedata.normalize("NFKD", character)[0]
+    script = unicodedata.name(plain, "UNNAMED").replace("-", " ").split()[0]
+    return "CJK" if script in ("HIRAGANA", "KATAKANA") else script

@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import argument, setting
-from keras_mpcnn.text.scripts import known_scripts, script_of
+from keras_mpcnn.text.alphabet import known_scripts, script_of
 from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer
 from keras_mpcnn.text.traits import STOP_WORDS
 

@@ -10,6 +10,7 @@ from keras_mpcnn.text.alphabet import MAX_RAW_WORD, Alphabet, Runs, characters_i
 
 PADDING = 0
 CONTINUES = "##"  # marks a piece that does not start its word
+WORD_START = "▁"  # SentencePiece marks the pieces that start a word, WordPiece the others
 SPECIAL = re.compile(r"\[\w{1,60}]|</?\w{1,60}>", re.ASCII)  # a transformer's [CLS], and its like
 _FIRST_HAN, _HAN_CHARACTERS = 0x4E00, 20_000
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from keras_mpcnn.errors import InputError, setting
-from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import Pooling
+from keras_mpcnn.text.hub import HubModel, Pooling
 
 # Our name for each weight of a block, and BERT's.
 _DENSE = {"attention_output": "attention.output.dense", "up": "intermediate.dense"}

@@ -12,26 +12,24 @@ import numpy as np
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import download
 from keras_mpcnn.errors import InputError, setting
-from keras_mpcnn.text.alphabet import current_alphabet
-from keras_mpcnn.text.bert_tokenizer import follow_bert
-from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import (
+from keras_mpcnn.text.alphabet import current_alphabet, known_scripts, script_of
+from keras_mpcnn.text.hub import (
+    HubModel,
     pooling_of,
     prefix_of,
     require_sentence_encoder,
     tokenizer_of,
 )
-from keras_mpcnn.text.hub_tokenizer import HubTokenizer
-from keras_mpcnn.text.hub_vectors import (
+from keras_mpcnn.text.hub_tokenizer import HubTokenizer, follow_bert
+from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer, split_words
+from keras_mpcnn.text.transformer import Transformer, read_bert_config, read_bert_weights
+from keras_mpcnn.text.vectors import (
     GLOVE_NORM,
     centre_and_factor,
     is_one_character,
     read_hub_vectors,
+    read_vector_file,
 )
-from keras_mpcnn.text.scripts import known_scripts, script_of
-from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer, split_words
-from keras_mpcnn.text.transformer import Transformer, read_bert_config, read_bert_weights
-from keras_mpcnn.text.vector_files import read_vector_file
 
 GLOVE_URL = "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip"
 RANDOM_DIMENSIONS = 300

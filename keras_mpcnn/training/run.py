@@ -7,7 +7,7 @@ from typing import Any
 
 import keras
 
-from keras_mpcnn._utils.json_values import without_nan
+from keras_mpcnn._utils.formatting import without_nan
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn._utils.workers import is_chief
 from keras_mpcnn.errors import InputError, setting

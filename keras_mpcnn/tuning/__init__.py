@@ -1,5 +1,5 @@
 """KerasTuner searches, and paired studies."""
 
-from keras_mpcnn._utils.quiet_import import import_keras_quietly
+from keras_mpcnn._utils.messages import import_keras_quietly
 
 import_keras_quietly()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from keras_mpcnn.report.figures import BLUE, GREY, ORANGE, tidy
+from keras_mpcnn.report.plots import BLUE, GREY, ORANGE, tidy
 from keras_mpcnn.tuning.space import Range, Space
 
 

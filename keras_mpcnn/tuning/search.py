@@ -16,15 +16,14 @@ from keras_mpcnn.prepare.fingerprint import (
     fingerprint,
     options_added_since,
 )
-from keras_mpcnn.report.figures import as_png
+from keras_mpcnn.report.plots import as_png
 from keras_mpcnn.store.destinations import check_model_destination
 from keras_mpcnn.tuning import workspace
-from keras_mpcnn.tuning.chief import oracle_address
 from keras_mpcnn.tuning.hypermodel import OBJECTIVE, space_to_search, trial_results
 from keras_mpcnn.tuning.plots import search_plot
 from keras_mpcnn.tuning.space import Space
 from keras_mpcnn.tuning.trial import columns_and_options, trained_matcher, try_training
-from keras_mpcnn.tuning.tuner import Tuner, announce_trial, role
+from keras_mpcnn.tuning.tuner import Tuner, announce_trial, oracle_address, role
 
 ALGORITHMS = ("random", "hyperband", "bayesian")
 RECORD = "search.json"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn._utils.json_values import without_nan
+from keras_mpcnn._utils.formatting import without_nan
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.matcher import StrPath
@@ -24,10 +24,8 @@ from keras_mpcnn.presets import Options, configure
 from keras_mpcnn.training.finishing import calibrate
 from keras_mpcnn.tuning import workspace
 from keras_mpcnn.tuning.clock import TimeEstimate
-from keras_mpcnn.tuning.space import located
-from keras_mpcnn.tuning.study_file import Study, read_study
-from keras_mpcnn.tuning.study_report import write_report
-from keras_mpcnn.tuning.summary import summarize
+from keras_mpcnn.tuning.space import Study, located, read_study
+from keras_mpcnn.tuning.study_report import summarize, write_report
 from keras_mpcnn.tuning.trial import columns_and_options, dev_metrics, try_training
 
 RUNS = "runs"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_mpcnn._utils import atomic
-from keras_mpcnn._utils.json_values import to_json
+from keras_mpcnn._utils.formatting import to_json
 from keras_mpcnn.errors import InputError
 
 FORMAT_VERSION = 1

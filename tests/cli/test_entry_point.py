@@ -33,7 +33,7 @@ runpy.run_module("keras_mpcnn", run_name="__main__")
 
 @pytest.mark.parametrize("how", ["signal.raise_signal(signal.SIGINT)", "as_a_compiled_library()"])
 def test_ctrl_c_while_importing(how):
-    result = run("keras_mpcnn.cli.predict", how, "--version")
+    result = run("keras_mpcnn.cli.scoring", how, "--version")
     assert (result.returncode, result.stderr) == (130, "\nInterrupted.\n")
 
 

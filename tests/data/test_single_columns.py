@@ -3,8 +3,7 @@ import csv
 import pytest
 
 from keras_mpcnn.data import Pairs, ReadOptions, read_pairs, read_texts
-from keras_mpcnn.data.labelled import read_labelled
-from keras_mpcnn.data.reading import read_pairs_or_texts, read_unlabelled
+from keras_mpcnn.data.reading import read_labelled, read_pairs_or_texts, read_unlabelled
 from keras_mpcnn.errors import InputError
 
 INTENTS = ["refund", "password", "delivery"] * 4

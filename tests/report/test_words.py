@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from keras_mpcnn.report.formatting import shortened
-from keras_mpcnn.report.words import group_into_words
+from keras_mpcnn.report.explanation import group_into_words
+from keras_mpcnn.report.page import shortened
 
 FAMILY = "👨\u200d👩\u200d👧\u200d👦"
 SCOTLAND = "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"

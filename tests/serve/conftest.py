@@ -8,7 +8,7 @@ import uvicorn
 
 from keras_mpcnn import Matcher
 from keras_mpcnn.serve import create_app
-from keras_mpcnn.serve.connection import Connection
+from keras_mpcnn.serve.server import Connection
 from tests.support import ROOT
 
 

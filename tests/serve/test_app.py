@@ -6,7 +6,7 @@ import cohere
 import pytest
 
 from keras_mpcnn import Matcher
-from keras_mpcnn.serve.limits import MAX_BATCH, MAX_TEXT_CHARACTERS
+from keras_mpcnn.serve.schemas import MAX_BATCH, MAX_TEXT_CHARACTERS
 from tests.support import ROOT
 
 MODEL, CORPUS = ROOT / "tests/formats/model-1", ROOT / "tests/formats/inputs/corpus.txt"

@@ -4,14 +4,14 @@ from http.client import HTTPConnection
 
 import pytest
 
-from keras_mpcnn.serve import limits
+from keras_mpcnn.serve import server
 
 
 @pytest.fixture
 def address(serve, matcher, monkeypatch):
     client = serve(matcher)
     client.get("/health")  # it has started
-    monkeypatch.setattr(limits, "HEADER_TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(server, "HEADER_TIMEOUT_SECONDS", 0.5)
     return "127.0.0.1", client.base_url.port
 
 

@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
-from keras_mpcnn.serve import limits
+from keras_mpcnn.serve import refusals
 
 PAIRS = {"pairs": [["private", "text"]]}
 
@@ -32,24 +32,24 @@ def test_a_large_body_is_refused_whether_or_not_it_states_its_length(serve, matc
     client = serve(matcher)
     head = b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 9000000000\r\n\r\n"
     assert b" 413 " in first_line_of_answer(client, head)  # with none of it sent
-    large = b" " * (limits.MAX_BODY_BYTES + 1)
+    large = b" " * (refusals.MAX_BODY_BYTES + 1)
     for content in (large, iter([large])):
         response = client.post("/predict", content=content)
         assert (response.status_code, "4,000,000 bytes" in response.text) == (413, True)
 
 
 def test_a_stalled_client_gives_up_its_place(serve, matcher, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_REQUESTS", 1)
+    monkeypatch.setattr(refusals, "MAX_REQUESTS", 1)
     client = serve(matcher)
     with monkeypatch.context() as impatient:
-        impatient.setattr(limits, "BODY_TIMEOUT_SECONDS", 0.01)
+        impatient.setattr(refusals, "BODY_TIMEOUT_SECONDS", 0.01)
         head = b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 10\r\n\r\n{"
         assert b" 408 " in first_line_of_answer(client, head)
     assert client.post("/predict", json=PAIRS).status_code == 200
 
 
 def test_overload_gets_503_while_health_still_answers(serve, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_REQUESTS", 2)
+    monkeypatch.setattr(refusals, "MAX_REQUESTS", 2)
     scoring, may_finish = threading.Semaphore(0), threading.Event()
 
     def predict_details(_):

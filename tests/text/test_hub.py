@@ -8,8 +8,7 @@ import pytest
 from huggingface_hub import constants
 
 from keras_mpcnn import InputError
-from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import pooling_of
+from keras_mpcnn.text.hub import HubModel, pooling_of
 
 COMMIT = "c" * 40
 POOLING = "1_Pooling/config.json"

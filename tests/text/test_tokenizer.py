@@ -18,8 +18,8 @@ from keras_mpcnn.export.tf_tokenizer import TensorFlowTokenizer
 from keras_mpcnn.export.verification import AWKWARD_TEXTS
 from keras_mpcnn.runtime.sessions import open_session
 from keras_mpcnn.text.alphabet import MAX_FOLD, current_alphabet
-from keras_mpcnn.text.bert_tokenizer import follow_bert
 from keras_mpcnn.text.encoded import EncodedTexts
+from keras_mpcnn.text.hub_tokenizer import follow_bert
 from keras_mpcnn.text.tokenizer import CODE_BITS, KEY_WEIGHTS, Tokenizer
 from keras_mpcnn.text.traits import count_documents
 from tests.support import PIECES, WORDS

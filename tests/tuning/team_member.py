@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 
 from keras_mpcnn.cli import main
-from keras_mpcnn.tuning import chief, search, tuner
+from keras_mpcnn.tuning import search, tuner
 
 NAME, SHARED = os.environ["KERASTUNER_TUNER_ID"], Path(sys.argv[-1]).parent
-chief.HEARTBEAT_SECONDS, chief.SILENCE_SECONDS = 0.1, 5
+tuner.HEARTBEAT_SECONDS, tuner.SILENCE_SECONDS = 0.1, 5
 try_training = tuner.try_training
 
 

@@ -11,7 +11,7 @@ import pytest
 from keras_mpcnn import HyperModel, InputError, Matcher, tune
 from keras_mpcnn._utils import atomic
 from keras_mpcnn.config import Config
-from keras_mpcnn.tuning import chief, trial, tuner
+from keras_mpcnn.tuning import trial, tuner
 from keras_mpcnn.tuning.search import winner_of
 from keras_mpcnn.tuning.space import DEFAULT_SPACE, read_space
 from tests.support import SMALL, graded_pairs, settings, stopped, write_csv
@@ -145,13 +145,13 @@ def test_workers_start_before_the_first_trial_ends_and_a_dead_ones_trial_is_run(
 
 
 def test_a_chief_with_no_workers_left_runs_every_trial(monkeypatch):
-    monkeypatch.setattr(chief, "SILENCE_SECONDS", -1)
+    monkeypatch.setattr(tuner, "SILENCE_SECONDS", -1)
     hp = keras_tuner.HyperParameters()
     hp.Float("x", 0, 1)
     oracle = keras_tuner.oracles.RandomSearchOracle("loss", max_trials=3, hyperparameters=hp)
     oracle.verbose, oracle.save, oracle._save_trial = 0, lambda: None, lambda _: None
     abandoned, ran = oracle.create_trial("dead"), []
-    for own in chief.Chief(oracle).unattended_trials("chief"):
+    for own in tuner.Chief(oracle).unattended_trials("chief"):
         ran.append(own)
         oracle.update_trial(own.trial_id, {"loss": 1.0})
         own.status = "COMPLETED"

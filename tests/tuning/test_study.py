@@ -7,8 +7,8 @@ from scipy import stats
 
 from keras_mpcnn.presets import configure
 from keras_mpcnn.tuning import studies
-from keras_mpcnn.tuning.study_file import read_study
-from keras_mpcnn.tuning.summary import paired, summarize
+from keras_mpcnn.tuning.space import read_study
+from keras_mpcnn.tuning.study_report import paired, summarize
 from tests.support import SMALL, graded_pairs, settings, write_csv
 
 pytestmark = pytest.mark.slow

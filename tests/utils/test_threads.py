@@ -6,8 +6,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from keras_mpcnn._utils import threads as threads_module
-from keras_mpcnn._utils.cpu_quota import cpu_quota
-from keras_mpcnn._utils.threads import in_threads, using_threads
+from keras_mpcnn._utils.threads import cpu_quota, in_threads, using_threads
 from keras_mpcnn.runtime.batching import in_batches
 
 

@@ -6,9 +6,14 @@ from typing import Any
 
 from keras_mpcnn.data.files import TextFile, as_path, opened
 from keras_mpcnn.data.formats.castor import castor_table, is_castor
-from keras_mpcnn.data.formats.delimited import delimited_table, has_columns, is_fenced
+from keras_mpcnn.data.formats.delimited import (
+    delimited_table,
+    has_columns,
+    is_fenced,
+    lines_table,
+    plain_suffix,
+)
 from keras_mpcnn.data.formats.json_records import is_json, json_table
-from keras_mpcnn.data.formats.lines import lines_table, plain_suffix
 from keras_mpcnn.data.formats.objects import object_table
 from keras_mpcnn.data.formats.parquet import parquet_files, parquet_table
 from keras_mpcnn.data.formats.workbook import workbook_table

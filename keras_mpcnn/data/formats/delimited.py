@@ -1,20 +1,19 @@
-"""CSV, TSV and the like: finding the separator, and whether quotes are quoting or text."""
+"""CSV, TSV and plain lines: finding any separator, and whether quotes are quoting or text."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
+from pathlib import Path
 from typing import Any
 
 from keras_mpcnn.data import names
-from keras_mpcnn.data.cells import as_number, folded, is_code, is_date_or_address
-from keras_mpcnn.data.files import TextFile
-from keras_mpcnn.data.formats.grid import grid_table
-from keras_mpcnn.data.formulas import unescaped
-from keras_mpcnn.data.limits import MAX_LINE_CHARACTERS
+from keras_mpcnn.data.cells import as_number, folded, is_code, is_date_or_address, unescaped
+from keras_mpcnn.data.files import MAX_LINE_CHARACTERS, TextFile
+from keras_mpcnn.data.formats.grid import Start, find_start, grid_table, taken_as_data
 from keras_mpcnn.data.options import Expected, ReadOptions
-from keras_mpcnn.data.table import Row, Table
+from keras_mpcnn.data.table import SAMPLE_ROWS, Row, Table
 
 _SEPARATORS = "\t|;,"  # a tie goes to the one that texts hold least
 _ONE_COLUMN = "\x1f"  # a separator that no text holds
@@ -24,6 +23,9 @@ _EXCEL_HINT = re.compile(r"sep=(.)\s*")
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
 _CODE_FENCE = re.compile(r"```\w*")
 _OPEN_QUOTE = 'a quote is not closed where its field ends (inside quotes, write " as "")'
+
+_BLANK = ("", '""')  # a CSV writer quotes an empty cell that is alone in its row
+_PACKED = (".gz", ".bz2", ".xz", ".zip")
 
 
 def delimited_table(text: TextFile, options: ReadOptions, is_one_column: bool = False) -> Table:
@@ -182,3 +184,31 @@ def _rows(text: TextFile, dialect: dict[str, Any]) -> Iterator[Row]:
             for lost in range(line, reader.line_num + 1):
                 text.source.reject(lost, _OPEN_QUOTE)
             line = reader.line_num + 1
+
+
+def plain_suffix(path: Path) -> str | None:
+    """The suffix, ".txt" or "", if the file's name leaves it open that it is a list of lines."""
+    name = Path(path.name.lower())
+    suffix = Path(name.stem).suffix if name.suffix in _PACKED else name.suffix
+    return suffix if suffix in ("", ".txt") else None
+
+
+def lines_table(text: TextFile, options: ReadOptions, *, is_txt: bool) -> Table | None:
+    """The file's lines as texts. None if it has a header, which in .txt only the user can say."""
+    lines = [line.rstrip("\r\n") for line in text.lines()]
+    rows = [(at, [line]) for at, line in enumerate(lines, 1) if line.strip() not in _BLANK]
+    if not rows:
+        raise text.source.no_rows()
+    top = [[cells[0].strip()] for _, cells in rows[:SAMPLE_ROWS]]
+    numbers = [number for number, _ in rows[:SAMPLE_ROWS]]
+    start = find_start(top, numbers, options, is_usual=False)
+    if is_txt and not (options.header or [options.text] == top[0]):
+        is_in_doubt = (start.has_header or start.doubt) and not start.titles
+        start = Start(0, False, taken_as_data(top[0][0]) if is_in_doubt else None)
+    if start.doubt:
+        text.source.doubts.append(start.doubt)
+    if start.has_header:
+        return None
+    if blank := len(lines) - len(rows):
+        text.source.notes.append(f"blank lines left out: {blank:,}")
+    return Table(text.source, ["text"], rows, has_columns=False)

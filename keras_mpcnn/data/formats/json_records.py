@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from keras_mpcnn.data.files import TextFile
+from keras_mpcnn.data.files import MAX_LINE_CHARACTERS, TextFile
 from keras_mpcnn.data.formats.grid import grid_table
-from keras_mpcnn.data.formats.records import Record, record_table
-from keras_mpcnn.data.limits import MAX_JSON_DEPTH, MAX_LINE_CHARACTERS
+from keras_mpcnn.data.formats.objects import Record, record_table
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.table import Source, Table, peek
 
+MAX_JSON_DEPTH = 100
 # A text in a CSV file may start with a bracket too, as in "[urgent] my order".
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{"]|\]\s*$))')
 _ONE_VALUE_TO_A_LINE = re.compile(r"\s*[\[{].*[\]}]\s*[\r\n][\[{]")

@@ -5,14 +5,13 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn.data.cells import quoted
+from keras_mpcnn.data.cells import quoted, unescaped
 from keras_mpcnn.data.files import DAMAGED_ARCHIVE
 from keras_mpcnn.data.formats.grid import grid_table
-from keras_mpcnn.data.formulas import unescaped
-from keras_mpcnn.data.limits import MAX_SHEET_CELLS
 from keras_mpcnn.data.options import ReadOptions
 from keras_mpcnn.data.table import Source, Table
 
+MAX_SHEET_CELLS = 30_000_000
 _LAST_CELL = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3}\d+)"')
 
 

@@ -1,4 +1,4 @@
-"""Writing values as strict JSON, which has no NaN and no lone surrogates."""
+"""Values as text: strict JSON, with no NaN and no lone surrogates, and Markdown tables."""
 
 import json
 import math
@@ -18,3 +18,10 @@ def without_nan(value: Any) -> Any:
     if isinstance(value, list):
         return [without_nan(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def markdown_table(rows: list[list[str]]) -> str:
+    """A table with aligned columns. The first row is the header."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
