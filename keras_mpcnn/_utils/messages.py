@@ -8,8 +8,8 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sized
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -50,6 +50,15 @@ def without_propagation() -> Iterator[None]:
 
 
 @contextmanager
+def showing_only(passes: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    log.addFilter(passes)
+    try:
+        yield
+    finally:
+        log.removeFilter(passes)
+
+
+@contextmanager
 def collected_warnings() -> Iterator[list[str]]:
     """Gather the warnings into a list, in place of showing them."""
     warnings: list[str] = []
@@ -59,25 +68,15 @@ def collected_warnings() -> Iterator[list[str]]:
             warnings.append(record.getMessage())
         return record.levelno < logging.WARNING
 
-    log.addFilter(passes)
-    try:
+    with showing_only(passes):
         yield warnings
-    finally:
-        log.removeFilter(passes)
 
 
-@contextmanager
-def only_progress() -> Iterator[None]:
+def only_progress() -> AbstractContextManager[None]:
     """Quieten one of many runs. Progress bars, warnings and `is_progress` records remain."""
-
-    def passes(record: logging.LogRecord) -> bool:
-        return record.levelno >= logging.WARNING or hasattr(record, "is_progress")
-
-    log.addFilter(passes)
-    try:
-        yield
-    finally:
-        log.removeFilter(passes)
+    return showing_only(
+        lambda record: record.levelno >= logging.WARNING or hasattr(record, "is_progress")
+    )
 
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:

@@ -34,8 +34,13 @@ def add_command(
     return parser
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
+def add_model_command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], None], json: bool = True
+) -> argparse.ArgumentParser:
+    """As `add_command`, for one whose first argument is a saved model."""
+    parser = add_command(commands, name, run, json)
     parser.add_argument("model", metavar="MODEL", type=user_path, help="a model folder")
+    return parser
 
 
 def add_training_data(parser: argparse.ArgumentParser) -> None:

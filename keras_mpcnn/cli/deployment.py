@@ -7,8 +7,7 @@ from keras_mpcnn import Matcher
 from keras_mpcnn.cli.arguments import (
     TEXTS_HELP,
     Commands,
-    add_command,
-    add_model,
+    add_model_command,
     add_text_column,
     show,
     text_column,
@@ -19,8 +18,7 @@ from keras_mpcnn.export.request import FORMATS
 
 
 def add_export(commands: Commands) -> None:
-    parser = add_command(commands, "export", run_export)
-    add_model(parser)
+    parser = add_model_command(commands, "export", run_export)
     parser.add_argument(
         "--out", required=True, metavar="PATH", type=user_path, help="the file or folder to write"
     )
@@ -55,9 +53,8 @@ def run_export(arguments: argparse.Namespace) -> None:
 
 
 def add_serve(commands: Commands) -> None:
-    parser = add_command(commands, "serve", run_serve, json=False)
+    parser = add_model_command(commands, "serve", run_serve, json=False)
     parser.epilog = "If MPCNN_API_KEY is set, every route but /health needs it as a bearer token."
-    add_model(parser)
     parser.add_argument(
         "--host", default="127.0.0.1", help="(default: 127.0.0.1, this machine only)"
     )

@@ -7,8 +7,7 @@ from keras_mpcnn.cli.arguments import (
     DATA_HELP,
     Commands,
     add_columns,
-    add_command,
-    add_model,
+    add_model_command,
     pair_columns,
     show,
     user_path,
@@ -18,8 +17,7 @@ from keras_mpcnn.tasks.tables import difference_table, evaluation_table
 
 
 def add_evaluate(commands: Commands) -> None:
-    parser = add_command(commands, "evaluate", run_evaluate)
-    add_model(parser)
+    parser = add_model_command(commands, "evaluate", run_evaluate)
     parser.add_argument("data", metavar="DATA", help=f"{DATA_HELP} (its test set)")
     parser.add_argument(
         "--pooled", action="store_true", help="measure search, among the candidates of all queries"
@@ -52,8 +50,7 @@ def run_evaluate(arguments: argparse.Namespace) -> None:
 
 
 def add_explain(commands: Commands) -> None:
-    parser = add_command(commands, "explain", run_explain)
-    add_model(parser)
+    parser = add_model_command(commands, "explain", run_explain)
     parser.add_argument("first", metavar="TEXT_A", help="the first text")
     parser.add_argument("second", metavar="TEXT_B", help="the second text")
     _add_page(parser)
@@ -69,8 +66,7 @@ def run_explain(arguments: argparse.Namespace) -> None:
 
 
 def add_report(commands: Commands) -> None:
-    parser = add_command(commands, "report", run_report)
-    add_model(parser)
+    parser = add_model_command(commands, "report", run_report)
     parser.add_argument("data", metavar="DATA", help=f"{DATA_HELP} (its test set)")
     _add_page(parser)
     add_columns(parser)

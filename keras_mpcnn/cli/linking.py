@@ -9,8 +9,7 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn.cli.arguments import (
     TEXTS_HELP,
     Commands,
-    add_command,
-    add_model,
+    add_model_command,
     add_text_column,
     show,
     text_column,
@@ -22,8 +21,7 @@ from keras_mpcnn.store.destinations import check_table_destination
 
 
 def add_link(commands: Commands) -> None:
-    parser = add_command(commands, "link", run_link)
-    add_model(parser)
+    parser = add_model_command(commands, "link", run_link)
     parser.add_argument("left", metavar="LEFT", help=f"the rows that need a match: {TEXTS_HELP}")
     parser.add_argument("right", metavar="RIGHT", help="the rows to choose from")
     add_two_tables(parser, "LEFT")
@@ -64,8 +62,7 @@ def run_link(arguments: argparse.Namespace) -> None:
 
 
 def add_dedupe(commands: Commands) -> None:
-    parser = add_command(commands, "dedupe", run_dedupe)
-    add_model(parser)
+    parser = add_model_command(commands, "dedupe", run_dedupe)
     parser.add_argument("file", metavar="FILE", help=TEXTS_HELP)
     add_text_column(parser, "texts")
     cut = parser.add_mutually_exclusive_group()
@@ -100,8 +97,7 @@ def run_dedupe(arguments: argparse.Namespace) -> None:
 
 
 def add_suggest(commands: Commands) -> None:
-    parser = add_command(commands, "suggest", run_suggest)
-    add_model(parser)
+    parser = add_model_command(commands, "suggest", run_suggest)
     parser.add_argument("file", metavar="FILE", help=TEXTS_HELP)
     # Not nargs="?", with which argparse loses a file that follows an option.
     parser.add_argument("right", metavar="RIGHT", help="if given, pairs cross").required = False

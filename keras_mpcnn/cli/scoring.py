@@ -14,8 +14,7 @@ from keras_mpcnn.cli.arguments import (
     TEXTS_HELP,
     Commands,
     add_columns,
-    add_command,
-    add_model,
+    add_model_command,
     add_text_column,
     pair_columns,
     show,
@@ -38,8 +37,7 @@ Results = Sequence[Sequence[Mapping[str, Any]]]  # each query's hits
 
 
 def add_predict(commands: Commands) -> None:
-    parser = add_command(commands, "predict", run_predict)
-    add_model(parser)
+    parser = add_model_command(commands, "predict", run_predict)
     # Not nargs="?", with which argparse loses texts that follow an option.
     parser.add_argument("first", metavar="TEXT_A", help="left out with --input").required = False
     parser.add_argument("second", metavar="TEXT_B", help="the second text").required = False
@@ -91,12 +89,11 @@ def _printed_as_json(rows: Iterable[Scored]) -> Iterator[Scored]:
         sys.stdout.write(separator + json.dumps(row[1], ensure_ascii=False))
         separator = ",\n "
         yield row
-    print("[]" if separator == "[" else "]")
+    print("]")
 
 
 def add_rank(commands: Commands) -> None:
-    parser = add_command(commands, "rank", run_rank)
-    add_model(parser)
+    parser = add_model_command(commands, "rank", run_rank)
     parser.add_argument("query", metavar="QUERY", help="the text to match")
     parser.add_argument("--candidates", required=True, metavar="FILE", help=TEXTS_HELP)
     add_text_column(parser, "candidates")
@@ -112,8 +109,7 @@ def run_rank(arguments: argparse.Namespace) -> None:
 
 
 def add_search(commands: Commands) -> None:
-    parser = add_command(commands, "search", run_search)
-    add_model(parser)
+    parser = add_model_command(commands, "search", run_search)
     # Not nargs="?", with which argparse loses a query that follows an option.
     parser.add_argument("query", metavar="QUERY", help="left out with --queries").required = False
     parser.add_argument("--queries", metavar="FILE", help=TEXTS_HELP)

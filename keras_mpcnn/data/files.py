@@ -119,11 +119,12 @@ class TextFile:
 
 
 def _unpacked(path: Path, scratch_file: Callable[[], Path], source: Source) -> Path:
-    limit = max_unpacked_bytes(path.stat().st_size)
+    # Text packs about 4 to 1, so anything near this ratio is not a table of sentences.
+    limit = max(250_000_000, 100 * path.stat().st_size)
     signature = _signature(path)
     try:
         with ExitStack() as archives:
-            packed = _packed_stream(path, signature, archives, source)
+            packed = _packed_stream(path, signature, limit, archives, source)
             if packed is None:
                 return path
             with (target := scratch_file()).open("wb") as file:
@@ -138,7 +139,7 @@ def _unpacked(path: Path, scratch_file: Callable[[], Path], source: Source) -> P
 
 
 def _packed_stream(
-    path: Path, signature: bytes, archives: ExitStack, source: Source
+    path: Path, signature: bytes, limit: int, archives: ExitStack, source: Source
 ) -> IO[bytes] | None:
     for start, module in _COMPRESSIONS.items():
         if signature.startswith(start):
@@ -147,7 +148,7 @@ def _packed_stream(
         return None
     archive = archives.enter_context(zipfile.ZipFile(path))
     size = sum(member.file_size for member in archive.infolist())
-    _check_unpacked_size(size, max_unpacked_bytes(path.stat().st_size), source)
+    _check_unpacked_size(size, limit, source)
     names = [name for name in archive.namelist() if not name.endswith("/")]
     if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(names):  # a workbook
         return None
@@ -155,11 +156,6 @@ def _packed_stream(
     if len(names) != 1:
         raise source.error(f"this archive holds {len(names)} files.\nUnpack it, and pass one.")
     return archives.enter_context(archive.open(names[0]))
-
-
-def max_unpacked_bytes(packed_bytes: int) -> int:
-    """Text packs about 4 to 1, so anything near this ratio is not a table of sentences."""
-    return max(250_000_000, 100 * packed_bytes)
 
 
 def _check_unpacked_size(size: int, limit: int, source: Source) -> None:

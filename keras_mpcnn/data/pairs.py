@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from keras_mpcnn.data.cells import as_text, is_missing
 from keras_mpcnn.data.options import ColumnNames
-from keras_mpcnn.data.table import Provenance
+from keras_mpcnn.data.table import Provenance, counted
 from keras_mpcnn.errors import InputError
 
 Label = float | str
@@ -67,9 +67,9 @@ class Pairs:
 
     def __repr__(self) -> str:
         origin = "" if self.source == Pairs.source else f" from {self.source}"
-        facts = [f"{len(self):,} row{'s' * (len(self) != 1)}{origin}", _label_summary(self.labels)]
+        facts = [counted(len(self), "row") + origin, _label_summary(self.labels)]
         if self.groups:
-            facts.append(f"{(count := len(set(self.groups))):,} group{'s' * (count != 1)}")
+            facts.append(counted(len(set(self.groups)), "group"))
         if self.text_a:
             facts.append(f"first {reprlib.repr((self.text_a[0], self.text_b[0]))}")
         return f"<Pairs: {'; '.join(facts)}>"

@@ -112,7 +112,7 @@ def read_unlabelled(data: Any, options: ReadOptions) -> Pairs | Texts:
             return to_texts(table, columns[0], None)
         rows = checked_rows(table, choose_columns(table, options, labelled=False))
         pairs = [(a, b) for _, _, a, b in rows]
-        table.source.announce(f"{counted(len(pairs), 'unlabelled pair')}")
+        table.source.announce(counted(len(pairs), "unlabelled pair"))
         table.source.warn()
     return Pairs([a for a, _ in pairs], [b for _, b in pairs], source=table.source.name)
 

@@ -35,16 +35,11 @@ class PairStream:
         self.columns = chosen.named(table.header)
         if table.source.doubts or not (table.is_in_order and table.source.is_in_memory):
             table.source.announce(describe(self.columns))
-        self._rows = self._at_least_one(checked_rows(table, chosen))
+        self._rows = checked_rows(table, chosen)
 
     def __iter__(self) -> Iterator[tuple[list[Any], str, str]]:
-        return self._rows
-
-    def _at_least_one(
-        self, rows: Iterator[tuple[int, list[Any], str, str]]
-    ) -> Iterator[tuple[list[Any], str, str]]:
         is_empty = True
-        for _, cells, a, b in rows:
+        for _, cells, a, b in self._rows:
             is_empty = False
             yield cells, a, b
         if is_empty:

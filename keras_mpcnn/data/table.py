@@ -136,5 +136,6 @@ def numbered_header(width: int) -> list[str]:
     return [f"column_{number}" for number in range(1, width + 1)]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    """A count with its noun: "1 pair", "1,200 pairs"."""
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

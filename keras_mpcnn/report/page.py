@@ -11,6 +11,7 @@ import jinja2
 import regex
 
 from keras_mpcnn._utils import atomic
+from keras_mpcnn.data.table import counted
 from keras_mpcnn.store.destinations import check_page_destination
 from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.version import __version__
@@ -25,11 +26,6 @@ def decimals(value: float, other: float | None, least: int = 2) -> int:
     """How many decimals it takes for a number not to look the same as one it is compared with."""
     enough = (places for places in range(least, 9) if fixed(value, places) != fixed(other, places))
     return next(enough, least)
-
-
-def counted(count: int, singular: str, plural: str | None = None) -> str:
-    """A count with its noun: "1 pair", "1,200 pairs"."""
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def shortened(text: str, length: int) -> str:

@@ -13,7 +13,7 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from keras_mpcnn._utils.messages import log
+from keras_mpcnn._utils.messages import log, showing_only
 from keras_mpcnn.errors import InputError, argument
 
 HEADER_TIMEOUT_SECONDS = 10  # so that stalled connections don't use up the open files
@@ -64,11 +64,10 @@ def _quiet_log() -> Iterator[None]:
 
     level = log.level
     log.setLevel(logging.WARNING)  # which turns the progress bars off too
-    log.addFilter(passes)
     try:
-        yield
+        with showing_only(passes):
+            yield
     finally:
-        log.removeFilter(passes)
         log.setLevel(level)
 
 

@@ -238,6 +238,6 @@ def _list_rows(records: Iterable[Record], width: int, source: Source) -> Iterato
 
 
 def _as_cells(record: Any) -> list[Any]:
-    if isinstance(record, str | bytes) or not isinstance(record, Iterable):
+    if is_single_value(record):
         return [record]
     return [cell.tolist() if hasattr(cell, "tolist") else cell for cell in record]
