@@ -1,4 +1,7 @@
-"""Describes the public surface as JSON. To pin a release: python -m tests.surface.surface"""
+"""Describes the public surface as JSON.
+
+To pin a release, run `python -m tests.surface.surface`, and delete the names that no doc shows.
+"""
 
 import argparse
 import contextlib

@@ -1,5 +1,6 @@
 """A program written against a release keeps working. Each JSON file here pins one release.
 
+Only what a manual shows is pinned, and the ways to call it.
 The surface may grow. A failure here is a break: mend the code, and leave these files as they are.
 """
 
