@@ -8,7 +8,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from lzma import LZMAError
 from pathlib import Path
@@ -21,6 +21,7 @@ MAX_LINE_CHARACTERS = 4_000_000  # far above real use, and refused before it exh
 DAMAGED_ARCHIVE = (EOFError, OSError, LZMAError, zlib.error, zipfile.BadZipFile)
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
 _LOOK_ALIKES = ("utf-7", "hz")  # no table is saved in these, and plain ASCII can pass for them
+_CONTROLS = bytes({*range(32), 127} - set(b"\t\n\r"))  # signs of UTF-16, ISO-2022 or no text
 _NOT_DATA = {
     b"version https://git-lfs": "a Git LFS pointer, not the data.\nFetch it with: git lfs pull",
     b"<!doctype html": "a web page, not the data.\nDownload the raw file.",
@@ -76,7 +77,7 @@ class TextFile:
 
         self.path, self.source = path, source
         try:
-            data = path.read_bytes()  # all of it: the first accent may be on the last line
+            data = _evidence_of_encoding(path)
             found = chardet.detect(
                 data, max_bytes=sys.maxsize, prefer_superset=True, exclude_encodings=_LOOK_ALIKES
             )
@@ -116,6 +117,24 @@ class TextFile:
                 f"part of it is not {self.encoding} like the rest ({error}).\n"
                 "Save it again as UTF-8."
             ) from error
+
+
+def _evidence_of_encoding(path: Path) -> bytes:
+    """The bytes that tell a file's encoding. The first accent may be on its last line.
+
+    Of a file that is plain UTF-8 throughout, its start and its first accent are enough. Any other
+    is read whole, since chardet rules an encoding out by a byte anywhere in the file.
+    """
+    with suppress(UnicodeError), path.open(encoding="utf-8", newline="") as file:
+        evidence = b""
+        while chunk := file.read(1 << 18).encode():
+            if len(chunk.translate(None, _CONTROLS)) < len(chunk):
+                break
+            if not evidence or (evidence.isascii() and not chunk.isascii()):
+                evidence += chunk
+        else:
+            return evidence
+    return path.read_bytes()
 
 
 def _unpacked(path: Path, scratch_file: Callable[[], Path], source: Source) -> Path:

@@ -25,15 +25,28 @@ def test_a_bad_row_stops_the_stream_or_is_counted(samples, said):
     assert "skipped 1 bad row" in said()
 
 
-@pytest.mark.parametrize("row", ["Where is it?,It was sent\n", '{"a": "Where?", "b": "Sent"}\n'])
-def test_rows_are_not_kept(row, saved):
-    with stream_pairs(saved(row * 30_000)) as stream:
-        tracemalloc.start()
-        rows = sum(1 for _ in stream)
+@pytest.mark.parametrize("row", ["Where is it?,{}\n", '{{"a": "Where?", "b": "{}"}}\n'])
+@pytest.mark.parametrize("word", ["sent ", "envoyé "])
+def test_neither_the_file_nor_its_rows_are_held(row, word, saved):
+    path = saved(row.format(word * 400) * 15_000)
+    assert path.stat().st_size > 30e6
+    tracemalloc.start()
+    try:
+        with stream_pairs(path) as stream:
+            rows = sum(1 for _ in stream)
         _, peak = tracemalloc.get_traced_memory()
+    finally:
         tracemalloc.stop()
-    assert rows == 30_000
-    assert peak < 500_000
+    assert rows == 15_000
+    assert peak < 20e6  # the first rows and the first 4 million characters tell the format
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_on_the_last_line_of_a_large_file_is_found(encoding, tmp_path):
+    path, rows = tmp_path / "pairs.csv", ("Where is it?," + "sent " * 400 + "\n") * 1000
+    path.write_text(f"{rows}Where is it?,At the café\n", encoding=encoding)
+    with stream_pairs(path) as stream:
+        assert list(stream)[-1][2] == "At the café"
 
 
 @pytest.mark.parametrize(

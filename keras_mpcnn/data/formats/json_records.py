@@ -20,7 +20,7 @@ _UNMISTAKABLE = re.compile(r'[\[\s]*\{\s*"[^"]*"\s*:|\[\s*[\r\n]|\[+\s*"[^"]*"\s
 _TOO_DEEP = f"it nests deeper than the limit of {MAX_JSON_DEPTH} levels"
 
 
-def is_json(text: TextFile, must_parse: bool = False) -> bool:
+def is_json(text: TextFile, must_parse: bool) -> bool:
     """Whether the file starts as JSON does. `must_parse` is for one that may be lines of text."""
     if text.source.name.endswith((".jsonl", ".json")):
         return True
