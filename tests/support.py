@@ -136,7 +136,8 @@ def untrained(preset, options, tokenizer, task, more_weights=None):
     from keras_mpcnn.modeling.keras_model import KerasModel
     from keras_mpcnn.presets import configure
     from keras_mpcnn.store.trained import SPELLING, TrainedModel
-    from keras_mpcnn.text.traits import spelling_table, token_traits
+    from keras_mpcnn.text.spelling import spelling_table
+    from keras_mpcnn.text.traits import token_traits
 
     keras.utils.set_random_seed(0)
     draw = np.random.default_rng(0)

@@ -29,7 +29,7 @@ from keras_mpcnn.store.trained import (
     VECTORS,
     TrainedModel,
 )
-from keras_mpcnn.text.traits import Traits
+from keras_mpcnn.text.spelling import Traits
 
 FLOAT = TensorProto.FLOAT
 _FREE_OPTIONS = (

@@ -14,7 +14,7 @@ from onnx import TensorProto
 from keras_mpcnn._utils.arrays import floats
 from keras_mpcnn._utils.onnx_builder import GraphBuilder
 from keras_mpcnn.layers.spelling import NO_WEIGHT, OWN_KEY_WEIGHT
-from keras_mpcnn.text.traits import COLUMNS, INNER_RUNS, JOINED, KEYS, Traits
+from keras_mpcnn.text.spelling import COLUMNS, INNER_RUNS, JOINED, KEYS, Traits
 
 FLOAT = TensorProto.FLOAT
 _RUNS = 1 + INNER_RUNS + 3  # a piece's own key, its inner runs, and three that cross into it

@@ -8,7 +8,7 @@ from keras_mpcnn.layers._backend import gather
 from keras_mpcnn.layers._pairs import halves, placed
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 from keras_mpcnn.text.alphabet import current_alphabet
-from keras_mpcnn.text.traits import COLUMNS, JOINED, KEYS, Traits, spelling_table
+from keras_mpcnn.text.spelling import COLUMNS, JOINED, KEYS, Traits, spelling_table
 
 # A piece's own key counts for so little that it decides only in a word too short to have a run.
 OWN_KEY_WEIGHT = 2.0**-16

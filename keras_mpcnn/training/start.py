@@ -21,7 +21,7 @@ from keras_mpcnn.store.trained import (
 from keras_mpcnn.tasks import Binary, Ranking, Similarity
 from keras_mpcnn.tasks.thresholds import match_threshold
 from keras_mpcnn.text.readability import STRANGE_PAIR
-from keras_mpcnn.text.traits import spelling_table
+from keras_mpcnn.text.spelling import spelling_table
 from keras_mpcnn.training.cluster_fitting import fit_to_clusters
 from keras_mpcnn.training.shortlist_fitting import fit_shortlist
 

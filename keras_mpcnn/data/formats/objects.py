@@ -1,4 +1,4 @@
-"""Tables that a program holds. Their libraries are known by their methods, and never imported."""
+"""Tables in memory, also parsed JSON. Libraries are known by their methods, and never imported."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import count
