@@ -4,12 +4,19 @@
 """
 
 import logging
+import os
+import re
 import sys
-from collections.abc import Iterable, Iterator, Sized
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
 from typing import Any
 
 log = logging.getLogger("keras_mpcnn")
+
+# TensorFlow writes these before it reads TF_CPP_MIN_LOG_LEVEL, so no setting stops them.
+_NOISE = re.compile(rb".*(oneDNN custom operations are on|before absl::InitializeLog).*\n")
 
 
 class _StderrHandler(logging.Handler):
@@ -43,6 +50,15 @@ def without_propagation() -> Iterator[None]:
 
 
 @contextmanager
+def showing_only(passes: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    log.addFilter(passes)
+    try:
+        yield
+    finally:
+        log.removeFilter(passes)
+
+
+@contextmanager
 def collected_warnings() -> Iterator[list[str]]:
     """Gather the warnings into a list, in place of showing them."""
     warnings: list[str] = []
@@ -52,25 +68,15 @@ def collected_warnings() -> Iterator[list[str]]:
             warnings.append(record.getMessage())
         return record.levelno < logging.WARNING
 
-    log.addFilter(passes)
-    try:
+    with showing_only(passes):
         yield warnings
-    finally:
-        log.removeFilter(passes)
 
 
-@contextmanager
-def only_progress() -> Iterator[None]:
+def only_progress() -> AbstractContextManager[None]:
     """Quieten one of many runs. Progress bars, warnings and `is_progress` records remain."""
-
-    def passes(record: logging.LogRecord) -> bool:
-        return record.levelno >= logging.WARNING or hasattr(record, "is_progress")
-
-    log.addFilter(passes)
-    try:
-        yield
-    finally:
-        log.removeFilter(passes)
+    return showing_only(
+        lambda record: record.levelno >= logging.WARNING or hasattr(record, "is_progress")
+    )
 
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
@@ -87,3 +93,29 @@ def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
         "mininterval": 0.1 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10,
     }
     return tqdm(items, **(defaults | options))
+
+
+def import_keras_quietly() -> None:
+    """Call this before the first `import keras`. TF_CPP_MIN_LOG_LEVEL=0 shows all lines again."""
+    if "keras" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0":
+        return
+    with _stderr_without(_NOISE):
+        import_module("keras")
+
+
+@contextmanager
+def _stderr_without(pattern: re.Pattern[bytes]) -> Iterator[None]:
+    """Hold back what is written to stderr, also by compiled code, and then pass on the rest."""
+    try:
+        original = os.dup(2)
+    except OSError:  # a process may have no stderr
+        yield
+        return
+    with os.fdopen(original, "wb") as stderr, tempfile.TemporaryFile() as held:
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            held.seek(0)
+            stderr.write(pattern.sub(b"", held.read()))

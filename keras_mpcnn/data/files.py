@@ -8,19 +8,20 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from lzma import LZMAError
 from pathlib import Path
 from typing import IO
 
-from keras_mpcnn.data.limits import MAX_LINE_CHARACTERS, max_unpacked_bytes
 from keras_mpcnn.data.table import Source
 from keras_mpcnn.errors import InputError
 
+MAX_LINE_CHARACTERS = 4_000_000  # far above real use, and refused before it exhausts the memory
 DAMAGED_ARCHIVE = (EOFError, OSError, LZMAError, zlib.error, zipfile.BadZipFile)
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
 _LOOK_ALIKES = ("utf-7", "hz")  # no table is saved in these, and plain ASCII can pass for them
+_CONTROLS = bytes({*range(32), 127} - set(b"\t\n\r"))  # signs of UTF-16, ISO-2022 or no text
 _NOT_DATA = {
     b"version https://git-lfs": "a Git LFS pointer, not the data.\nFetch it with: git lfs pull",
     b"<!doctype html": "a web page, not the data.\nDownload the raw file.",
@@ -76,7 +77,7 @@ class TextFile:
 
         self.path, self.source = path, source
         try:
-            data = path.read_bytes()  # all of it: the first accent may be on the last line
+            data = _evidence_of_encoding(path)
             found = chardet.detect(
                 data, max_bytes=sys.maxsize, prefer_superset=True, exclude_encodings=_LOOK_ALIKES
             )
@@ -118,12 +119,31 @@ class TextFile:
             ) from error
 
 
+def _evidence_of_encoding(path: Path) -> bytes:
+    """The bytes that tell a file's encoding. The first accent may be on its last line.
+
+    Of a file that is plain UTF-8 throughout, its start and its first accent are enough. Any other
+    is read whole, since chardet rules an encoding out by a byte anywhere in the file.
+    """
+    with suppress(UnicodeError), path.open(encoding="utf-8", newline="") as file:
+        evidence = b""
+        while chunk := file.read(1 << 18).encode():
+            if len(chunk.translate(None, _CONTROLS)) < len(chunk):
+                break
+            if not evidence or (evidence.isascii() and not chunk.isascii()):
+                evidence += chunk
+        else:
+            return evidence
+    return path.read_bytes()
+
+
 def _unpacked(path: Path, scratch_file: Callable[[], Path], source: Source) -> Path:
-    limit = max_unpacked_bytes(path.stat().st_size)
+    # Text packs about 4 to 1, so anything near this ratio is not a table of sentences.
+    limit = max(250_000_000, 100 * path.stat().st_size)
     signature = _signature(path)
     try:
         with ExitStack() as archives:
-            packed = _packed_stream(path, signature, archives, source)
+            packed = _packed_stream(path, signature, limit, archives, source)
             if packed is None:
                 return path
             with (target := scratch_file()).open("wb") as file:
@@ -138,7 +158,7 @@ def _unpacked(path: Path, scratch_file: Callable[[], Path], source: Source) -> P
 
 
 def _packed_stream(
-    path: Path, signature: bytes, archives: ExitStack, source: Source
+    path: Path, signature: bytes, limit: int, archives: ExitStack, source: Source
 ) -> IO[bytes] | None:
     for start, module in _COMPRESSIONS.items():
         if signature.startswith(start):
@@ -147,7 +167,7 @@ def _packed_stream(
         return None
     archive = archives.enter_context(zipfile.ZipFile(path))
     size = sum(member.file_size for member in archive.infolist())
-    _check_unpacked_size(size, max_unpacked_bytes(path.stat().st_size), source)
+    _check_unpacked_size(size, limit, source)
     names = [name for name in archive.namelist() if not name.endswith("/")]
     if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(names):  # a workbook
         return None

@@ -11,18 +11,17 @@ from keras_mpcnn.errors import InputError, setting
 from keras_mpcnn.frontends.front_end import Pretrained, hub_model
 from keras_mpcnn.store.weights import VECTORS, Layer
 from keras_mpcnn.text.alphabet import current_alphabet
-from keras_mpcnn.text.bert_tokenizer import follow_bert
-from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import (
-    Pooling,
+from keras_mpcnn.text.hub import (
+    HubModel,
     pooling_of,
     prefix_of,
     require_sentence_encoder,
     tokenizer_of,
 )
-from keras_mpcnn.text.hub_tokenizer import HubTokenizer
-from keras_mpcnn.text.hub_vectors import centre_and_factor
+from keras_mpcnn.text.hub_conventions import Pooling
+from keras_mpcnn.text.hub_tokenizer import HubTokenizer, follow_bert
 from keras_mpcnn.text.tokenizer import Tokenizer
+from keras_mpcnn.text.vectors import centre_and_factor
 
 # Our name for each weight of a block, and BERT's.
 _DENSE = {"attention_output": "attention.output.dense", "up": "intermediate.dense"}

@@ -8,8 +8,7 @@ from keras_mpcnn.frontends.bert import INPUT_LAYER, Transformer, read_bert_confi
 from keras_mpcnn.frontends.bert_graph import onnx_encoder
 from keras_mpcnn.store.weights import VECTORS
 from keras_mpcnn.text.alphabet import encodable
-from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import tokenizer_of
+from keras_mpcnn.text.hub import HubModel, tokenizer_of
 
 _SEGMENTS = "embeddings.token_type_embeddings.weight"
 _HEAD = ("pooler.dense.weight", "pooler.dense.bias", "classifier.weight", "classifier.bias")

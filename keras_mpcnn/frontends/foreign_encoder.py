@@ -12,8 +12,8 @@ import numpy as np
 from keras_mpcnn._utils.forks import PerProcess
 from keras_mpcnn.runtime.onnx_engine import open_session
 from keras_mpcnn.text.alphabet import encodable
-from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import (
+from keras_mpcnn.text.hub import (
+    HubModel,
     pooling_of,
     prefix_of,
     require_sentence_encoder,

@@ -35,14 +35,17 @@ from keras_mpcnn.store.weights import (
     Weights,
     fitted_word_vectors,
 )
-from keras_mpcnn.text.alphabet import current_alphabet, encodable
+from keras_mpcnn.text.alphabet import current_alphabet, encodable, known_scripts, script_of
 from keras_mpcnn.text.embedder import Embed, Embedder, StaticEmbedder
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.examples import Examples
-from keras_mpcnn.text.hub_vectors import GLOVE_NORM, is_one_character, read_hub_vectors
-from keras_mpcnn.text.scripts import known_scripts, script_of
 from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer, split_words
-from keras_mpcnn.text.vector_files import read_vector_file
+from keras_mpcnn.text.vectors import (
+    GLOVE_NORM,
+    is_one_character,
+    read_hub_vectors,
+    read_vector_file,
+)
 
 if TYPE_CHECKING:
     from keras_mpcnn._utils.onnx_builder import GraphBuilder

@@ -27,9 +27,9 @@ from keras_mpcnn.tasks import Task
 from keras_mpcnn.teaching import distillation
 from keras_mpcnn.teaching.distillation import ExcludedPairs
 from keras_mpcnn.teaching.teacher import Teacher
+from keras_mpcnn.text.alphabet import known_scripts
 from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
-from keras_mpcnn.text.scripts import known_scripts
 from keras_mpcnn.text.tokenizer import Tokenizer
 
 # With the default vectors STS-B and WikiQA have 2% of such words, and a French sample 25%.

@@ -23,8 +23,7 @@ from keras_mpcnn.tasks import Similarity, Task
 from keras_mpcnn.tasks.fitting import targets_from_scores
 from keras_mpcnn.teaching.cache import EmbeddingCache
 from keras_mpcnn.text.embedder import Embed, Embedder
-from keras_mpcnn.text.hub import HubModel
-from keras_mpcnn.text.hub_conventions import CROSS_ENCODER, task_head_of
+from keras_mpcnn.text.hub import CROSS_ENCODER, HubModel, task_head_of
 
 _SHORT_NAMES = {"minilm": DEFAULT_VECTORS}
 _WAY_OUT = (

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from keras_mpcnn._utils.json_values import without_nan
+from keras_mpcnn._utils.formatting import without_nan
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import argument

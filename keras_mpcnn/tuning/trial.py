@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from keras_mpcnn._utils.json_values import without_nan
+from keras_mpcnn._utils.formatting import without_nan
 from keras_mpcnn._utils.messages import only_progress
 from keras_mpcnn.data import ReadOptions
 from keras_mpcnn.data.options import PairColumns

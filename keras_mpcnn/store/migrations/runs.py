@@ -5,7 +5,7 @@ from typing import Any
 
 from keras_mpcnn.config import Config
 from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.text.scripts import known_scripts
+from keras_mpcnn.text.alphabet import known_scripts
 
 
 def options_added_since(saved: Mapping[str, Any]) -> dict[str, Any]:
