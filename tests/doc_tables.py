@@ -1,4 +1,4 @@
-"""Small stand-ins for the files of docs/linking.md, docs/routing.md and docs/labelling.md."""
+"""Small stand-ins for the files of docs/linking.md, docs/routing.md and docs/few-labels.md."""
 
 import random
 
@@ -21,16 +21,27 @@ def write_catalogues(folder, count=60):
         for step in range(7)
     ]
     header = [*(f"{side}_{name}" for side in ("left", "right") for name in FIELDS), "label"]
-    for split, rows in (("train", pairs[:160]), ("dev", pairs[160:380]), ("test", pairs[380:])):
+    for split, rows in (("train", pairs[:160]), ("dev", pairs[160:380])):
         write_csv(folder / f"products-{split}.csv", rows, header)
+
+
+def write_people(folder):
+    """Records to deduplicate, and the same with their true clusters."""
+    rows = [
+        [*text.split(" ", 1), 19500101 + number, person]
+        for number, (text, person) in enumerate(clustered_texts(10, 12).items())
+    ]
+    fields = ["name", "address", "born"]
+    write_csv(folder / "people.csv", [row[:-1] for row in rows], fields)
+    write_csv(folder / "known.csv", rows, [*fields, "person"])
 
 
 def write_tables(folder):
     write_catalogues(folder)
+    write_people(folder)
     requests = list(clustered_texts(10, 12).items())
     examples = [row for number, row in enumerate(requests) if number % 4]
     write_csv(folder / "examples.csv", examples, ["text", "intent"])
     write_csv(folder / "checked.csv", requests[::4], ["text", "intent"])
     write_csv(folder / "inbox.csv", enumerate(text for text, _ in requests[::4]), ["id", "text"])
-    write_csv(folder / "requests.csv", enumerate(text for text, _ in requests), ["id", "text"])
     write_csv(folder / "labelled.csv", class_pairs(60, [0, 1]), ["text_a", "text_b", "label"])

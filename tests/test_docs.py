@@ -94,13 +94,9 @@ def test_the_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
-def test_the_readme_or_the_reference_links_to_every_page():
-    indexes = "".join(
-        (ROOT / name).read_text("utf-8") for name in ("README.md", "docs/reference.md")
-    )
-    assert not [
-        page.name for page in (ROOT / "docs").glob("*.md") if f"{page.name})" not in indexes
-    ]
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert not [p.name for p in (ROOT / "docs").glob("*.md") if f"(docs/{p.name})" not in readme]
 
 
 def test_the_generated_pages_are_up_to_date():
