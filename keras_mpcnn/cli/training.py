@@ -62,7 +62,8 @@ def run_train(arguments: argparse.Namespace) -> None:
             return
         matcher.save(out)
     checkpoint.unlink(missing_ok=True)
-    log.info(f"Saved the model from epoch {matcher.metrics['best_epoch']} in {out}.")
+    epoch = f" from epoch {matcher.metrics['best_epoch']}" * bool(matcher.metrics["history"])
+    log.info(f"Saved the model{epoch} in {out}.")
     has_results = matcher.metrics["baseline"]  # a model from no labels has none
     show(
         arguments,

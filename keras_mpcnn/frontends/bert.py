@@ -13,12 +13,12 @@ from keras_mpcnn.store.weights import VECTORS, Layer
 from keras_mpcnn.text.alphabet import current_alphabet
 from keras_mpcnn.text.hub import (
     HubModel,
+    Pooling,
     pooling_of,
     prefix_of,
     require_sentence_encoder,
     tokenizer_of,
 )
-from keras_mpcnn.text.hub_conventions import Pooling
 from keras_mpcnn.text.hub_tokenizer import HubTokenizer, follow_bert
 from keras_mpcnn.text.tokenizer import Tokenizer
 from keras_mpcnn.text.vectors import centre_and_factor

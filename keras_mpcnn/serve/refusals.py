@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.errors import InputError
 
-# These and the limits in schemas.py bound the service's memory. docs/serving.md states them.
+# These and the limits in schemas.py bound the service's memory. docs/deployment.md states them.
 MAX_BODY_BYTES = 4_000_000
 MAX_REQUESTS = 64  # being received, waiting or being scored
 BODY_TIMEOUT_SECONDS = 30  # so that a stalled client gives up its place among those
