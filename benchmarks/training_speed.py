@@ -16,7 +16,8 @@ from keras_mpcnn.jobs.sources import Sources
 from keras_mpcnn.prepare import Prepared, Settings, prepare
 
 # The textbook's MP-CNN is too slow for two whole epochs.
-ROWS = {"lite": 4500, "mpcnn": 1280}
+ROWS = {"default": 4500, "lite": 4500, "mpcnn": 1280}
+OPTIONS = ("none", "xla", "mixed_precision")
 
 
 def sick(preset: str) -> Pairs:
@@ -56,7 +57,7 @@ def ours(preset: str) -> None:
     pairs = sick(preset)
     prepared = prepare(
         Sources(pairs, pairs.take(range(64))),
-        Settings(preset, "random", {"epochs": 2, "strict_splits": False}),
+        Settings(preset, "random", {"epochs": 2}),
     )
     run = train(prepared)
     seconds = run.record["history"][1]["seconds"]
@@ -101,13 +102,40 @@ def measure(contender: str, preset: str) -> list[float]:
     return [float(word) for word in subprocess.check_output(command).split()]
 
 
+def with_option(preset: str, option: str) -> None:
+    """The seconds of a first epoch, which also compiles, and of a second. "none" sets nothing."""
+    from keras_mpcnn.training import train
+
+    pairs, options = (
+        sick(preset),
+        {"epochs": 2, "folds": 0} | ({} if option == "none" else {option: True}),
+    )
+    run = train(prepare(Sources(pairs, pairs.take(range(64))), Settings(preset, "random", options)))
+    print(*(epoch["seconds"] for epoch in run.record["history"]))
+
+
+def options_table() -> str:
+    rows = [["preset", "option", "first epoch, s", "second epoch, s"]]
+    for preset in ROWS:
+        for option in OPTIONS:
+            rows.append(
+                [preset, option, *(f"{seconds:.1f}" for seconds in measure(option, preset))]
+            )
+    return markdown_table(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--one", nargs=2, metavar=("CONTENDER", "PRESET"), help="run just one, here"
     )
-    if one := parser.parse_args().one:
-        return CONTENDERS[one[0]](one[1])
+    parser.add_argument("--options", action="store_true", help="time xla and mixed_precision")
+    arguments = parser.parse_args()
+    if arguments.one:
+        name, preset = arguments.one
+        return with_option(preset, name) if name in OPTIONS else CONTENDERS[name](preset)
+    if arguments.options:
+        return print(options_table())
     rows = [
         [
             "preset",
@@ -119,7 +147,7 @@ def main() -> None:
             "share of the matrix rate",
         ]
     ]
-    for preset in ROWS:
+    for preset in ("lite", "mpcnn"):
         (speed, share), *peers = (measure(contender, preset) for contender in CONTENDERS)
         beside = (cell for [peer] in peers for cell in (f"{peer:,.0f}", f"{speed / peer:.1f}×"))
         rows.append([preset, f"{speed:,.0f}", *beside, f"{share:.0%}"])

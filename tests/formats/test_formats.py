@@ -9,7 +9,12 @@ import numpy as np
 import pytest
 
 from keras_mpcnn import Matcher
-from tests.support import ranked_pairs
+from keras_mpcnn.jobs.sources import read_sources
+from keras_mpcnn.prepare import Settings
+from keras_mpcnn.prepare.fingerprint import differences, fingerprint
+from keras_mpcnn.prepare.preparation import prepare
+from keras_mpcnn.store.migrations.models import migrated_metrics
+from tests.support import graded_pairs, ranked_pairs
 
 HERE = Path(__file__).parent
 TINY = ["--vectors", "vectors.txt", "--epochs", 1, "--set", "filters=4", "--json"]
@@ -38,7 +43,7 @@ def test_a_model_opens_whole_with_the_same_scores(version):
     assert matcher.evaluate(expected["dev"])["metrics"] == pytest.approx(matcher.metrics["dev"])
 
 
-@pytest.mark.parametrize("name", ["model-1", "model-2", "ranker-2"])
+@pytest.mark.parametrize("name", ["model-1", "model-2", "ranker-2", "router-2"])
 def test_a_stored_blend_stays_in_force(name, tmp_path):
     """searches.json has what the release 5b461b3 found with each, also after saving it anew."""
     expected = json.loads((HERE / "searches.json").read_bytes())
@@ -102,3 +107,28 @@ def test_an_index_is_used_as_it_is(version, copy, mpcnn):
     options = ["--corpus", "corpus.txt", "--index", copy(f"index-{version}"), "--json"]
     result = mpcnn("search", HERE / "model-1", "a dog", *options)
     assert (len(result.json[0]), "anew" in result.err) == (3, False)
+
+
+def test_the_index_of_an_accurate_model_is_used_as_it_is(copy, mpcnn):
+    """The release 5b461b3 took its digest from a `repr`."""
+    options = ["--corpus", "corpus.txt", "--index", copy("router-2.index"), "--json"]
+    result = mpcnn("search", HERE / "router-2", "a dog", *options)
+    assert (len(result.json[0]), "anew" in result.err) == (3, False)
+
+
+def test_a_precision_curve_of_format_1_gets_its_numbers_of_pairs():
+    curve = [{"precision": 12 / 20, "recall": 12 / 13}, {"precision": 1.0, "recall": 5 / 13}]
+    migrated = migrated_metrics({"rows": {"dev": 40}, "precision_curve": curve})
+    assert [point["pairs"] for point in migrated["precision_curve"]] == [20, 5]
+
+
+def test_an_earlier_search_goes_on_though_its_transformers_tokens_have_changed(bert):
+    prepared = prepare(
+        read_sources(graded_pairs(40)), Settings("accurate", str(bert), {"strict_splits": False})
+    )
+    today = fingerprint(prepared)
+    other_tokens = today | {"the vectors": "another digest"}
+    earlier = {name: value for name, value in other_tokens.items() if name != "strict_splits"}
+    assert differences(other_tokens, today, prepared) == ["the vectors"]
+    assert differences(earlier, today, prepared) == []
+    assert differences(earlier | {"the dev data": "other"}, today, prepared) == ["the dev data"]

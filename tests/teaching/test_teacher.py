@@ -24,7 +24,7 @@ from tests.support import (
     write_csv,
     write_teacher,
 )
-from tests.tiny_bert import reference_logit, write_cross_encoder
+from tests.tiny_bert import reference_cosine, reference_logit, write_cross_encoder
 
 TEXTS = [text for a, b, _ in graded_pairs(150, seed=5) for text in (a, b)]
 QUICK = SMALL | {"learning_rate": 0.01, "teacher_pairs": 3000}
@@ -263,3 +263,11 @@ def test_a_teachers_positions_external_weights_pooling_and_prefix_are_honoured(t
     (folder / "modules.json").write_text('[{"type": "models.Dense", "path": "2_Dense"}]')
     with pytest.raises(InputError, match="e5-tiny: its embedding passes through a Dense module"):
         open_teacher(folder)
+
+
+def test_a_bert_teaches_from_the_files_that_the_accurate_model_reads(bert):
+    """It has no ONNX file, so no second copy of a model can be needed."""
+    assert not list(bert.rglob("*.onnx"))
+    pairs = [("a red dog", "the dog sings"), ("a boat", "music in the park")]
+    scores = open_teacher(bert).scores(*zip(*pairs, strict=True))
+    np.testing.assert_allclose(scores, [reference_cosine(bert, *pair) for pair in pairs], atol=2e-3)
