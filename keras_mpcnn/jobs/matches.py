@@ -17,7 +17,10 @@ from keras_mpcnn.retrieval.retriever import Retriever
 from keras_mpcnn.store.trained import TrainedModel
 
 _PARTNERS = 2  # matches that each text of a cluster is paired with
-_NEAR_MISSES = 10  # a near miss is drawn from about this many of the closest texts
+_NEAR_MISSES = (
+    10  # a near miss is drawn from about this many of the closest texts of other clusters
+)
+_MOST_OWN_NEIGHBOURS = 200
 _POOL = 10_000  # pairs among which near misses are sought, which bounds the time and the memory
 
 
@@ -126,7 +129,9 @@ def _labelled(matches: Pairs, draw: random.Random) -> Iterator[tuple[str, str, i
     cluster_of = dict(zip(matches.text_b, matches.groups or (), strict=True))
     candidates = list(cluster_of)
     clusters = np.array(list(cluster_of.values())).astype(np.int64)
-    neighbours = Retriever(Texts(candidates)).by_spelling(matches.text_a, _NEAR_MISSES + _PARTNERS)
+    # A text's own cluster takes some of the nearest places.
+    own = min(int(np.median(np.bincount(clusters)[clusters])), _MOST_OWN_NEIGHBOURS)
+    neighbours = Retriever(Texts(candidates)).by_spelling(matches.text_a, _NEAR_MISSES + own)
     rows = zip(matches.text_a, matches.text_b, matches.groups or (), neighbours, strict=True)
     for a, b, cluster, near in rows:
         if a == b:

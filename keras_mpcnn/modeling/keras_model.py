@@ -164,7 +164,8 @@ def _build(trained: TrainedModel, dtype: str) -> keras.Model:
 
 def _traced(function: Callable[..., Any], *signature: tf.TensorSpec) -> Callable[..., Any]:
     """A function of arrays, as one graph for all shapes. `Model.predict` would trace several."""
-    graph = tf.function(function, signature, autograph=False)
+    # A concrete function, or TensorFlow would take a process's many models for one that retraces.
+    graph = tf.function(function, signature, autograph=False).get_concrete_function()
 
     def run(*arrays: np.ndarray) -> Any:
         with true_float32():
