@@ -107,8 +107,8 @@ Its transformer finds texts on one topic alike. Expect mistakes on texts that di
 
         states, embeddings = self._encoded(words)
         contextual = layers.ContextualTokens(name="contextual")(words, states)
-        cosine = layers.AdaptedCosine(name=Layer.COSINE)(embeddings)
-        fitted = layers.EmbeddingCosine(self.trained.has_fitted_cosine, name=Layer.SHORTLIST)
+        cosine = layers.AdaptedCosine(name=Layer.COSINE.value)(embeddings)
+        fitted = layers.EmbeddingCosine(self.trained.has_fitted_cosine, name=Layer.SHORTLIST.value)
         return Reading(contextual, fitted(embeddings), words, cosine)
 
     @property

@@ -142,7 +142,7 @@ It sees windows of a few words, and knows little of the world. Expect mistakes w
 
         weights = self.trained.weights
         fitted_rows = len(weights[FITTED_VECTORS]) if self.trained.has_fitted_cosine else 0
-        cosine = layers.WordCosine(len(weights[VECTORS]), fitted_rows, name=Layer.SHORTLIST)
+        cosine = layers.WordCosine(len(weights[VECTORS]), fitted_rows, name=Layer.SHORTLIST.value)
         return Reading(words, cosine(words))
 
     def add_embedding(self, op: "GraphBuilder") -> str:

@@ -67,7 +67,7 @@ def build_for(front_end: FrontEnd, dtype: str = "float32") -> keras.Model:
     if (probabilities := front_end.own_probabilities(words, totals)) is None:
         logits = _stored_logits(trained, dtype, front_end.reading(words), spelling)
         if CODE_PENALTY in trained.weights:
-            probabilities = layers.MatchRules(name=Layer.RULES)(logits, totals, ids)
+            probabilities = layers.MatchRules(name=Layer.RULES.value)(logits, totals, ids)
         else:
             probabilities = Activation("softmax", name="probabilities")(logits)
     if trained.task.score_weights is not None:
@@ -82,14 +82,20 @@ def _stacked_inputs() -> tuple[list[KerasTensor], KerasTensor]:
 
 def _embedded(config: ModelConfig, vectors: np.ndarray, ids: KerasTensor) -> Tokens:
     size, dimensions = vectors.shape
-    embedding = layers.TokenEmbedding(size, dimensions, config.train_vectors, name=Layer.EMBEDDING)
+    embedding = layers.TokenEmbedding(
+        size, dimensions, config.train_vectors, name=Layer.EMBEDDING.value
+    )
     words = embedding(ids)
     embedding.vectors.assign(vectors)
     return words
 
 
 def _spelling(config: ModelConfig, words: Tokens, size: int, skipped: int = 0) -> Tokens | None:
-    return layers.Spelling(size, skipped, name=Layer.SPELLING)(words) if config.spelling else None
+    return (
+        layers.Spelling(size, skipped, name=Layer.SPELLING.value)(words)
+        if config.spelling
+        else None
+    )
 
 
 def _stored_logits(
@@ -105,7 +111,7 @@ def _stored_logits(
     if CALIBRATION not in trained.weights:
         return logits
     likeness = [reading.shortlist_cosine, spelling["totals"]] if spelling else []
-    return layers.Calibration(name=Layer.CALIBRATION)(logits, *likeness)
+    return layers.Calibration(name=Layer.CALIBRATION.value)(logits, *likeness)
 
 
 def _logits(
@@ -146,10 +152,10 @@ def _logits(
             for kind in kinds
         ]
         coverage = _joined(summaries if cosine is None else [*summaries, cosine], "summaries")
-        features.append(Dense(COVERAGE_UNITS, "relu", name=Layer.COVERAGE_HIDDEN)(coverage))
+        features.append(Dense(COVERAGE_UNITS, "relu", name=Layer.COVERAGE_HIDDEN.value)(coverage))
     hidden = _hidden(config, _joined(features, "features"), dtype)
 
-    logits = Dense(classes, kernel_initializer=start, name=Layer.OUTPUT)(hidden)
+    logits = Dense(classes, kernel_initializer=start, name=Layer.OUTPUT.value)(hidden)
     if config.coverage:
         logits += _linear_output(classes, start, Layer.COVERAGE_OUTPUT)(coverage)
     if cosine is not None:
@@ -157,18 +163,18 @@ def _logits(
     return logits
 
 
-def _linear_output(classes: int, start: str, name: str) -> Dense:
-    return Dense(classes, use_bias=False, kernel_initializer=start, name=name)
+def _linear_output(classes: int, start: str, layer: Layer) -> Dense:
+    return Dense(classes, use_bias=False, kernel_initializer=start, name=layer.value)
 
 
 def _hidden(config: ModelConfig, features: KerasTensor, dtype: str) -> KerasTensor:
     as_pytorch = keras.initializers.VarianceScaling(1 / 3, "fan_in", "uniform")
     dense = Dense(
-        config.hidden_units, kernel_initializer=as_pytorch, dtype=dtype, name=Layer.HIDDEN
+        config.hidden_units, kernel_initializer=as_pytorch, dtype=dtype, name=Layer.HIDDEN.value
     )
     hidden = dense(features)
     if config.batch_renorm:
-        hidden = layers.BatchRenormalization(name=Layer.RENORM)(hidden)
+        hidden = layers.BatchRenormalization(name=Layer.RENORM.value)(hidden)
     hidden = Activation(config.hidden_activation, name="activation")(hidden)
     return Dropout(config.dropout, name="dropout")(hidden) if config.dropout else hidden
 
@@ -185,7 +191,7 @@ def _compare(
         "dtype": dtype,
     }
     views = layers.HolisticConvolution(
-        config.filters, poolings=config.poolings, name=Layer.HOLISTIC, **filters
+        config.filters, poolings=config.poolings, name=Layer.HOLISTIC.value, **filters
     )(tokens, channels)
     if not (config.horizontal or config.vertical):
         return [layers.JoinTexts(config.symmetric, name="join")(views)]

@@ -8,7 +8,10 @@ Weights = dict[str, np.ndarray]
 
 
 class Layer(StrEnum):
-    """The Keras layers that other code knows by name. `Layer.OUTPUT / "bias"` names a weight."""
+    """The Keras layers that other code knows by name. `Layer.OUTPUT / "bias"` names a weight.
+
+    Give Keras the `value`, since it can't save a name that is not a plain string.
+    """
 
     EMBEDDING = "embedding"
     TRANSFORMER = "transformer"  # the start of the name of each of its layers

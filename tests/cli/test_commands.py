@@ -49,18 +49,15 @@ def test_from_a_file_to_a_prediction_in_an_ascii_locale(vectors, tmp_path):
         "--epochs",
         3,
         "--test",
-        data,
+        write_csv(tmp_path / "épreuve.csv", class_pairs(100, names, seed=1)),
         "--json",
         *options,
         **ascii_only,
     )
     assert trained.returncode == 0, trained.stderr
     summary = json.loads(trained.stdout)
-    assert (summary["task"], len(summary["history"]), summary["rows"]["dev"]) == (
-        "classification",
-        3,
-        30,
-    )
+    assert (summary["task"], len(summary["history"])) == ("classification", 3)
+    assert summary["rows"]["dev"] == pytest.approx(30, abs=10)  # each pair's hash decides
     assert summary["test"]["accuracy"] > 0.85
     assert "'même' positive" in trained.stderr
     assert sorted(path.name for path in folder.iterdir()) == [

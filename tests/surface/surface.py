@@ -21,7 +21,7 @@ from keras_mpcnn.cli import build_parser, main
 FORMATS = Path(__file__).parents[1] / "formats"
 TINY = "--vectors vectors.txt --epochs 1 --set filters=4"
 COMMANDS = {
-    "train": f"train classes.csv --out trained --preset smcnn --test classes.csv {TINY}",
+    "train": f"train classes.csv --out trained --preset smcnn --test held.csv {TINY}",
     "evaluate": "evaluate model-1 classes.csv",
     "predict": "predict model-1 one two",
     "rank": "rank model-1 dog --candidates corpus.txt",
@@ -87,6 +87,8 @@ def outputs(folder):
     rows = json.loads((FORMATS / "scores-1.json").read_bytes())["dev"]
     lines = ["sentence1,sentence2,label", *(",".join(row) for row in rows)]
     (folder / "classes.csv").write_text("\n".join(lines), encoding="utf-8")
+    held = [lines[0], *(f"then {line}" for line in lines[1:])]
+    (folder / "held.csv").write_text("\n".join(held), encoding="utf-8")
 
     described = {}
     for name, command in COMMANDS.items():

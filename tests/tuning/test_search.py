@@ -59,7 +59,9 @@ def test_a_killed_search_resumes_and_another_is_refused(mpcnn, command, tmp_path
     )
 
     looks, finished = [], trial.finish
-    monkeypatch.setattr(trial, "finish", lambda *run: looks.append(run) or finished(*run))
+    monkeypatch.setattr(
+        trial, "finish", lambda *run, **notes: looks.append(run) or finished(*run, **notes)
+    )
     result = mpcnn(*command, "--json")
     assert result.code == 0, result.err
     assert "Trial 1:" not in result.err
