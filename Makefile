@@ -19,6 +19,7 @@ LOCK = $(UV) pip compile --universal --python-version 3.11 --no-header --no-anno
 .PHONY: lint docs install lock
 
 demo: install
+	$(BIN)/mpcnn dedupe keras_mpcnn/data/demo/customers.csv --out demo-clusters.csv --report demo-clusters.html
 	$(BIN)/mpcnn demo
 
 test: install

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast, overload
 
 import numpy as np
 
@@ -19,25 +20,32 @@ from keras_mpcnn.data.options import (
     remembered_text,
 )
 from keras_mpcnn.data.reading import read_clustered_texts, read_labelled
-from keras_mpcnn.data.scoring_inputs import read_many_texts, read_one_text, read_pairs_to_score
+from keras_mpcnn.data.results import ResultTable
+from keras_mpcnn.data.scoring_inputs import (
+    read_many_texts,
+    read_one_text,
+    read_pairs_to_score,
+    read_rows_to_score,
+)
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.export.request import ExportReport, checked_request
 from keras_mpcnn.fitted import FittedModel
 from keras_mpcnn.jobs import evaluation, linking, ranking, suggestion
-from keras_mpcnn.jobs.deduplicating import choose_threshold, dedupe
+from keras_mpcnn.jobs.constraints import Constraints, answers_of
+from keras_mpcnn.jobs.deduplicating import MEMBER_COLUMNS, choose_threshold, dedupe
 from keras_mpcnn.jobs.linking import Link
-from keras_mpcnn.jobs.sources import read_sources
+from keras_mpcnn.jobs.sources import read_labels, read_sources
 from keras_mpcnn.jobs.suggestion import Suggestion
 from keras_mpcnn.prepare import DataCheck, Settings, check_data, prepare
 from keras_mpcnn.prepare.checkpoint_lock import exclusive_checkpoint
 from keras_mpcnn.presets import configure
-from keras_mpcnn.retrieval.hits import Hit
+from keras_mpcnn.retrieval.hits import Hit, check_top_k
 from keras_mpcnn.retrieval.index_file import open_index
 from keras_mpcnn.retrieval.retriever import Retriever
 from keras_mpcnn.retrieval.sparse_rows import without_sparse_rows
 from keras_mpcnn.runtime.scorer import Prediction, Scorer
 from keras_mpcnn.runtime.streaming import stream_predictions
-from keras_mpcnn.store.destinations import check_export_destination
+from keras_mpcnn.store.destinations import check_export_destination, check_page_destination
 from keras_mpcnn.tasks.evaluation import Evaluation
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.readability import UnreadableTexts
@@ -106,6 +114,8 @@ class Matcher:
         dev: Any = None,
         test: Any = None,
         *,
+        right: Any = None,
+        labels: Any = None,
         teacher: Any = None,
         unlabelled: Any = None,
         init: "StrPath | Matcher | None" = None,
@@ -117,10 +127,14 @@ class Matcher:
         """Train a new model, and keep the epoch that is best on the dev set.
 
         Args:
-            data: The training pairs: anything that `read_pairs` takes. Texts with no labels will
-                do with a teacher, or with the `accurate` preset.
+            data: The training pairs: anything that `read_pairs` takes. Or a table with no labels:
+                the left one of a link or, with `text`, one to deduplicate. Texts with no labels
+                also do with a teacher, or with the `accurate` preset.
             dev: The pairs that choose the epoch and the threshold. By default, some are held out.
             test: Pairs to score once, at the end.
+            right: The right table of a link. Unless columns are named, all are used but row ids.
+            labels: Your answers for some pairs of those tables' rows: what `suggest` gave, filled
+                in, or two columns of row ids with an optional label. The model keeps them.
             teacher: A model to distil first: a model folder or `Matcher` of ours, "minilm", a hub
                 model's name or folder, or a function from a list of pairs to their scores.
             unlabelled: More texts or pairs for the teacher to score.
@@ -147,6 +161,7 @@ class Matcher:
                 unlabelled=unlabelled,
                 init=as_plain_model(init),
                 needs_labels=self._settings.needs_labels,
+                tables=(right, labels),
             )
             prepared = prepare(sources, self._settings)
 
@@ -177,7 +192,9 @@ class Matcher:
         """
         options, needs_labels = ReadOptions(**columns), self._settings.needs_labels
         return check_data(
-            lambda: read_sources(data, dev, test, options, needs_labels=needs_labels),
+            lambda: read_sources(
+                data, dev, test, options, needs_labels=needs_labels, tables=(None, None)
+            ),
             self._settings,
         )
 
@@ -245,12 +262,24 @@ class Matcher:
 
     # Scoring pairs.
 
+    @overload
+    def predict(
+        self, pairs: Any, *, as_table: Literal[False] = False, **columns: Unpack[PairColumns]
+    ) -> np.ndarray: ...
+
+    @overload
+    def predict(
+        self, pairs: Any, *, as_table: Literal[True], **columns: Unpack[PairColumns]
+    ) -> Any: ...
+
     @_on_its_threads
-    def predict(self, pairs: Any, **columns: Unpack[PairColumns]) -> np.ndarray:
+    def predict(self, pairs: Any, *, as_table: bool = False, **columns: Unpack[PairColumns]) -> Any:
         """Score pairs of texts.
 
         Args:
             pairs: A list of `(text_a, text_b)`, or anything that `read_pairs` takes.
+            as_table: Whether to return a table, as `link` can: the pairs' own columns, `score`
+                and any `label`.
             **columns: The keyword arguments of `read_pairs`.
 
         Returns:
@@ -262,6 +291,10 @@ class Matcher:
             >>> bool(same > apart)
             True
         """
+        if as_table:
+            texts, rows = read_rows_to_score(pairs, self._read_options(columns))
+            names = ["score"] if self.task == "similarity" else ["score", "label"]
+            return ResultTable.with_columns(rows, self.predict_details(texts), names).like(pairs)
         texts = self._read_pairs(pairs, columns)
         return self._scorer(texts.text_a, texts.text_b).scores(texts.text_a, texts.text_b)
 
@@ -373,6 +406,8 @@ class Matcher:
         corpus: Any,
         top_k: int | None = 10,
         threshold: float | None = None,
+        *,
+        as_table: Literal[False] = False,
         **column: Unpack[TextColumn],
     ) -> list[Hit]: ...
 
@@ -383,8 +418,22 @@ class Matcher:
         corpus: Any,
         top_k: int | None = 10,
         threshold: float | None = None,
+        *,
+        as_table: Literal[False] = False,
         **column: Unpack[TextColumn],
     ) -> list[list[Hit]]: ...
+
+    @overload
+    def search(
+        self,
+        query: Any,
+        corpus: Any,
+        top_k: int | None = 10,
+        threshold: float | None = None,
+        *,
+        as_table: Literal[True],
+        **column: Unpack[TextColumn],
+    ) -> Any: ...
 
     @_on_its_threads
     def search(
@@ -393,8 +442,10 @@ class Matcher:
         corpus: Any,
         top_k: int | None = 10,
         threshold: float | None = None,
+        *,
+        as_table: bool = False,
         **column: Unpack[TextColumn],
-    ) -> list[Hit] | list[list[Hit]]:
+    ) -> Any:
         """Find a query's best matches in a large corpus, by scoring only a shortlist.
 
         Args:
@@ -402,6 +453,7 @@ class Matcher:
             corpus: A list, table or file of texts. To embed it only once, pass what `index` gives.
             top_k: How many to return. With None, the whole corpus is scored and returned.
             threshold: Leave out matches that score lower, so that there may be none.
+            as_table: Whether to return a table, as `link` can, with a row for each hit.
             **column: `text`, to name the corpus's column of texts, and `skip_bad_rows`.
 
         Returns:
@@ -413,10 +465,14 @@ class Matcher:
         """
         self._fitted.trained.task.require_match_scores("search")
         is_one = isinstance(query, str)
-        queries = self._read_texts([query] if is_one else query, "text_a", {}, name="query").texts
-        scorer = self._scorer(queries)
+        asked = [query] if is_one else query
+        queries = self._read_texts(asked, "text_a", {}, name="query", keep_cells=True)
+        queries = replace(queries, header=["query"]) if is_one else queries
+        scorer = self._scorer(queries.texts)
         index = self._index(scorer, corpus, column)
-        results = ranking.search(scorer, queries, index, top_k, threshold)
+        results = ranking.search(scorer, queries.texts, index, top_k, threshold)
+        if as_table:
+            return ResultTable.of_hits(queries, index.table, results).like(query, corpus)
         return results[0] if is_one else results
 
     @_on_its_threads
@@ -454,8 +510,13 @@ class Matcher:
         text_b: TextColumns | None = None,
         threshold: float | None = None,
         unique: str = "none",
+        top_k: int = 1,
+        same: TextColumns | None = None,
+        labels: Any = None,
+        report: StrPath | None = None,
+        as_table: bool = False,
         **column: Unpack[TextColumn],
-    ) -> list[Link]:
+    ) -> list[Link] | Any:
         """Give each row of one table its best match in another, or none.
 
         It joins two catalogues, and it routes texts to labelled examples.
@@ -468,6 +529,12 @@ class Matcher:
             text_b: The same for the right table.
             threshold: The score that a match needs. By default, the model's.
             unique: "right" to use no right row twice, or "none".
+            top_k: Above 1, each result also has `others`: the runners-up, whatever their scores.
+            same: Columns of both tables that must be equal in a match, unless one is empty.
+            labels: Pairs that come out as you labelled them, as for `fit`, which learns from them.
+            report: An .html file to write, with the scores' spread and the doubtful pairs.
+            as_table: Whether to return what `mpcnn link` writes. It is the kind of DataFrame that
+                was given, with its index, and for other data a dict of columns.
             **column: `text`, to name the columns of both tables at once, and `skip_bad_rows`.
 
         Returns:
@@ -481,10 +548,21 @@ class Matcher:
             {'sku': 'B2', 'text': 'the dog eats bread'}
         """
         threshold = linking.checked_threshold(self._fitted.trained, threshold, unique)
-        texts = self._read_rows(left, _with_text(column, text_a))
-        scorer = self._scorer(texts)
+        check_top_k(top_k)
+        _check_report(report, left, right, labels)
+        rows = self._read_rows(left, _with_text(column, text_a))
+        scorer = self._scorer(rows.texts)
         index = self._index(scorer, right, _with_text(column, text_b))
-        return linking.link(scorer, texts, index, threshold, unique)
+        known = self._constraints(rows, index.table, same, labels, column)
+        found = linking.link(scorer, rows.texts, index, threshold, unique, known, top_k)
+        if report:
+            from keras_mpcnn.report.matches_page import links_page
+
+            links_page(rows, index.table, found).save(report)
+        links = found.as_dicts(index.table, top_k)
+        if as_table:
+            return ResultTable.of_links(rows, index.table, links, top_k > 1).like(left, right)
+        return links
 
     @_on_its_threads
     def dedupe(
@@ -493,14 +571,24 @@ class Matcher:
         threshold: float | None = None,
         *,
         precision: float | None = None,
+        same: TextColumns | None = None,
+        labels: Any = None,
+        report: StrPath | None = None,
+        as_table: bool = False,
         **column: Unpack[TextColumn],
-    ) -> list[int]:
+    ) -> list[int] | Any:
         """Group texts into clusters of duplicates.
 
         Args:
             texts: A list, table or file of texts.
             threshold: The score from which two texts are duplicates. By default, the model's.
             precision: In place of a threshold, take the one that reached this precision on dev.
+            same: Columns that must be equal in a cluster, but for empty cells.
+            labels: As for `link`.
+            report: As for `link`. The page also shows the largest clusters.
+            as_table: Whether to return a table, as `link` can. It adds each row's `cluster`, that
+                cluster's `representative` (the position of its longest row), and the `score` of
+                the two.
             **column: `text`, to name a table's column of texts, and `skip_bad_rows`.
 
         Returns:
@@ -511,8 +599,20 @@ class Matcher:
             [0, 1, 0]
         """
         threshold = choose_threshold(self._fitted.trained, threshold, precision)
-        texts = self._read_rows(texts, column)
-        return dedupe(self._scorer(texts), texts, threshold)
+        _check_report(report, texts, labels)
+        rows = self._read_rows(texts, column)
+        scorer, known = (
+            self._scorer(rows.texts),
+            self._constraints(rows, rows, same, labels, column),
+        )
+        found = dedupe(scorer, rows, threshold, known)
+        if report:
+            from keras_mpcnn.report.matches_page import duplicates_page
+
+            duplicates_page(rows, found).save(report)
+        if as_table:
+            return ResultTable.with_columns(rows, found.members(scorer), MEMBER_COLUMNS).like(texts)
+        return found.clusters
 
     @_on_its_threads
     def suggest(
@@ -524,8 +624,9 @@ class Matcher:
         exclude: Any = None,
         text_a: TextColumns | None = None,
         text_b: TextColumns | None = None,
+        as_table: bool = False,
         **column: Unpack[TextColumn],
-    ) -> list[Suggestion]:
+    ) -> list[Suggestion] | Any:
         """Choose the pairs that are most worth labelling: uncertain ones, on many subjects.
 
         Args:
@@ -535,11 +636,12 @@ class Matcher:
             exclude: Pairs that are labelled already: anything that `read_pairs` takes.
             text_a: The columns of `texts`, as for `link`.
             text_b: The columns of `right`.
+            as_table: Whether to return a table, as `link` can.
             **column: `text`, to name the columns of both at once, and `skip_bad_rows`.
 
         Returns:
-            Dicts with `text_a`, `text_b` and a `label` of None. Once the labels are filled in,
-            `fit` takes the list.
+            Dicts with `text_a`, `text_b`, a `label` of None and, from tables, both rows' columns
+            as `left_NAME` and `right_NAME`. Once the labels are filled in, `fit` takes the list.
 
         Example:
             >>> pairs = matcher.suggest("texts.txt", count=5)
@@ -548,10 +650,14 @@ class Matcher:
         """
         suggestion.check_count(self._fitted.trained.task, count)
         labelled = None if exclude is None else self._read_pairs(exclude, {})
-        firsts = self._read_texts(texts, "text_a", _with_text(column, text_a)).texts
+        left = self._read_texts(texts, "text_a", _with_text(column, text_a), keep_cells=True)
         if right is not None:
-            right = self._read_texts(right, "text_b", _with_text(column, text_b)).texts
-        return suggestion.suggest(self._scorer(firsts, right or ()), firsts, right, count, labelled)
+            right = self._read_texts(right, "text_b", _with_text(column, text_b), keep_cells=True)
+        scorer = self._scorer(left.texts, right.texts if right else ())
+        pairs = suggestion.suggest(scorer, left, right, count, labelled)
+        if as_table:
+            return ResultTable.of_records(pairs, suggestion.header(left, right)).like(texts)
+        return pairs
 
     # Measuring and explaining.
 
@@ -784,9 +890,23 @@ class Matcher:
         remembered = remembered_text(self.columns, role)
         return read_texts(data, remembered=remembered, **column, **options)
 
-    def _read_rows(self, data: Any, column: TextColumn) -> list[str]:
-        """The texts of rows that are to be matched."""
-        return without_sparse_rows(self._read_texts(data, "text_a", column, keep_cells=True)).texts
+    def _read_rows(self, data: Any, column: TextColumn) -> Texts:
+        """Rows that are to be matched."""
+        return without_sparse_rows(self._read_texts(data, "text_a", column, keep_cells=True))
+
+    def _constraints(
+        self, left: Texts, right: Texts, same: TextColumns | None, labels: Any, column: TextColumn
+    ) -> Constraints:
+        answers = self._fitted.trained.matching.answers or {}
+        if labels is not None:
+            skip = column.get("skip_bad_rows", False)
+            answers = answers | answers_of(read_labels(labels, left, right, skip))
+        return Constraints.of(left, right, same, answers)
+
+
+def _check_report(path: StrPath | None, *inputs: object) -> None:
+    if path:
+        check_page_destination(Path(path).expanduser(), *inputs)
 
 
 def _with_text(column: TextColumn, text: TextColumns | None) -> TextColumn:

@@ -52,6 +52,15 @@ def add_training_data(parser: argparse.ArgumentParser) -> None:
         choices=["similarity", "ranking", "classification"],
         help="what the labels mean (default: detected)",
     )
+    add_model_choice(parser)
+    parser.add_argument(
+        "--vocab-size", type=int, metavar="N", help="the training tokens, and the commonest up to N"
+    )
+    add_settings(parser)
+    add_columns(parser)
+
+
+def add_model_choice(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--preset", default="default", choices=PRESETS, help="the model and its recipe"
     )
@@ -60,11 +69,6 @@ def add_training_data(parser: argparse.ArgumentParser) -> None:
         default=DEFAULT_VECTORS,
         help="a hub model's name or folder, a GloVe, word2vec or fastText file, glove, or random",
     )
-    parser.add_argument(
-        "--vocab-size", type=int, metavar="N", help="the training tokens, and the commonest up to N"
-    )
-    add_settings(parser)
-    add_columns(parser)
 
 
 def add_splits(parser: argparse.ArgumentParser) -> None:

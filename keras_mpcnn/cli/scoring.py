@@ -5,7 +5,6 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, tee
-from pathlib import Path
 from typing import Any
 
 from keras_mpcnn import Matcher
@@ -20,9 +19,10 @@ from keras_mpcnn.cli.arguments import (
     show,
     user_path,
 )
-from keras_mpcnn.cli.tables import add_table_output, match_header, read_table
+from keras_mpcnn.cli.tables import add_table_output, read_table
 from keras_mpcnn.data import ReadOptions, Texts, stream_pairs
 from keras_mpcnn.data.cells import as_text
+from keras_mpcnn.data.results import ResultTable
 from keras_mpcnn.data.writing import unused_name, write_table
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.store.destinations import (
@@ -147,7 +147,7 @@ def run_search(arguments: argparse.Namespace) -> None:
     searched = matcher.index(corpus, arguments.index) if arguments.index else corpus
     results = matcher.search(queries, searched, arguments.top_k, arguments.threshold)
     if arguments.out:
-        _write_hits(arguments.out, queries, corpus, results)
+        ResultTable.of_hits(queries, corpus, results).write(arguments.out)
     if arguments.json or not arguments.out:
         show(arguments, results, _as_text(queries.texts if arguments.queries else None, results))
 
@@ -159,20 +159,6 @@ def _as_text(queries: list[str] | None, results: Results) -> str:
             f"# {' '.join(q.split())}\n{hits}" for q, hits in zip(queries, blocks, strict=True)
         ]
     return "\n\n".join(blocks)
-
-
-def _write_hits(path: Path, queries: Texts, corpus: Texts, results: Results) -> None:
-    """One row for each hit, and one with empty cells for a query that has none."""
-
-    def rows() -> Iterator[list[Any]]:
-        for cells, hits in zip(queries.cells, results, strict=True):
-            for rank, hit in enumerate(hits, 1):
-                yield [*cells, *corpus.cells[hit["corpus_id"]], rank, hit["score"]]
-            if not hits:
-                yield [*cells, *[None] * (len(corpus.header) + 2)]
-
-    header = [*queries.header, *match_header(corpus.header, queries.header)]
-    write_table(path, [*header, *(unused_name(n, header) for n in ("rank", "score"))], rows())
 
 
 def _hits_text(hits: Sequence[Mapping[str, Any]]) -> str:

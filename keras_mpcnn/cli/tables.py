@@ -1,7 +1,6 @@
 """What the commands that take tables in and give tables out have in common."""
 
 import argparse
-from collections.abc import Sequence
 from typing import Any
 
 from keras_mpcnn import Matcher
@@ -25,7 +24,9 @@ def add_two_tables(parser: argparse.ArgumentParser, left: str) -> None:
     """Add the flags that name the columns of a left and a right table."""
     for flag, table in (("--text-a", left), ("--text-b", "RIGHT")):
         parser.add_argument(
-            flag, metavar="COLUMNS", help=f"the text of {table} (default: as in training)"
+            flag,
+            metavar="COLUMNS",
+            help=f"the text of {table} (default: as in training, or all but ids)",
         )
     add_text_column(parser, "both tables")
 
@@ -37,11 +38,3 @@ def read_table(
     column: Any = text_column(arguments) | own
     remembered = remembered_text(matcher.columns, role)
     return read_texts(file, keep_cells=True, remembered=remembered, **column)
-
-
-def match_header(header: Sequence[str], taken: Sequence[str]) -> list[str]:
-    """Names for the columns of a match. If one of them is taken, all get a prefix."""
-    names, known = list(header), {name.strip().lower() for name in taken}
-    while not known.isdisjoint(name.strip().lower() for name in names):
-        names = [f"match_{name}" for name in names]
-    return names

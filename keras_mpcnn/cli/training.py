@@ -41,7 +41,9 @@ def add_train(commands: Commands) -> None:
     )
     parser.add_argument("--tensorboard", metavar="DIR", type=user_path, help="write logs there")
     add_training_data(parser)
-    _add_aids(parser)
+    aids = _add_aids(parser)
+    aids.add_argument("--right", metavar="TABLE", help="learn to link DATA's rows to these")
+    aids.add_argument("--labels", metavar="FILE", help="your answers for some pairs of the rows")
 
 
 def run_train(arguments: argparse.Namespace) -> None:
@@ -53,6 +55,8 @@ def run_train(arguments: argparse.Namespace) -> None:
     with _resumable("To go on from the last finished epoch, run the same command with --resume."):
         matcher.fit(
             arguments.data,
+            right=arguments.right,
+            labels=arguments.labels,
             checkpoint=checkpoint,
             resume=arguments.resume,
             callbacks=_tensorboard(arguments.tensorboard),
@@ -68,7 +72,9 @@ def run_train(arguments: argparse.Namespace) -> None:
     show(
         arguments,
         matcher.metrics,
-        training_table(matcher.metrics) if has_results else "No metrics, as there were no labels.",
+        training_table(matcher.metrics)
+        if has_results
+        else "No metrics, as no labelled pairs were held out.",
     )
 
 
@@ -186,13 +192,14 @@ def run_study(arguments: argparse.Namespace) -> None:
     show(arguments, results, study_text(results))
 
 
-def _add_aids(parser: argparse.ArgumentParser) -> None:
+def _add_aids(parser: argparse.ArgumentParser) -> Any:
     group = parser.add_argument_group("with few labels, or none")
     group.add_argument(
         "--teacher", metavar="NAME", help="a model folder of ours, minilm, or a hub encoder"
     )
     group.add_argument("--unlabelled", metavar="FILE", help="more texts or pairs for the teacher")
     group.add_argument("--init", metavar="MODEL", type=user_path, help="a model to train further")
+    return group
 
 
 def _add_schedule(parser: argparse.ArgumentParser) -> None:

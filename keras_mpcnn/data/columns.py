@@ -67,6 +67,8 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
         if chosen.items() <= usual.items():
             return _as_columns(usual)
     _refuse_shared_columns(table, chosen)
+    if is_from_suggest(table) and chosen.keys().isdisjoint(_TEXT_ROLES):
+        chosen |= {"text_a": (0,), "text_b": (1,)}
     chosen |= _remembered(table, options, chosen, roles)
     is_detected = not chosen.keys() >= set(_TEXT_ROLES)
     profiles = profiles_of(table)
@@ -92,6 +94,11 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
     texts_by_role = {role: chosen[role] for role in _TEXT_ROLES}
     report_unused(table, profiles, texts_by_role, used, is_detected=is_detected)
     return _as_columns(chosen)
+
+
+def is_from_suggest(table: Table) -> bool:
+    """Such a file's other columns only show the rows that its two texts were joined from."""
+    return tuple(table.header[:3]) == ROLES[:3] and any(map(names.side, table.header[3:]))
 
 
 def _given(table: Table, options: ReadOptions, role: str) -> Positions:

@@ -28,6 +28,9 @@ _LABEL_WORDS = re.compile(
 )
 _ID_WORDS = re.compile("[pqsu]?ids?|idx|index|uuid|guid|key")
 _ID_NAMES = re.compile(r"no|nr|num|number|row|line|unnamed0")
+_OFFICIAL_WORDS = re.compile(
+    "soc|social|ssn|tax|vat|national|passport|licen[cs]e|npi|gtin|ean|isbn"
+)
 _ASIDE_WORDS = re.compile(
     "date|time|timestamp|created|updated|year|notes?|comments?|remarks?|url|split|fold|author"
     "|annotator|genre|source|lang|language"
@@ -92,7 +95,15 @@ def hints_at_label(name: str) -> bool:
 
 
 def is_id(name: str) -> bool:
-    return any(map(_ID_WORDS.fullmatch, words(name))) or bool(_ID_NAMES.fullmatch(simplified(name)))
+    return has_id_word(name) or bool(_ID_NAMES.fullmatch(simplified(name)))
+
+
+def has_id_word(name: str) -> bool:
+    return any(map(_ID_WORDS.fullmatch, words(name)))
+
+
+def is_official_id(name: str) -> bool:
+    return any(map(_OFFICIAL_WORDS.fullmatch, words(name)))
 
 
 def is_aside(name: str) -> bool:

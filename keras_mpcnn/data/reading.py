@@ -14,6 +14,7 @@ from keras_mpcnn.data.formats.castor import castor_splits, is_castor
 from keras_mpcnn.data.labels import parse_labels
 from keras_mpcnn.data.options import DETECT, Column, ReadOptions, TextColumns
 from keras_mpcnn.data.pairs import Pairs
+from keras_mpcnn.data.records import holds_records, record_columns
 from keras_mpcnn.data.rows import checked_rows, to_pairs
 from keras_mpcnn.data.single_columns import single_text_columns
 from keras_mpcnn.data.splits import Split, Splits
@@ -117,16 +118,25 @@ def read_unlabelled(data: Any, options: ReadOptions) -> Pairs | Texts:
     return Pairs([a for a, _ in pairs], [b for _, b in pairs], source=table.source.name)
 
 
-def read_pairs_or_texts(data: Any, options: ReadOptions, *, needs_clusters: bool) -> Pairs | Texts:
+def read_pairs_or_texts(
+    data: Any, options: ReadOptions, *, needs_clusters: bool, may_be_records: bool = False
+) -> Pairs | Texts:
     """Read training data: pairs or, where each row holds one text, those texts.
 
-    With `needs_clusters`, single texts are accepted only if they have a cluster or a class.
+    With `needs_clusters`, single texts are accepted only if they have a cluster or a class, or
+    with `may_be_records` if they are plainly the rows of a table to deduplicate.
     """
+    if isinstance(data, Texts):
+        return data
     if isinstance(data, Pairs) or split_readers(data):
         return read_split(data, "train", options)
     with open_table(data, options, expects="pairs" if needs_clusters else "either") as table:
         columns = single_text_columns(table, options)
-        if columns is None or (needs_clusters and columns[1] is None):
+        is_refused = columns is None or (needs_clusters and columns[1] is None)
+        has_both_texts = columns is None and options.text is not None
+        if is_refused and may_be_records and not has_both_texts and holds_records(table, options):
+            return to_texts(table, record_columns(table, options), None)
+        if columns is None or is_refused:
             return to_pairs(table, options)
         return to_texts(table, *columns)
 

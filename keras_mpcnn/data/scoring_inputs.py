@@ -56,6 +56,22 @@ def stream_pairs(data: Any, options: ReadOptions = DETECT) -> Iterator[PairStrea
         table.source.warn()
 
 
+def read_rows_to_score(pairs: Any, options: ReadOptions) -> tuple[Pairs, Texts]:
+    """The texts of the pairs, and a table that has each one's cells."""
+    try:
+        with stream_pairs(pairs, options) as stream:
+            rows = list(stream)
+            if stream.source.is_in_memory:
+                rows = stream.source.with_placeholders(rows, ([None] * len(stream.header), "", ""))
+    except NoRowsError:
+        if as_path(pairs) is not None:
+            raise
+        return Pairs([], []), Texts([], header=("text_a", "text_b"))
+    cells, text_a, text_b = map(list, zip(*rows, strict=True))
+    texts = Pairs(text_a, text_b, source=stream.source.name, columns=stream.columns)
+    return texts, Texts(text_a, header=stream.header, cells=cells)
+
+
 def read_one_text(text: Any, name: str) -> str:
     """Read a single text, such as a query. `name` is the argument's name, for an error."""
     text = text.item() if isinstance(text, np.generic) else text
@@ -91,17 +107,7 @@ def read_pairs_to_score(pairs: Any, options: ReadOptions = DETECT) -> Pairs:
             return pairs
         if _is_plain_pairs(pairs):
             return Pairs([pair[0] for pair in pairs], [pair[1] for pair in pairs])
-    try:
-        with stream_pairs(pairs, options) as stream:
-            rows = [(a, b) for _, a, b in stream]
-            if stream.source.is_in_memory:
-                rows = stream.source.with_placeholders(rows, ("", ""))
-    except NoRowsError:
-        if as_path(pairs) is not None:
-            raise
-        return Pairs([], [])
-    text_a, text_b = zip(*rows, strict=True)
-    return Pairs(text_a, text_b, source=stream.source.name, columns=stream.columns)
+    return read_rows_to_score(pairs, options)[0]
 
 
 def _is_plain_pairs(pairs: Any) -> bool:

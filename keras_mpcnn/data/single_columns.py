@@ -1,7 +1,12 @@
 """Choosing the columns of a table that has one text to a row, and telling it from one of pairs."""
 
 from keras_mpcnn.data import names
-from keras_mpcnn.data.columns import could_be_part_of_a_text, detect_texts, report_unused
+from keras_mpcnn.data.columns import (
+    could_be_part_of_a_text,
+    detect_texts,
+    is_from_suggest,
+    report_unused,
+)
 from keras_mpcnn.data.options import (
     ROLES,
     Positions,
@@ -66,7 +71,9 @@ def _given_text(table: Table, options: ReadOptions) -> Positions | None:
 
 
 def _are_known_to_be_pairs(table: Table, options: ReadOptions) -> bool:
-    if options.text_b is not None or (table.is_in_order and not options.columns):
+    if options.text_b is not None or is_from_suggest(table):
+        return True
+    if table.is_in_order and not options.columns:
         return True
     if options.text is not None:
         return bool(find_both_texts(table, options.text))

@@ -1,6 +1,6 @@
 """Reading single texts: candidates, queries, a corpus, or texts to train on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from keras_mpcnn.data.options import (
     TextColumns,
     as_list,
     describe,
+    find_text_columns,
     names_at,
 )
 from keras_mpcnn.data.rows import EMPTY_TEXT, MAX_TEXT_CHARACTERS, checked_text, text_fault
@@ -53,6 +54,11 @@ class Texts:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def positions_of(self, columns: TextColumns, argument: str) -> Positions:
+        """Where in `header` these columns are. `argument` is what named them, for an error."""
+        header = Table(Source(self.source), self.header, [(1, list(self.header))])
+        return find_text_columns(header, columns, argument)
+
 
 def read_texts(
     data: Any,
@@ -63,6 +69,7 @@ def read_texts(
     keep_cells: bool = False,
     remembered: str | Sequence[str] | None = None,
     name: str | None = None,
+    choose_columns: Callable[[Table, ReadOptions], Positions] = choose_text_columns,
 ) -> Texts:
     """Read single texts from a file, a table or any collection.
 
@@ -79,6 +86,7 @@ def read_texts(
         remembered: The columns of a text that a model was trained with. They are used if `text`
             is not given, with or without a side such as "left_". Having only some is an error.
         name: What messages call data in memory.
+        choose_columns: What finds the text's columns in a table.
 
     Returns:
         The `Texts`.
@@ -95,7 +103,7 @@ def read_texts(
     options = ReadOptions(text=text, skip_bad_rows=skip_bad_rows, header=header, remembered=known)
     if as_path(data) is not None:
         with open_table(data, options, expects="texts") as table:
-            return to_texts(table, choose_text_columns(table, options), None, keep_cells)
+            return to_texts(table, choose_columns(table, options), None, keep_cells)
 
     source = Source(name or f"the {type(data).__name__}", skip_bad_rows, "row", is_in_memory=True)
     if (items := as_items(data)) is not None:
@@ -106,7 +114,7 @@ def read_texts(
         table = object_table(data, options, source, expects="texts")
     except NoRowsError:
         return Texts([], source=source.name)
-    return to_texts(table, choose_text_columns(table, options), None, keep_cells)
+    return to_texts(table, choose_columns(table, options), None, keep_cells)
 
 
 def to_texts(table: Table, text: Positions, cluster: int | None, keep_cells: bool = False) -> Texts:

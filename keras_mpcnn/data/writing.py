@@ -69,6 +69,17 @@ def unused_name(name: str, header: Sequence[Any]) -> str:
     return name
 
 
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """The names as keys of an object, which can't hold one twice: a repeat gets a number."""
+    keys: list[str] = []
+    for name in header:
+        numbered = (f"{name}_{number}" for number in range(2, len(header) + 2))
+        keys.append(
+            next(k for k in numbered if k not in (*keys, *header)) if name in keys else name
+        )
+    return keys
+
+
 def as_records(header: Sequence[str], rows: Rows) -> Iterator[dict[str, Any]]:
     """Each row as a dict, with the plain values that a .json file would hold."""
     return map(json.loads, _json_records(header, rows))
@@ -118,12 +129,7 @@ def _write_json(file: IO[str], header: Sequence[str], rows: Rows) -> None:
 
 
 def _json_records(header: Sequence[str], rows: Rows) -> Iterator[str]:
-    keys: list[str] = []
-    for name in header:  # an object can't hold one key twice
-        numbered = (f"{name}_{number}" for number in range(2, len(header) + 2))
-        keys.append(
-            next(k for k in numbered if k not in (*keys, *header)) if name in keys else name
-        )
+    keys = distinct_names(header)
     for row in rows:
         yield _to_json(dict(zip(keys, map(_plain, row), strict=True)))
 

@@ -8,11 +8,13 @@ each owns its threshold.
 from keras_mpcnn.jobs.pairs import Job, TrainingRequest
 from keras_mpcnn.jobs.ranking import RankingJob
 from keras_mpcnn.jobs.routing import RoutingJob
+from keras_mpcnn.jobs.tables import MoreLabelsJob, TablesJob
 from keras_mpcnn.jobs.unlabelled import TaughtJob, UntrainedJob
 
 __all__ = ["Job", "TrainingRequest", "choose_job"]
 
-_JOBS = (TaughtJob, UntrainedJob, RoutingJob, RankingJob, Job)  # the last takes any data
+# The last takes any data.
+_JOBS = (TablesJob, MoreLabelsJob, TaughtJob, UntrainedJob, RoutingJob, RankingJob, Job)
 
 
 def choose_job(request: TrainingRequest) -> Job:

@@ -23,13 +23,17 @@ def cluster(
     score: Score,
     threshold: float,
     start: np.ndarray | None = None,
+    allow: Score | None = None,
 ) -> np.ndarray:
     """Each row's cluster, as one of its members. `candidates` [m, 2] are the pairs to try.
 
-    With an earlier result as `start`, its clusters are merged further.
+    With an earlier result as `start`, its clusters are merged further. No cluster gets two rows
+    that `allow` refuses.
     """
     scores = _CachedScores(score, count)
     candidates = np.unique(np.sort(candidates[candidates[:, 0] != candidates[:, 1]]), axis=0)
+    if allow:
+        candidates = candidates[allow(*candidates.T)]
     strengths = scores(candidates)
     order = np.argsort(-strengths, kind="stable")
     clusters = np.arange(count) if start is None else start.copy()
@@ -49,6 +53,11 @@ def cluster(
         counts = np.add.reduceat(matches, np.cumsum(sizes) - sizes, dtype=np.int64)
         agreed = counts >= _AGREEMENT * sizes
         for kept, merged in links[chosen][agreed].tolist():
+            if (
+                allow
+                and not allow(np.array(members[kept])[:, None], np.array(members[merged])).all()
+            ):
+                continue
             clusters[members[merged]] = kept
             members[kept] += members.pop(merged)
         links = _distinct(np.sort(clusters[np.delete(links, chosen, axis=0)]), count)

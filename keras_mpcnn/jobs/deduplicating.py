@@ -1,6 +1,9 @@
 """The job of finding the duplicates among many texts: shortlist, score and cluster."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from keras_mpcnn.data import Texts
 from keras_mpcnn.data.cells import folded, quoted
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.jobs.clustering import Score, cluster
+from keras_mpcnn.jobs.constraints import Constraints
 from keras_mpcnn.jobs.trial_run import TrialRun
 from keras_mpcnn.retrieval.retriever import Retriever
 from keras_mpcnn.runtime.scorer import Scorer
@@ -22,25 +26,71 @@ from keras_mpcnn.tasks.metrics import Metrics, best_cut
 from keras_mpcnn.tasks.thresholds import check_threshold, match_threshold, threshold_for_precision
 
 NEIGHBOURS = 5  # a cluster can be any size, since each member brings its own
+MEMBER_COLUMNS = ("cluster", "representative", "score")
 _GIANT_SHARE, _GIANT_SIZES = 0.1, (20, 500)
 _MATCHES_IN_A_CORPUS = 1e-3  # the share of all its pairs
 _FEW_HELD_OUT, _LEAST_PRECISION = 300, 0.25  # below both, the labels show no cut to be of use
 _DEDUPE_BETA = 0.5  # precision counts double, as a false match joins two whole clusters
 
 
-def dedupe(scorer: Scorer, texts: Sequence[str], threshold: float) -> list[int]:
-    """Each text's cluster, numbered from 0 in the order of first appearance."""
+@dataclass(frozen=True)
+class Duplicates:
+    """Each text's cluster, numbered from 0 as they appear, and the pairs that were scored."""
 
-    def clusters_of(distinct: list[str]) -> np.ndarray:
+    texts: Sequence[str]
+    clusters: list[int]
+    pairs: np.ndarray  # [pairs, 2]
+    scores: np.ndarray
+    threshold: float
+
+    @cached_property
+    def representatives(self) -> list[int]:
+        """For each row, the one of its cluster that says the most: the first of the longest."""
+        longest: dict[int, int] = {}
+        for row in sorted(range(len(self.texts)), key=lambda row: -len(self.texts[row])):
+            longest.setdefault(self.clusters[row], row)
+        return [longest[cluster] for cluster in self.clusters]
+
+    def members(self, scorer: Scorer) -> list[dict[str, Any]]:
+        """For each row, its `cluster`, its `representative`, and its `score` with that row."""
+        heads, scores = (
+            self.representatives,
+            np.full(len(self.texts), scorer.task.score_range[1], float),
+        )
+        if others := [row for row, head in enumerate(heads) if row != head]:
+            scores[others] = scorer.scores(
+                [self.texts[row] for row in others], [self.texts[heads[row]] for row in others]
+            )
+        rows = zip(self.clusters, heads, scores.tolist(), strict=True)
+        return [dict(zip(MEMBER_COLUMNS, row, strict=True)) for row in rows]
+
+
+def dedupe(
+    scorer: Scorer, table: Texts, threshold: float, constraints: Constraints | None = None
+) -> Duplicates:
+    texts, known = table.texts, constraints or Constraints.of(table, table)
+    scored = [(np.empty((0, 2), np.int64), np.empty(0))]
+
+    def clusters_of(rows: np.ndarray) -> np.ndarray:
+        distinct = [texts[row] for row in rows.tolist()]
+
         def score(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-            return scorer.scores(*([distinct[row] for row in rows.tolist()] for rows in (a, b)))
+            scores = scorer.scores(*([distinct[at] for at in own.tolist()] for own in (a, b)))
+            scored.append((np.column_stack([rows[a], rows[b]]), scores))
+            return scores
 
-        index = _retriever(scorer, distinct)
-        clusters = cluster_neighbours(index, score, threshold, Blend.of(scorer.trained).ngram_share)
+        index = replace(_retriever(scorer, distinct), keys=known.left_keys[rows])
+        allow = None if known.rule_out_nothing else lambda a, b: known.allow(rows[a], rows[b])
+        share = Blend.of(scorer.trained).ngram_share
+        clusters = cluster_neighbours(index, score, threshold, share, allow)
         _warn_of_giant(clusters, distinct)
         return clusters
 
-    return with_copies(texts, clusters_of)
+    clusters = _with_labelled_matches(_with_copies(texts, clusters_of, known), known)
+    pairs, scores = map(np.concatenate, zip(*scored, strict=True))
+    numbers: dict[int, int] = {}
+    in_order = [numbers.setdefault(own, len(numbers)) for own in clusters.tolist()]
+    return Duplicates(texts, in_order, pairs, scores, threshold)
 
 
 def _retriever(scorer: Scorer, texts: list[str]) -> Retriever:
@@ -50,35 +100,62 @@ def _retriever(scorer: Scorer, texts: list[str]) -> Retriever:
     return Retriever.of(embedder, texts)
 
 
-def with_copies(texts: Sequence[str], clusters_of: Callable[[list[str]], np.ndarray]) -> list[int]:
-    """Cluster the distinct texts, in an order of their own, and give each copy its cluster."""
-    keys = [*map(folded, texts)]
+def _with_copies(
+    texts: Sequence[str], clusters_of: Callable[[np.ndarray], np.ndarray], known: Constraints
+) -> np.ndarray:
+    """Cluster one row of each set of copies, in an order of their own. The others follow it."""
+    everyone = np.arange(len(texts))
+    # Two copies that were labelled as no match are no copies.
+    own_row = np.where(known.allow(everyone, everyone), -1, everyone).tolist()
+    keys = [*zip(map(folded, texts), map(tuple, known.left_keys.tolist()), own_row, strict=False)]
     chosen = {keys[row]: row for row in sorted(range(len(texts)), key=texts.__getitem__)}
     # An empty text is a missing value, and so the duplicate of nothing.
-    rows = np.array([chosen[key] for key in sorted(chosen) if key], np.int64)
-    copy_of = [chosen[key] if key else row for row, key in enumerate(keys)]
-    clusters = np.arange(len(texts))
+    rows = np.array([chosen[key] for key in sorted(chosen) if key[0]], np.int64)
+    clusters = everyone.copy()
     if len(rows) > 1:
-        clusters[rows] = rows[clusters_of([texts[row] for row in rows])]
-    numbers: dict[int, int] = {}
-    return [numbers.setdefault(first, len(numbers)) for first in clusters[copy_of].tolist()]
+        clusters[rows] = rows[clusters_of(rows)]
+    return clusters[[chosen[key] if key[0] else row for row, key in enumerate(keys)]]
+
+
+def _with_labelled_matches(clusters: np.ndarray, known: Constraints) -> np.ndarray:
+    """Rows that labels join unite their clusters or, where that is ruled out, leave them."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    joined = DisjointSet(known.matches.ravel().tolist())
+    for a, b in known.matches.tolist():
+        joined.merge(a, b)
+    for new, rows in enumerate(map(sorted, joined.subsets()), len(clusters)):
+        members = np.flatnonzero(np.isin(clusters, clusters[rows]))
+        is_allowed = known.allow(members[:, None], members) | (members[:, None] == members)
+        clusters[members if is_allowed.all() else rows] = new
+    a, b = known.non_matches.T
+    if len(clashes := np.flatnonzero((clusters[a] == clusters[b]) & (a != b))):
+        log.warning(
+            f"Rows {a[clashes[0]]} and {b[clashes[0]]} (from 0) are labelled as no match, but a "
+            "chain of labelled matches joins them, so they share a cluster. Check those labels."
+        )
+    return clusters
 
 
 def cluster_neighbours(
-    index: Retriever, score: Score, threshold: float, ngram_share: float | None = None
+    index: Retriever,
+    score: Score,
+    threshold: float,
+    ngram_share: float | None = None,
+    allow: Score | None = None,
 ) -> np.ndarray:
     """Each text's cluster, as one of its members."""
     vectors, count = index.vectors, len(index.texts)
-    neighbours = index.shortlist(index.texts, vectors, NEIGHBOURS + 1, ngram_share).rows
+    neighbours = index.shortlist(index.texts, vectors, NEIGHBOURS + 1, ngram_share, index.keys).rows
     before = np.arange(count)
-    clusters = cluster(count, _pairs(before, neighbours), score, threshold)
+    clusters = cluster(count, _pairs(before, neighbours), score, threshold, allow=allow)
     # Near copies fill all of each other's places for neighbours, so they form many separate
     # clusters. Each large cluster that has just grown therefore looks again, among clusters.
     while len(grown := _large(clusters, np.unique(clusters[clusters != before]))):
         heads, before = np.unique(clusters), clusters
         places, _ = nearest(vectors[grown], vectors[heads], NEIGHBOURS + 1)
         candidates = _pairs(grown, np.where(places < 0, -1, heads[places]))
-        clusters = cluster(count, candidates, score, threshold, before)
+        clusters = cluster(count, candidates, score, threshold, before, allow)
     return clusters
 
 
@@ -138,8 +215,8 @@ def measure_duplicates(scorer: Scorer, data: Texts) -> Measurement:
     task.require_match_scores("find duplicates")
     threshold = match_threshold(task)
 
-    def baseline_clusters(texts: list[str]) -> np.ndarray:
-        index = Retriever.of(scorer.baseline_embedder, texts)
+    def baseline_clusters(rows: np.ndarray) -> np.ndarray:
+        index = Retriever.of(scorer.baseline_embedder, [data.texts[row] for row in rows])
 
         def score(a: np.ndarray, b: np.ndarray) -> np.ndarray:
             cosines = np.vecdot(index.vectors[a], index.vectors[b])
@@ -148,8 +225,8 @@ def measure_duplicates(scorer: Scorer, data: Texts) -> Measurement:
         return cluster_neighbours(index, score, threshold)
 
     found = (
-        dedupe(scorer, data.texts, scorer.trained.thresholds["dedupe"]),
-        with_copies(data.texts, baseline_clusters),
+        dedupe(scorer, data, scorer.trained.thresholds["dedupe"]).clusters,
+        _with_copies(data.texts, baseline_clusters, Constraints.of(data, data)).tolist(),
     )
     ours, baseline = (pair_counts(clusters, data.clusters or ()) for clusters in found)
     extremes = np.array([[0, 2, 2], [2, 2, 2]])  # a cluster of two, joined wrongly and rightly

@@ -1,14 +1,18 @@
 """Giving each row of one table its best match in another, or none."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from typing import Any, TypedDict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
 from keras_mpcnn._utils.messages import log
+from keras_mpcnn.data import Texts
 from keras_mpcnn.data.writing import as_records
 from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.jobs.constraints import Constraints
 from keras_mpcnn.jobs.trial_run import TrialRun
 from keras_mpcnn.retrieval.retriever import SHORTLIST, Retriever
 from keras_mpcnn.runtime.scorer import Scorer
@@ -29,6 +33,41 @@ class Link(TypedDict):
     right_id: int | None  # the match's position in the right table, from 0
     score: float | None  # with no match, the best candidate's. None if there was no candidate
     row: dict[str, Any] | None  # the match's columns
+    others: NotRequired[list["Link"]]  # the runners-up, if `top_k` asks for any
+
+
+class Links(NamedTuple):
+    """For each left row, its match and its candidates, best first. A row of -1 is none."""
+
+    chosen: np.ndarray
+    scores: np.ndarray
+    candidates: np.ndarray
+    candidate_scores: np.ndarray
+    threshold: float
+
+    def as_dicts(self, right: Texts, top_k: int) -> list[Link]:
+        links = _as_dicts(right, self.chosen, self.scores)
+        if top_k > 1:
+            is_other = (self.candidates >= 0) & (self.candidates != self.chosen[:, None])
+            is_other &= np.cumsum(is_other, axis=1) < top_k
+            others = iter(
+                _as_dicts(right, self.candidates[is_other], self.candidate_scores[is_other])
+            )
+            for link, count in zip(links, is_other.sum(axis=1).tolist(), strict=True):
+                link["others"] = [*islice(others, count)]
+        return links
+
+
+def _as_dicts(right: Texts, rows: np.ndarray, scores: np.ndarray) -> list[Link]:
+    records = as_records(right.header, (right.cells[row] for row in rows[rows >= 0].tolist()))
+    return [
+        {
+            "right_id": None if row < 0 else row,
+            "score": None if score == -np.inf else score,
+            "row": None if row < 0 else next(records),
+        }
+        for row, score in zip(rows.tolist(), scores.tolist(), strict=True)
+    ]
 
 
 def checked_threshold(trained: TrainedModel, threshold: float | None, unique: str) -> float:
@@ -59,74 +98,119 @@ def fitted_threshold(found: TrialRun) -> float:
 
 
 def link(
-    scorer: Scorer, left: Sequence[str], right: Retriever, threshold: float, unique: str
-) -> list[Link]:
-    rows, scores = link_candidates(scorer, left, right)
+    scorer: Scorer,
+    left: Sequence[str],
+    right: Retriever,
+    threshold: float,
+    unique: str,
+    constraints: Constraints,
+    top_k: int = 1,
+) -> Links:
+    if constraints.right_keys.size:
+        right = replace(right, keys=constraints.right_keys)
+
+    def candidates(lefts: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+        texts, keys = [left[row] for row in lefts.tolist()], constraints.left_keys[lefts]
+        rows, scores = link_candidates(scorer, texts, right, size, keys)
+        if constraints.rule_out_nothing or not right.texts:
+            return rows, scores
+        return _without(rows, scores, ~constraints.allow(lefts[:, None], rows))
+
+    everyone = np.arange(len(left))
+    rows, scores = candidates(everyone, max(SHORTLIST, top_k))
     passes = (rows >= 0) & (scores >= threshold)
+    labelled = _labelled_links(scorer, left, right.texts, constraints.matches, unique)
     if unique == "right":
-        chosen = one_to_one(np.where(passes, rows, -1), _gains(scorer.task, scores, threshold))
+        is_free = ~np.isin(rows, [match for match, _ in labelled.values()])
+        is_free[[*labelled]] = False
+        gains = _gains(scorer.task, scores, threshold)
+        chosen = one_to_one(np.where(passes & is_free, rows, -1), gains)
     else:
         chosen = np.where(passes[:, 0], rows[:, 0], -1)
-    places = np.where(chosen < 0, 0, (rows == chosen[:, None]).argmax(axis=1))
-    own_scores = scores[np.arange(len(left)), places]
-    if unique == "right":
-        outbid = np.flatnonzero(passes[:, 0] & (chosen < 0))
-        taken = set(chosen.tolist())
-        for row, match, score in _free_matches(scorer, left, outbid, right, taken, threshold):
+    own_scores = scores[everyone, np.where(chosen < 0, 0, (rows == chosen[:, None]).argmax(axis=1))]
+    for row, (match, score) in labelled.items():
+        chosen[row], own_scores[row] = match, score
+    if unique == "right" and len(outbid := np.flatnonzero(passes[:, 0] & (chosen < 0))):
+        alike = _first_alike(left, constraints.left_keys), _first_alike(right.texts, right.keys)
+        for row, match, score in _free_matches(candidates, outbid, chosen, *alike, threshold):
             chosen[row], own_scores[row] = match, score
 
     _announce(chosen >= 0, passes[:, 0], threshold)
-    cells = (right.table.cells[row] for row in chosen[chosen >= 0].tolist())
-    records = as_records(right.table.header, cells)
-    return [
-        {
-            "right_id": None if row < 0 else row,
-            "score": None if score == -np.inf else score,
-            "row": None if row < 0 else next(records),
-        }
-        for row, score in zip(chosen.tolist(), own_scores.tolist(), strict=True)
-    ]
+    return Links(chosen, own_scores, rows, scores, threshold)
 
 
 def link_candidates(
-    scorer: Scorer, left: Sequence[str], right: Retriever, size: int = SHORTLIST
+    scorer: Scorer,
+    left: Sequence[str],
+    right: Retriever,
+    size: int = SHORTLIST,
+    keys: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `Retriever.scored`, but a right row that is too sparse is nobody's candidate."""
-    rows, scores = right.scored(scorer, left, size)
-    is_empty = ~np.append(right.can_match, False)[rows]
-    order = np.argsort(is_empty, kind="stable")
-    rows, scores = np.where(is_empty, -1, rows), np.where(is_empty, -np.inf, scores)
+    rows, scores = right.scored(scorer, left, size, keys)
+    return _without(rows, scores, ~np.append(right.can_match, False)[rows])
+
+
+def _without(
+    rows: np.ndarray, scores: np.ndarray, is_left_out: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(is_left_out, kind="stable")
+    rows, scores = np.where(is_left_out, -1, rows), np.where(is_left_out, -np.inf, scores)
     return np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
 
 
+def _labelled_links(
+    scorer: Scorer, left: Sequence[str], right: Sequence[str], matches: np.ndarray, unique: str
+) -> dict[int, tuple[int, float]]:
+    """By left row, its labelled match and their score. Of several, the best that is free."""
+    if not len(matches):
+        return {}
+    scores = scorer.scores([left[a] for a in matches[:, 0]], [right[b] for b in matches[:, 1]])
+    links: dict[int, tuple[int, float]] = {}
+    taken = set()
+    for place in np.argsort(-scores, kind="stable").tolist():
+        a, b = matches[place].tolist()
+        if a not in links and not (unique == "right" and b in taken):
+            links[a] = b, scores[place]
+            taken.add(b)
+    return links
+
+
+def _first_alike(texts: Sequence[str], keys: np.ndarray | None) -> list[int]:
+    """For each row, the first that has the same text and the same keys."""
+    firsts: dict[tuple[Any, ...], int] = {}
+    own_keys = [[]] * len(texts) if keys is None else keys.tolist()
+    rows = enumerate(zip(texts, own_keys, strict=True))
+    return [firsts.setdefault((text, *own), row) for row, (text, own) in rows]
+
+
 def _free_matches(
-    scorer: Scorer,
-    left: Sequence[str],
+    candidates: Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]],
     outbid: np.ndarray,
-    right: Retriever,
-    taken: set[int],
+    chosen: np.ndarray,
+    alike_lefts: Sequence[int],
+    alike_rights: Sequence[int],
     threshold: float,
 ) -> Iterator[tuple[int, int, float]]:
     """A right row and its score for each left row whose shortlist was all taken, best first.
 
     Copies and near copies crowd each other out of a shortlist. So a candidate stands for all rows
-    with its text, and a shortlist that holds nothing but matches is made longer.
+    that are alike, and a shortlist that holds nothing but matches is made longer.
     """
-    waiting, free = defaultdict[str, deque[int]](deque), defaultdict[str, deque[int]](deque)
+    waiting, free = defaultdict[int, deque[int]](deque), defaultdict[int, deque[int]](deque)
     for row in outbid.tolist():
-        waiting[left[row]].append(row)
-    for row, text in enumerate(right.texts if waiting else ()):
-        if row not in taken:
-            free[text].append(row)
+        waiting[alike_lefts[row]].append(row)
+    for row in np.setdiff1d(np.arange(len(alike_rights)), chosen).tolist():
+        free[alike_rights[row]].append(row)
     queries, size = [*waiting], SHORTLIST
     while queries and any(free.values()):
-        rows, scores = link_candidates(scorer, queries, right, size)
+        rows, scores = candidates(np.array(queries), size)
         passes = (rows >= 0) & (scores >= threshold)
         for query, place in np.argwhere(passes)[np.argsort(-scores[passes], kind="stable")]:
-            lefts, rights = waiting[queries[query]], free[right.texts[rows[query, place]]]
+            lefts, rights = waiting[queries[query]], free[alike_rights[rows[query, place]]]
             while lefts and rights:
                 yield lefts.popleft(), rights.popleft(), scores[query, place]
-        may_have_more = passes[:, -1] & (size < len(right.texts))
+        may_have_more = passes[:, -1] & (size < len(alike_rights))
         queries = [q for q, more in zip(queries, may_have_more, strict=True) if more and waiting[q]]
         size *= 4
         if len(queries) * size > _MAX_CANDIDATES:

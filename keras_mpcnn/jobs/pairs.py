@@ -18,6 +18,7 @@ from keras_mpcnn.jobs.leaks import is_learned, without_learned_pairs, without_sh
 from keras_mpcnn.jobs.matches import announce_matches, splits_of_matches
 from keras_mpcnn.jobs.sources import Sources
 from keras_mpcnn.jobs.trial_run import HeldOut, trial_run
+from keras_mpcnn.presets import Options
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.store.weights import Weights
@@ -107,12 +108,22 @@ class Job:
         """The job, if the data is of its kind."""
         return cls(*request.labelled)
 
+    @property
+    def options(self) -> Options:
+        """Those that it prefers to the preset's. The user's own come before both."""
+        return {}
+
     def start(self, front_end: FrontEnd) -> TrainedModel:
         """The model that training starts from."""
         return front_end.trained
 
     def splits(self, front_end: FrontEnd, states: TokenStates | None) -> Splits:
         return self.draft
+
+    @property
+    def allows_other_codes(self) -> bool:
+        """Whether texts that differ in a number may match, however few of the pairs show it."""
+        return False
 
     def shortlist_weights(
         self, front_end: FrontEnd, states: TokenStates | None, train: Examples, dev: Examples
@@ -146,6 +157,11 @@ class Job:
     def final_weights(self, front_end: FrontEnd, states: TokenStates | None) -> Weights:
         """What is fitted to dev's data too, once that is measured and before test is."""
         return {}
+
+    @property
+    def answers(self) -> dict[str, bool] | None:
+        """The labels that a model of tables keeps, so that those pairs come out as labelled."""
+        return None
 
     @property
     def learned_texts(self) -> list[str]:

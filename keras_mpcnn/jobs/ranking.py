@@ -43,6 +43,10 @@ class RankingJob(Job):
             )
         return cls(task, splits)
 
+    @property
+    def allows_other_codes(self) -> bool:
+        return True
+
     def shortlist_weights(
         self, front_end: FrontEnd, states: TokenStates | None, train: Examples, dev: Examples
     ) -> Weights:

@@ -1,13 +1,15 @@
 """Choosing the pairs that are most worth labelling: uncertain ones that differ from each other."""
 
 from collections.abc import Sequence
-from typing import TypedDict
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn.data import Pairs
+from keras_mpcnn.data import Pairs, Texts
 from keras_mpcnn.data.cells import folded, pair_key
+from keras_mpcnn.data.writing import as_records, distinct_names
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.jobs.linking import link_candidates
 from keras_mpcnn.retrieval.hits import has_content
@@ -20,12 +22,8 @@ _POOL = 4  # varied pairs are picked from this many times as many uncertain ones
 _RIVALS = 2  # on dev, this beat 1 and 4
 
 
-class Suggestion(TypedDict):
-    """A pair to label. With its label filled in, it is a row of training data."""
-
-    text_a: str
-    text_b: str
-    label: None
+# A pair to label: `text_a`, `text_b`, an empty `label` and, from tables, the cells of both rows.
+Suggestion = dict[str, Any]
 
 
 def check_count(task: Task, count: int) -> None:
@@ -34,14 +32,36 @@ def check_count(task: Task, count: int) -> None:
         raise InputError(f"{argument('count', count)} asks for no pairs.\nAsk for 1 at least.")
 
 
+def header(left: Texts, right: Texts | None) -> list[str]:
+    names = ["text_a", "text_b", "label"]
+    for side, table in (("left", left), ("right", right or left)):
+        names += [f"{side}_{name}" for name in table.header] * table.is_table
+    return distinct_names(names)
+
+
 def suggest(
+    scorer: Scorer, left: Texts, right: Texts | None, count: int, labelled: Pairs | None
+) -> list[Suggestion]:
+    """Pairs within `left`, or across both tables, with the most useful first."""
+    tables = left, left if right is None else right
+    rows = [{text: row for row, text in reversed([*enumerate(t.texts)])} for t in tables]
+    cells = []
+    for pair in _chosen(
+        scorer, left.texts, None if right is None else right.texts, count, labelled
+    ):
+        sides = zip(tables, rows, pair, strict=True)
+        own = [t.cells[row_of[text]] for t, row_of, text in sides if t.is_table]
+        cells.append([*pair, None, *chain(*own)])
+    return [*as_records(header(left, right), cells)]
+
+
+def _chosen(
     scorer: Scorer,
     texts: Sequence[str],
     right: Sequence[str] | None,
     count: int,
     labelled: Pairs | None,
-) -> list[Suggestion]:
-    """Pairs within `texts`, or across `texts` and `right`, with the most useful first."""
+) -> list[tuple[str, str]]:
     firsts = _distinct(texts)
     index = Retriever.of(scorer.shortlist_embedder, firsts if right is None else _distinct(right))
     drawn = np.random.default_rng(0).permutation(len(firsts))[: max(_MAX_QUERIES, 10 * count)]
@@ -60,8 +80,7 @@ def suggest(
     if len(pairs) < count:
         log.warning(f"Only {len(pairs):,} new pairs are alike enough to be worth a label.")
     sides = (scorer.shortlist_embedder.embed([pair[side] for pair in pairs]) for side in (0, 1))
-    chosen = (pairs[place] for place in _varied(np.add(*sides), count)) if pairs else ()
-    return [{"text_a": a, "text_b": b, "label": None} for a, b in chosen]
+    return [pairs[place] for place in _varied(np.add(*sides), count)] if pairs else []
 
 
 def _distinct(texts: Sequence[str]) -> list[str]:

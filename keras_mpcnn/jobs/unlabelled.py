@@ -15,6 +15,7 @@ from keras_mpcnn.frontends.front_end import FrontEnd
 from keras_mpcnn.frontends.states import TokenStates
 from keras_mpcnn.jobs.pairs import Job, TrainingRequest
 from keras_mpcnn.jobs.sources import Sources
+from keras_mpcnn.presets import Options
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Similarity, Task
 from keras_mpcnn.tasks.thresholds import MOSTLY_EQUIVALENT
@@ -53,6 +54,10 @@ class TaughtJob(Job):
             texts, 0 if sources.dev else request.options.dev_share
         )
         return cls(_FROM_0_TO_1, Splits(two_to_a_row(train)), request, [train, dev])
+
+    @property
+    def options(self) -> Options:
+        return {"max_epochs": 4}  # a teacher's labels have little noise, so dev improves by hairs
 
     def splits(self, front_end: FrontEnd, states: TokenStates | None) -> Splits:
         sources = self.request.sources

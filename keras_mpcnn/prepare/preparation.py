@@ -84,11 +84,8 @@ def prepare(sources: Sources, settings: Settings) -> Prepared:
     if sources.unlabelled:
         unlabelled = ExcludedPairs(sources.dev, sources.test).removed_from(sources.unlabelled)
         sources = replace(sources, unlabelled=unlabelled)
-    if sources.teacher and not sources.has_labels:
-        # A teacher's labels have little noise, so dev would go on improving by hairs.
-        settings = replace(settings, options={"max_epochs": 4, **settings.options})
-    origin = _origin(sources, settings)
-    job = _job(origin)
+    job = _job(_origin(sources, settings))
+    origin = _origin(sources, replace(settings, options={**job.options, **settings.options}))
     front_end = _front_end(origin, job)
     states = front_end.new_states("float16")
     splits = job.splits(front_end, states)
@@ -102,7 +99,7 @@ def prepare(sources: Sources, settings: Settings) -> Prepared:
     start = replace(
         start,
         config=origin.config(job.task, len(splits.train)),
-        matching=Matching(_columns(sources)),
+        matching=Matching(_columns(sources), answers=job.answers),
         revisions={**start.revisions, **(teacher.revisions if teacher else {})},
     )
     name = teacher.name if teacher else None
@@ -169,6 +166,8 @@ def _taught(sources: Sources, teacher: Teacher, front_end: FrontEnd, splits: Spl
 def _columns(sources: Sources) -> ColumnNames:
     """The columns to remember. Those of a file from `suggest` say nothing of the user's tables."""
     columns = dict(sources.train.columns)
+    if sources.tables and sources.tables.right:
+        columns["text_b"] = sources.tables.right.columns.get("text_a")
     is_suggested = [columns.get("text_a"), columns.get("text_b")] == ["text_a", "text_b"]
     return sources.init.matching.columns if sources.init and is_suggested else columns
 

@@ -47,6 +47,10 @@ The intervals are from a bootstrap. The baseline needs no training: it is
 {baseline}. The epoch and any threshold were chosen on dev, which flatters the figures there."""
 
 _NO_RESULTS = "It was trained on no labels, so its score is the transformer's own cosine."
+_FROM_TABLES = (
+    "It learned from the rows of tables, with no labelled pairs held out, so it was not measured. "
+    "Check its results on the page that `link` and `dedupe` write with `--report`."
+)
 _NOT_MEASURED = "Its weights were changed in Keras, and it has not been measured since."
 
 
@@ -95,7 +99,7 @@ def _results(trained: TrainedModel) -> str:
     if trained.metrics["best_epoch"] is None:
         return _NOT_MEASURED
     if not trained.metrics["baseline"]:
-        return _NO_RESULTS
+        return _FROM_TABLES if trained.metrics["history"] else _NO_RESULTS
     table = training_table(trained.metrics)
     return _RESULTS.format(table=table, baseline=front_end_of(trained).baseline_description)
 

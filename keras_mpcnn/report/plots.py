@@ -75,7 +75,8 @@ def learning_curves(training: dict[str, Any]) -> Plots:
         _mark(panel, training["best_epoch"], "epoch kept")
         panel.set(xlim=(min(epochs[0], training["best_epoch"]) - 0.5, epochs[-1] + 0.5))
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    return _finished({"The training loss by epoch": loss, "The dev metrics by epoch": dev})
+    on_dev = {"The dev metrics by epoch": dev} if history[0]["dev"] else {}
+    return _finished({"The training loss by epoch": loss} | on_dev)
 
 
 def scatter(scores: np.ndarray, labels: np.ndarray) -> Plots:
@@ -121,6 +122,17 @@ def reliability(scores: np.ndarray, positive: np.ndarray) -> Plots:
     )
     counts.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
     return _finished({"The reliability curve": curve, "Pairs by probability": counts})
+
+
+def spread(scores: np.ndarray, threshold: float) -> Plots:
+    """A histogram of a job's scores, with its threshold."""
+    panel = _panel("score", "rows")
+    ends = scores.min(initial=min(threshold, 0)), scores.max(initial=max(threshold, 1))
+    panel.hist(scores, 40, range=ends, color=BLUE)
+    panel.set_yscale("symlog", linthresh=1, linscale=0.5)
+    panel.yaxis.set_major_formatter("{x:,.0f}")
+    _mark(panel, threshold, "threshold")
+    return _finished({"Rows by their best score": panel})
 
 
 def ranks(model: np.ndarray, baseline: np.ndarray) -> Plots:

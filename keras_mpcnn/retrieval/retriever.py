@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import blake2b
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -44,6 +45,8 @@ class Retriever:
     table: Texts = field(repr=False)
     vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0)), repr=False)
     encoder: str = ""  # the digest of the embedder that made the vectors
+    # [texts, columns] of numbers. A query with the same ones finds these rows first. 0 is none.
+    keys: np.ndarray | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, embedder: Embedder, corpus: Texts | list[str]) -> Self:
@@ -77,9 +80,10 @@ class Retriever:
         vectors: np.ndarray,
         size: int,
         ngram_share: float | None = None,
+        keys: np.ndarray | None = None,
     ) -> Shortlist:
         """The `size` nearest by a mix of both cosines. An empty text has none, and is in none."""
-        ngrams, size = self._ngrams.embed(queries), min(size, len(self.texts))
+        ngrams, size = self._ngrams.embed(_tagged(queries, keys)), min(size, len(self.texts))
         share = NGRAM_SHARE if ngram_share is None else ngram_share
         spelled = self._ngrams.nearest(ngrams, _DEPTH * size)
         if len(filled := self._filled[0]) < len(self.texts):
@@ -103,7 +107,11 @@ class Retriever:
         return found
 
     def scored(
-        self, scorer: Scorer, queries: Sequence[str], size: int = SHORTLIST
+        self,
+        scorer: Scorer,
+        queries: Sequence[str],
+        size: int = SHORTLIST,
+        keys: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows of each query's shortlist and their scores, both [queries, size], best first.
 
@@ -114,7 +122,9 @@ class Retriever:
             raise InputError("This index was made by another model.\nMake one with this model.")
         if not (queries and self.texts):
             return np.full((len(queries), 1), -1), np.full((len(queries), 1), -np.inf)
-        rows, *cosines = self.shortlist(queries, embedder.embed(queries), size, blend.ngram_share)
+        rows, *cosines = self.shortlist(
+            queries, embedder.embed(queries), size, blend.ngram_share, keys
+        )
         scores = blend.scores(self._model_scores(scorer, queries, rows), *cosines)
         scores = np.where(rows < 0, -np.inf, scores)
         order = np.lexsort((rows, -scores))
@@ -138,4 +148,15 @@ class Retriever:
 
     @cached_property
     def _ngrams(self) -> NgramIndex:
-        return NgramIndex(self.texts)
+        return NgramIndex(_tagged(self.texts, self.keys))
+
+
+def _tagged(texts: Sequence[str], keys: np.ndarray | None) -> Sequence[str]:
+    """Each key becomes a long word of its own, which only the texts with that key share."""
+    if keys is None or not keys.size:
+        return texts
+    tags = {
+        key: blake2b(b"%d" % key, digest_size=8).hexdigest() for key in np.unique(keys).tolist()
+    }
+    rows = zip(texts, keys.tolist(), strict=True)
+    return [" ".join([*(tags[key] for key in own if key), text]) for text, own in rows]

@@ -29,10 +29,10 @@ def is_earlier_output(path: Path, inputs: Iterable[object], classes: Sequence[La
     try:
         with _opened(path) as (header, rows):
             match [*map(_bare, header)]:
-                case ["text_a", "text_b", "label"]:
-                    return all(is_blank(row[-1]) for row in rows)
-                case [*copied, "cluster"]:
-                    is_ours = _are_numbered_in_order(rows)
+                case ["text_a", "text_b", "label", *cells] if all(map(_is_of_a_side, cells)):
+                    return all(is_blank(row[2]) for row in rows)
+                case [*copied, "cluster", "representative", "score"]:
+                    is_ours = _follow_their_representatives(rows)
                 case [*copied, "score"]:
                     is_ours = _are_computed(row[-1] for row in rows)
                 case [*copied, "score", "label"]:
@@ -62,14 +62,15 @@ def _has_no_pair(path: Path) -> bool:
         return isinstance(error, NoRowsError)
 
 
-def _are_numbered_in_order(rows: Rows) -> bool:
-    """`dedupe` numbers its clusters from 0, as they appear."""
-    seen: set[str] = set()
-    for cluster in (as_text(row[-1]) for row in rows):
-        if cluster not in seen and cluster != str(len(seen)):
-            return False
-        seen.add(cluster)
-    return True
+def _is_of_a_side(name: str) -> bool:
+    return name.startswith(("left_", "right_"))
+
+
+def _follow_their_representatives(rows: Rows) -> bool:
+    """A person who moves a row to another cluster leaves it with the wrong representative."""
+    pairs = {(as_text(row[-3]), as_text(row[-2])) for row in rows}
+    clusters, representatives = ({pair[side] for pair in pairs} for side in (0, 1))
+    return len(pairs) == len(clusters) == len(representatives) and all(map(str.isdecimal, clusters))
 
 
 def _are_computed(scores: Iterable[Any]) -> bool:

@@ -25,6 +25,8 @@ class Matching:
     columns: ColumnNames = field(default_factory=dict)  # of the training data, by role
     thresholds: dict[str, float] = field(default_factory=dict)  # by job, where one was fitted
     blend: dict[str, float] | None = None  # see `migrations.blends`
+    # A model of tables keeps the labels that a person gave. See `jobs.constraints`.
+    answers: dict[str, bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ class TrainedModel:
             self,
             weights=self.weights | weights,
             task=type(self.task)(self.task.labels) if isinstance(self.task, Binary) else self.task,
-            matching=Matching(self.matching.columns),
+            matching=Matching(self.matching.columns, answers=self.matching.answers),
             metrics=record,
         )
 

@@ -35,6 +35,12 @@ def truth_of(label: Label) -> bool | None:
     return {"yes": True, "no": False}.get(label_meaning(label))
 
 
+def is_match(label: Label) -> bool | None:
+    """What one label says of a pair, with no other class to compare it with."""
+    leaning = _leaning(label, "yes")
+    return leaning > 0 if leaning else None
+
+
 def is_mutual(words: Iterable[Label]) -> bool:
     """Whether a word, such as "duplicate", says of two texts what holds in either order."""
     return not _MUTUAL.isdisjoint(map(label_meaning, words))

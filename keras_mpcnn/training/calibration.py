@@ -30,6 +30,8 @@ def calibrate(run: Run, prepared: Prepared) -> tuple[KerasModel, HeldOut]:
     trained = model.trained
     if not prepared.train.pairs:
         return model, HeldOut(examples, probabilities)
+    if not examples.pairs:
+        return _with_priors(model, prepared.train), HeldOut(examples, probabilities)
     if CALIBRATION in trained.weights and np.ptp(examples.targets[:, 1]):
         by_cosine = prepared.job.cosine_weight(model.front_end) * (CODE_PENALTY in trained.weights)
         kernel, probabilities = _fit_layer(model, examples, probabilities, by_cosine)
@@ -41,6 +43,17 @@ def calibrate(run: Run, prepared: Prepared) -> tuple[KerasModel, HeldOut]:
     return model.described_by(replace(trained, task=task, baseline_fit=fit)), HeldOut(
         examples, probabilities
     )
+
+
+def _with_priors(model: KerasModel, train: Examples) -> KerasModel:
+    """With nothing held out, only the baseline is fitted, which is too simple to overfit."""
+    trained = model.trained
+    if CALIBRATION in trained.weights:
+        kernel = _PRIOR * [1, 1, CODE_PENALTY in trained.weights, 1]
+        trained = trained.with_weights({CALIBRATION: kernel.astype(np.float32)})
+    cosines = model.scorer.baseline_embedder.cosines(train.a, train.b)
+    fit = fit_baseline(trained.task, cosines, train.pairs)
+    return model.described_by(replace(trained, baseline_fit=fit))
 
 
 def _fit_layer(

@@ -71,14 +71,15 @@ class Validation(keras.callbacks.Callback):
         rate = float(optimizer.learning_rate.numpy())
         record = {"loss": float(logs["loss"]), "learning_rate": rate, "seconds": seconds}
         state.history.append({"epoch": epoch + 1, **record, "dev": metrics})
-        score = metrics[task.main_metric]
+        score = metrics.get(task.main_metric, -math.inf)
         is_best = state.consider(score, weights)
         if not is_best and state.epochs_without_gain % options.plateau_patience == 0:
             optimizer.learning_rate = rate * options.plateau_factor
         if self._checkpoint:
             self._checkpoint.save(state)
+        on_dev = f"dev {task.main_metric} {score:.4f}, " if metrics else ""
         log.info(
-            f"Epoch {epoch + 1}: loss {logs['loss']:.4f}, dev {task.main_metric} {score:.4f}, "
+            f"Epoch {epoch + 1}: loss {logs['loss']:.4f}, {on_dev}"
             f"{seconds:.1f} s{' (best)' if is_best and state.chosen_epoch is None else ''}"
         )
         if state.is_finished(options):
@@ -86,4 +87,4 @@ class Validation(keras.callbacks.Callback):
 
     def _dev_metrics(self, weights: Weights) -> Metrics:
         dev = self._models.prepared.dev
-        return self._models.measure(self._models.predict(weights, dev), dev)
+        return self._models.measure(self._models.predict(weights, dev), dev) if dev.pairs else {}

@@ -38,7 +38,7 @@ def finish(run: Run, prepared: Prepared, **notes: Any) -> KerasModel:
     results = {name: result for name, result in {"dev": dev, "test": test}.items() if result}
     metrics = _as_metrics(results, prepared.train.pairs) | run.record | notes
     pairs, task = held_out.examples.pairs, model.trained.task
-    if curve := precision_curve(task, held_out.probabilities, pairs):
+    if pairs and (curve := precision_curve(task, held_out.probabilities, pairs)):
         metrics["precision_curve"] = curve
     if run.folds:
         cosines = model.scorer.baseline_cosines(pairs)
@@ -60,11 +60,11 @@ def finish(run: Run, prepared: Prepared, **notes: Any) -> KerasModel:
 
 
 def _matching(thresholds: dict[str, float], prepared: Prepared) -> Matching:
-    init, columns = prepared.init, prepared.start.matching.columns
+    init, matching = prepared.init, prepared.start.matching
     if init and init.matching.blend and init.task.kind == prepared.task.kind:
         thresholds.pop("link", None)  # a blend was fitted to be cut where single pairs are
-        return Matching(columns, thresholds, init.matching.blend)
-    return Matching(columns, thresholds)
+        return replace(matching, thresholds=thresholds, blend=init.matching.blend)
+    return replace(matching, thresholds=thresholds)
 
 
 def _as_metrics(results: Mapping[str, Mapping[str, Any]], train: Pairs) -> dict[str, Any]:

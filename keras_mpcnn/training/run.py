@@ -61,12 +61,13 @@ def train(
     if checkpoint_path:
         checkpoint = Checkpoint(checkpoint_path, prepared, models.trainer.changing_variables())
         state = checkpoint.start(resume)
-    state.chosen_epoch = folds.epoch if folds else None
+    if folds or not prepared.dev.pairs:
+        state.chosen_epoch = folds.epoch if folds else options.epochs or options.max_epochs
     notes: dict[str, Any] = {"resumed_from_epoch": state.epochs} if state.epochs else {}
 
     validation = Validation(models, state, checkpoint if is_chief() else None)
     if not state.epochs:
-        if has_a_good_start(models.prepared):
+        if has_a_good_start(models.prepared) and prepared.dev.pairs:
             validation.measure_start()
         if prepared.distillation:
             _distill(models, prepared.distillation)

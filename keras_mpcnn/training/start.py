@@ -1,6 +1,5 @@
 """Completing the starting model with the weights that come from the data, and not from epochs."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from keras_mpcnn._utils.arrays import floats
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
-from keras_mpcnn.data.cells import folded, quoted
+from keras_mpcnn.data.cells import quoted
 from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.prepare import Prepared
 from keras_mpcnn.store.trained import TrainedModel
@@ -20,8 +19,9 @@ from keras_mpcnn.store.weights import (
     SPELLING,
     without_layers,
 )
-from keras_mpcnn.tasks import Binary, Ranking, Similarity
+from keras_mpcnn.tasks import Binary, Similarity
 from keras_mpcnn.tasks.thresholds import match_threshold
+from keras_mpcnn.text.codes import compare_codes
 from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.text.readability import STRANGE_PAIR
 from keras_mpcnn.text.spelling import spelling_table
@@ -87,7 +87,7 @@ def _code_penalty(prepared: Prepared, train: Examples) -> np.ndarray:
     assert grades is not None
     matches = train.pairs.take(np.flatnonzero(task.scores(train.targets) >= threshold - 1e-6))
     was_off = earlier is not None and not earlier.any()
-    if isinstance(task, Ranking) or was_off or _may_differ_in_codes(matches):
+    if prepared.job.allows_other_codes or was_off or _may_differ_in_codes(matches):
         return np.zeros(len(grades), np.float32)
     log.info(
         "Texts that differ in a number or a code won't match, as the labels don't say they do."
@@ -100,11 +100,9 @@ def _code_penalty(prepared: Prepared, train: Examples) -> np.ndarray:
 def _may_differ_in_codes(matches: Pairs) -> bool:
     with_codes, differing = 0, []
     for pair in zip(matches.text_a, matches.text_b, strict=True):
-        words = [re.findall(r"[^\W_]+", folded(text).replace("-", "")) for text in pair]
-        codes = [[word for word in own if not word.isalpha()] for own in words]
-        with_codes += all(codes)
-        others = map("".join, reversed(words))
-        if all(any(c not in other for c in own) for own, other in zip(codes, others, strict=True)):
+        codes = compare_codes(*pair)
+        with_codes += codes.are_in_both
+        if codes.differ:
             differing.append(pair)
     enough = min(_OF_ALL_MATCHES * len(matches), _OF_MATCHES_WITH_CODES * with_codes)
     if len(differing) < max(enough, 2):
