@@ -135,7 +135,7 @@ def read_pairs_or_texts(
         is_refused = columns is None or (needs_clusters and columns[1] is None)
         has_both_texts = columns is None and options.text is not None
         if is_refused and may_be_records and not has_both_texts and holds_records(table, options):
-            return to_texts(table, record_columns(table, options), None)
+            return to_texts(table, record_columns(table, options), None, keep_cells=True)
         if columns is None or is_refused:
             return to_pairs(table, options)
         return to_texts(table, *columns)

@@ -26,6 +26,7 @@ from keras_mpcnn.jobs.trial_run import HeldOut
 from keras_mpcnn.jobs.unlabelled import two_to_a_row
 from keras_mpcnn.presets import FEW_LABELS, Options
 from keras_mpcnn.retrieval.hits import has_content
+from keras_mpcnn.retrieval.sparse_rows import sparse_rows
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Binary
@@ -158,7 +159,8 @@ def _balanced(pairs: Pairs) -> Pairs:
 
 def _distinct(table: Texts) -> list[str]:
     """In an order of their own, so that the order of the rows changes nothing."""
-    texts = {folded(text): text for text in sorted(table.texts) if has_content(text)}
+    sparse = {table.texts[row] for row in sparse_rows(table)}
+    texts = {folded(text): text for text in sorted({*table.texts} - sparse) if has_content(text)}
     if not texts:
         raise InputError(
             f"{table.source}: every row is empty.\nName the columns with {argument('text')}."
@@ -167,21 +169,22 @@ def _distinct(table: Texts) -> list[str]:
 
 
 def _without_siblings(found: list[Neighbourhood], has_fields: bool) -> list[Neighbourhood]:
-    """A row is not sure of one whose numbers are all others, such as another order or model.
+    """A neighbour whose numbers are all others is a near miss, such as another order or model.
 
-    Among records that is a match if it is common, as when two shops have their own prices.
+    Among records it stays a match if that is common, as when two shops have their own prices.
     """
 
-    def has_sibling(own: Neighbourhood) -> bool:
-        codes = (compare_codes(own.text, match) for match in own.matches)
-        return own.is_sure and any(own.differ and not own.overlap for own in codes)
+    def corrected(own: Neighbourhood) -> Neighbourhood:
+        codes = {match: compare_codes(own.text, match) for match in own.matches * own.is_sure}
+        if not (siblings := [m for m, both in codes.items() if both.differ and not both.overlap]):
+            return own
+        matches = [match for match in own.matches if match not in siblings]
+        misses = [*siblings, *own.near_misses]
+        return replace(own, matches=matches, near_misses=misses, is_sure=bool(matches))
 
-    doubtful = [*map(has_sibling, found)]
-    if has_fields and sum(doubtful) >= _COMMON:
-        return found
-    return [
-        replace(own, is_sure=False) if d else own for own, d in zip(found, doubtful, strict=True)
-    ]
+    changed = [*map(corrected, found)]
+    is_common = sum(new != old for new, old in zip(changed, found, strict=True)) >= _COMMON
+    return found if has_fields and is_common else changed
 
 
 def _rows(pairs: Pairs | None) -> list[Example]:

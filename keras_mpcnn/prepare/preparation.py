@@ -92,7 +92,7 @@ def prepare(sources: Sources, settings: Settings) -> Prepared:
 
     start, teacher = front_end.trained, sources.teacher
     train, dev = _examples(splits.train, start), _examples(splits.dev, start)
-    _warn_of_unreadable_texts(train, start.tokenizer)
+    _warn_of_unreadable_texts(train, start.tokenizer, sources)
     taught = None
     if teacher and sources.has_labels:
         taught = _taught(sources, teacher, front_end, splits)
@@ -116,7 +116,7 @@ def check_data(read: Callable[[], Sources], settings: Settings) -> DataCheck:
             task = (job := _job(origin)).task
             tokenizer = _front_end(origin, job).trained.tokenizer
             _warn_of_unreadable_texts(
-                Examples.of(job.draft.train, np.empty(0), tokenizer), tokenizer
+                Examples.of(job.draft.train, np.empty(0), tokenizer), tokenizer, sources
             )
         except InputError as error:
             warnings.append(" ".join(str(error).splitlines()))
@@ -172,12 +172,14 @@ def _columns(sources: Sources) -> ColumnNames:
     return sources.init.matching.columns if sources.init and is_suggested else columns
 
 
-def _warn_of_unreadable_texts(train: Examples, tokenizer: Tokenizer) -> None:
+def _warn_of_unreadable_texts(train: Examples, tokenizer: Tokenizer, sources: Sources) -> None:
     if cut := train.a.cut + train.b.cut:
         log.warning(
             f"{cut:,} of {2 * len(train.pairs):,} training texts are cut to {tokenizer.max_tokens} "
             f"tokens. To keep more, pass {setting('max_tokens', 'N')}."
         )
+    if sources.tables:  # no vocabulary covers names and codes, which are compared by spelling
+        return
     if (share := _poorly_covered_share(train.pairs, tokenizer)) > _POORLY_COVERED_SHARE:
         log.warning(
             f"The vectors don't cover {share:.0%} of the words. For text that is not English, pass "

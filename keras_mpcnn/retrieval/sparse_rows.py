@@ -19,16 +19,29 @@ Fields = tuple[str, ...]
 
 def without_sparse_rows(table: Texts) -> Texts:
     """The table, with an empty text for each row that has only minor fields. It needs its cells."""
+    if not (sparse := sparse_rows(table)):
+        return table
+    log.info(
+        f"{table.source}: {counted(len(sparse), 'row')} with only minor fields, such as "
+        f"{quoted(table.texts[min(sparse)])}, will match nothing."
+    )
+    texts = list(table.texts)
+    for row in sparse:
+        texts[row] = ""
+    return replace(table, texts=texts)
+
+
+def sparse_rows(table: Texts) -> list[int]:
     columns = range(len(table.text_positions))
     if len(columns) < 2 or not table.cells:
-        return table
+        return []
     fields = [tuple(folded(as_text(own[at])) for at in table.text_positions) for own in table.cells]
     rows_by_filled = defaultdict(list)
     for row, own in enumerate(fields):
         if 0 < len(filled := tuple(at for at in columns if own[at])) <= len(columns) / 2:
             rows_by_filled[filled].append(row)
     if not rows_by_filled:
-        return table
+        return []
 
     distinct = sorted(set(fields))  # so that the order of the rows does not matter
     sample = distinct[:: 1 + len(distinct) // _ENOUGH_ROWS]
@@ -39,16 +52,7 @@ def without_sparse_rows(table: Texts) -> Texts:
             sparse += rows
         elif len(filled) == 1 and filled[0] not in (0, longest):
             sparse += [row for row in rows if _is_bare_name(table.texts[row])]
-    if not sparse:
-        return table
-    log.info(
-        f"{table.source}: {counted(len(sparse), 'row')} with only minor fields, such as "
-        f"{quoted(table.texts[min(sparse)])}, will match nothing."
-    )
-    texts = list(table.texts)
-    for row in sparse:
-        texts[row] = ""
-    return replace(table, texts=texts)
+    return sparse
 
 
 def _tell_few_apart(table: list[Fields], columns: tuple[int, ...]) -> bool:
