@@ -168,3 +168,33 @@ def with_matching(folder, **fields):
     return Matcher._from_fitted(
         FittedModel(replace(trained, matching=Matching(**fields)), onnx_file)
     )
+
+
+def shops(count, seed=0):
+    """Records with made-up names. Shops of one seed are different, and so are those of two."""
+    draw = random.Random(seed)
+
+    def name():
+        return "".join(draw.choice("bdfgklmnprstvz") + draw.choice("aeiou") for _ in range(3))
+
+    return [
+        {
+            "id": f"S{seed}-{number}",
+            "name": f"{name()} {name()} {draw.choice(['bakery', 'garage', 'cafe'])}",
+            "street": f"{draw.randint(1, 99)} {name()} {draw.choice(['road', 'street'])}",
+            "city": draw.choice(["leeds", "york", "hull"]),
+        }
+        for number in range(count)
+    ]
+
+
+def retyped(rows):
+    """The same shops under other ids, each with a letter missing from its name."""
+    return [
+        row | {"id": f"R{number}", "name": row["name"][:3] + row["name"][4:]}
+        for number, row in enumerate(rows)
+    ]
+
+
+def write_records(path, rows):
+    return write_csv(path, [[*row.values()] for row in rows], [*rows[0]])

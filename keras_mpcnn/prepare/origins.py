@@ -116,7 +116,9 @@ class NewModel(Origin):
         read = front_end_for(config.model).read
         pretrained = read(source, texts, config)
         may_change = isinstance(source, Unchosen) and config.model.spelling
-        if may_change and _are_mostly_foreign(texts, pretrained.tokenizer):
+        if may_change and _are_mostly_foreign(
+            texts, pretrained.tokenizer, bool(self.sources.tables)
+        ):
             choice = argument("vectors", str(source))
             log.info(
                 "Most of the texts are not English, so the multilingual vectors are used, a "
@@ -128,9 +130,12 @@ class NewModel(Origin):
         return source, pretrained
 
 
-def _are_mostly_foreign(texts: Sequence[str], tokenizer: Tokenizer) -> bool:
+def _are_mostly_foreign(texts: Sequence[str], tokenizer: Tokenizer, are_records: bool) -> bool:
+    """Names look foreign in any language, so of records only the script counts."""
+    readability = Readability(tokenizer)
+    is_foreign = readability.is_foreign if are_records else readability.is_another_language
     sample = [text for text in texts[:: 1 + len(texts) // 2000] if text]
-    return 2 * sum(map(Readability(tokenizer).is_another_language, sample)) > len(sample)
+    return 2 * sum(map(is_foreign, sample)) > len(sample)
 
 
 def _is_available(source: str) -> bool:
