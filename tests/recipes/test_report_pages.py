@@ -1,4 +1,4 @@
-"""The pages of `explain`, `report` and `study`, as Chromium lays them out."""
+"""The pages of `explain`, `report`, `study`, `link` and `dedupe`, as Chromium lays them out."""
 
 import json
 from dataclasses import replace
@@ -9,7 +9,6 @@ import pytest
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.data.demo import demo_splits
 from keras_mpcnn.report.evaluation_page import evaluation_page
-from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.tasks import Multiclass
 from keras_mpcnn.tuning.study_report import write_report
 from tests.support import ROOT, untrained
@@ -87,11 +86,32 @@ def test_an_explanation_fits_a_phone_and_says_what_its_score_is(show, model):
     assert ("threshold" in card) == page.locator(".threshold").is_visible() == has_threshold
 
 
+@pytest.mark.parametrize("job", ["link", "dedupe"])
+def test_a_page_of_matches_fits_marks_differences_and_keeps_text_as_text(
+    show, duplicates, tmp_path, job
+):
+    markup = "<img src=x onerror=alert(1)>"
+    texts = [f"the dog eats {markup}", f"the dog eats {markup} slow", f"a boat {'w' * 90}", "a cat"]
+    table = {"id": [f"<b>{number}</b>" for number in range(4)], "text": texts}
+    tables = [table, {"text": [f"{texts[0]} slow", "a red boat"]}] if job == "link" else [table]
+    getattr(duplicates.matcher, job)(*tables, threshold=0.5, report=tmp_path / "page.html")
+    for width in (PHONE, DESKTOP):
+        page = show((tmp_path / "page.html").read_text(), width)
+        assert page.evaluate(OUTSIDE) == []
+        assert page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth > 0)") == [True]
+        above, below = page.locator(".pairs").all()
+        assert markup in above.inner_text()
+        assert "<b>0</b>" in above.inner_text()
+        assert above.locator("mark").all_inner_texts() == ["slow"]
+        assert "boat" in below.inner_text()
+        assert page.locator(".members li").count() == 2 * (job == "dedupe")
+
+
 @pytest.mark.parametrize("classes", [2, 4, 30])
 def test_a_confusion_matrix_of_any_size_fits(show, tokenizer, classes):
     labels = tuple(f"card_payment_not_recognised_{number}" for number in range(classes))
-    trained = untrained("lite", {}, tokenizer, Multiclass(labels)).trained
-    scorer = Scorer(replace(trained, metrics={"history": []}), None)
+    model = untrained("lite", {}, tokenizer, Multiclass(labels))
+    scorer = model.described_by(replace(model.trained, metrics={"history": []})).scorer
     scorer.model_and_baseline = lambda _: [np.eye(classes)[::-1]] * 2
     html = evaluation_page(scorer, Pairs(labels, labels, labels)).html
     for width in (PHONE, 700, DESKTOP):
