@@ -15,7 +15,7 @@ import regex
 from keras_mpcnn.retrieval.ngrams import NgramIndex
 
 _MAX_ROWS = 5000  # that are looked at. Each is compared with the whole table
-_LARGEST_CLUSTER, _NEAR_MISSES, _RIVALS = 8, 3, 2
+_LARGEST_CLUSTER, _NEAR_MISSES, _RIVALS = 20, 3, 2
 _LEAST_GAP, _WIDE_GAP = 0.2, 0.4
 _SURE_FOR_EACH_BY_CHANCE = 6
 # Either shows that there are matches at all. In catalogues that share no product, 1 to 2% of the

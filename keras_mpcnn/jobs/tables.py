@@ -33,7 +33,7 @@ from keras_mpcnn.tasks import Binary
 from keras_mpcnn.text.codes import compare_codes
 from keras_mpcnn.text.examples import Examples
 
-_MOST_SURE_ROWS, _FEWEST_ROWS = 700, 300
+_MOST_SURE_ROWS, _FEWEST_ROWS, _MATCHES_A_ROW = 700, 300, 4
 _TEXTS_FOR_RARITY = 20_000
 _WEIGHT_OF_A_LABEL = 3  # in the tables' own labels
 _MOST_REPEATS, _COMMON = 3, 5
@@ -213,7 +213,8 @@ def _examples(found: Sequence[Neighbourhood]) -> Iterator[Example]:
     draw = random.Random(0)
     sure = [own for own in found if own.is_sure][:_MOST_SURE_ROWS]
     for own in sure:
-        yield from ((own.text, match, 1) for match in own.matches)
+        matches = draw.sample(own.matches, min(len(own.matches), _MATCHES_A_ROW))
+        yield from ((own.text, match, 1) for match in matches)
         # Sure matches are the easy ones, so the model also gets a harder one.
         yield _spoilt(own.text, draw), draw.choice(own.matches), 1
         yield from ((own.text, miss, 0) for miss in own.near_misses)
