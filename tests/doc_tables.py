@@ -2,7 +2,15 @@
 
 import random
 
-from tests.support import WORDS, class_pairs, clustered_texts, write_csv
+from tests.support import (
+    WORDS,
+    class_pairs,
+    clustered_texts,
+    retyped,
+    shops,
+    write_csv,
+    write_records,
+)
 
 FIELDS = ["title", "maker", "price"]
 
@@ -21,24 +29,12 @@ def write_catalogues(folder, count=60):
         for step in range(7)
     ]
     header = [*(f"{side}_{name}" for side in ("left", "right") for name in FIELDS), "label"]
-    for split, rows in (("train", pairs[:160]), ("dev", pairs[160:380])):
-        write_csv(folder / f"products-{split}.csv", rows, header)
-
-
-def write_people(folder):
-    """Records to deduplicate, and the same with their true clusters."""
-    rows = [
-        [*text.split(" ", 1), 19500101 + number, person]
-        for number, (text, person) in enumerate(clustered_texts(10, 12).items())
-    ]
-    fields = ["name", "address", "born"]
-    write_csv(folder / "people.csv", [row[:-1] for row in rows], fields)
-    write_csv(folder / "known.csv", rows, [*fields, "person"])
+    write_csv(folder / "products-train.csv", pairs[:160], header)
 
 
 def write_tables(folder):
     write_catalogues(folder)
-    write_people(folder)
+    write_records(folder / "customers.csv", [*shops(20), *retyped(shops(5))])
     requests = list(clustered_texts(10, 12).items())
     examples = [row for number, row in enumerate(requests) if number % 4]
     write_csv(folder / "examples.csv", examples, ["text", "intent"])

@@ -32,7 +32,7 @@ PUBLIC = generate.public_objects() | generate.public_layers()
 
 
 def examples(page):
-    blocks = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"))
+    blocks = re.findall(r"(?ms)^ *```(\w*)\n(.*?)^ *```", page.read_text(encoding="utf-8"))
     for language, code in blocks:
         assert language, f"{page.name} has a block with no language"
         if language == "python":

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ def links_page(left: Texts, right: Texts, links: Links) -> Page:
     scores, is_linked = links.scores[partners >= 0], is_linked[partners >= 0]
     shown = _near_threshold(left, right, pairs, scores, is_linked, links.threshold)
     spread = plots.spread(scores, links.threshold)
-    return _page(data, spread, shown, left=left.source, right=right.source, clusters=None)
+    return _page(data, spread, shown, left=_name(left), right=_name(right), clusters=None)
 
 
 def duplicates_page(table: Texts, found: Duplicates) -> Page:
@@ -56,12 +57,16 @@ def duplicates_page(table: Texts, found: Duplicates) -> Page:
     np.maximum.at(best, found.pairs, found.scores[:, None])
     largest = [(len(rows), _members(table, rows, found)) for rows in groups[:_CLUSTERS]]
     spread = plots.spread(best[np.isfinite(best)], found.threshold)
-    return _page(data, spread, shown, left=table.source, right=None, largest=largest)
+    return _page(data, spread, shown, left=_name(table), right=None, largest=largest)
 
 
 def _page(data: dict, spread: plots.Plots, shown: list[list[_Pair]], **more: object) -> Page:
     images = {name: plots.as_image_source(figure) for name, figure in spread.items()}
     return render("matches.html", data, plots=images, above=shown[0], below=shown[1], **more)
+
+
+def _name(table: Texts) -> str:
+    return Path(table.source).name  # a page is passed around, so it names no folder
 
 
 def _near_threshold(
@@ -94,10 +99,15 @@ def _members(table: Texts, rows: Sequence[int], found: Duplicates) -> list[_Row]
 
 
 def _row(table: Texts, row: int, compared_with: str) -> _Row:
-    known = set(map(_bare, compared_with.split()))
+    known = {form for word in compared_with.split() for form in (_bare(word), *_parts(word))}
     words = shortened(table.texts[row], _CHARACTERS).split()
     ids = "" if 0 in table.text_positions else shortened(str(table.cells[row][0] or ""), 40)
-    return _Row(row, ids, [(word, _bare(word) not in known | {""}) for word in words])
+    return _Row(row, ids, [(w, _bare(w) not in known and not _parts(w) <= known) for w in words])
+
+
+def _parts(word: str) -> set[str]:
+    """So that "555-0114" is the same as "555 0114"."""
+    return set(_PUNCTUATION.split(folded(word))) - {""}
 
 
 def _bare(word: str) -> str:

@@ -50,7 +50,7 @@ def test_no_cluster_has_two_values_and_copies_with_one_value_share_one(matcher, 
 
 
 def test_a_mistyped_column_is_named(matcher):
-    with pytest.raises(InputError, match="same.*contry"):
+    with pytest.raises(InputError, match=r"same.*contry"):
         matcher.dedupe({"text": [DOG], "country": ["FR"]}, same="contry")
 
 

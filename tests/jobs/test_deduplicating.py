@@ -22,11 +22,12 @@ def test_every_row_comes_back_with_its_columns_and_a_cluster(mpcnn, similarity, 
     data = write_csv(tmp_path / "tickets.csv", rows, ["id", "body", "cluster"])
     command = ["dedupe", similarity.folder, data, "--text", "body"]
     header, *written = csv.reader(io.StringIO(mpcnn(*command).out))
-    assert header == ["id", "body", "cluster", "predicted_cluster"]
+    assert header == ["id", "body", "cluster", "predicted_cluster", "representative", "score"]
     assert [row[:2] for row in written] == [row[:2] for row in rows]
     assert written[0][2] == "'=1+1"
     clusters = [row["cluster"] for row in mpcnn(*command, "--json").json]
     assert [int(row[3]) for row in written] == clusters == [0, 1, 2, 0, 3, 1]
+    assert [int(row[4]) for row in written] == [0, 5, 2, 0, 4, 5]  # the longest, or the first
     assert "from 1 to 5, so every pair passes" in mpcnn(*command, "--threshold", 0.8).err
     assert similarity.matcher.dedupe([row[1] for row in rows], threshold=5.1) == [0, 1, 2, 3, 4, 1]
 

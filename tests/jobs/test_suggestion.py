@@ -21,10 +21,11 @@ def test_a_filled_in_file_trains_and_is_never_suggested_again(mpcnn, ranking, tm
     first = mpcnn(*command, tmp_path / "first.csv").json
     assert [len(key) for key in keys(first)] == [2] * 20
     header, *rows = csv.reader((tmp_path / "first.csv").read_text("utf-8").splitlines())
-    assert (header, {row[2] for row in rows}) == (["text_a", "text_b", "label"], {""})
+    assert header == ["text_a", "text_b", "label", "left_body", "right_body"]
+    assert {row[2] for row in rows} == {""}
 
     done = write_csv(
-        tmp_path / "done.csv", [(b, a, i % 2) for i, (a, b, _) in enumerate(rows)], header
+        tmp_path / "done.csv", [(b, a, i % 2, b, a) for i, (a, b, *_) in enumerate(rows)], header
     )
     assert read_pairs(done).labels == [0, 1] * 10
     second = mpcnn(*command, tmp_path / "second.csv", "--exclude", done).json
