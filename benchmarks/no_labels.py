@@ -123,16 +123,17 @@ def splink(arguments: Namespace) -> None:
 
 
 def splink_pairs(tables: Tables) -> list[tuple[float, int, int]]:
-    """One recipe for every table: Jaro-Winkler on each field, blocked on those that vary most."""
+    """One recipe for every table: Jaro-Winkler on each bare field, blocked on those that vary most."""
     import pandas as pd
     import splink
     from splink.comparison_library import JaroWinklerAtThresholds
 
     fields = [*tables.left[0]][1:]
     frames = [
-        pd.DataFrame(rows)[fields].replace("", None).reset_index(names="unique_id")
+        pd.DataFrame(rows)[fields].replace(r"\W", "", regex=True).replace("", None)
         for rows in filter(None, (tables.left, tables.right))
     ]
+    frames = [frame.reset_index(names="unique_id") for frame in frames]
     varied = sorted(fields, key=lambda name: -frames[0][name].nunique())[: len(fields) // 2 + 1]
     blocks = [splink.block_on(f"substr({name}, 1, 7)") for name in varied]
     settings = splink.SettingsCreator(

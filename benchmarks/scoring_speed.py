@@ -152,23 +152,6 @@ def plot(
     return figure
 
 
-def against_release(out: Path) -> None:
-    """The fast model, in turns with those that a release trained into OUT/release-SET."""
-    rows = [["batch", "pairs/s", "the release", "median ratio"]]
-    for data, name in NAMES.items():
-        folders = {"now": model(out, "default", data), "release": out / f"release-{data}"}
-        if not folders["release"].is_dir():
-            raise SystemExit(
-                f"With that release, run: mpcnn train {data} --out {folders['release']}"
-            )
-        scorers = {who: ours(folder / "model.onnx") for who, folder in folders.items()}
-        for size, rounds in layouts(data).items():
-            now, then = speeds(scorers, rounds * 2).values()
-            medians = (f"{np.median(own):,.0f}" for own in (now, then))
-            rows.append([f"{name}, {size}", *medians, f"{np.median(now / then):.2f}"])
-    print(markdown_table(rows))
-
-
 def start_up(out: Path) -> None:
     def seconds(*arguments: object) -> float:
         started = time.perf_counter()
@@ -181,10 +164,10 @@ def start_up(out: Path) -> None:
     print(f"mpcnn predict {own:.2f} s, import tensorflow {peer:.2f} s: {peer / own:.1f}× faster")
 
 
-PARTS = {part.__name__: part for part in (start_up, throughput, against_release)}
+PARTS = {part.__name__: part for part in (start_up, throughput)}
 
 if __name__ == "__main__":
     arguments = parser(__doc__, list(PARTS), "scoring").parse_args()
     logging.getLogger("keras_mpcnn").setLevel(logging.ERROR)
-    for part in arguments.only or ("start_up", "throughput"):
+    for part in arguments.only or PARTS:
         PARTS[part](arguments.out)

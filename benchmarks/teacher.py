@@ -1,4 +1,4 @@
-"""Accuracy with and without a teacher, against the number of labels. It also draws labels.svg."""
+"""Accuracy with and without a teacher, against the number of labels."""
 
 import logging
 import random
@@ -9,19 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from benchmarks.experiments import kept, parser
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn.data import Splits, read_splits
-from keras_mpcnn.report.plots import BLUE, GREY, ORANGE, tidy
 from keras_mpcnn.tasks.metrics import correlations
 from keras_mpcnn.teaching.teacher import open_teacher
 
 SEEDS = range(3)
 LABELS = (0, 100, 300, 1000, None)  # None is all
-NAMES = {"sick": "SICK", "stsb": "STS-B"}
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 splits_of: Callable[[str], Splits] = cache(read_splits)
@@ -62,9 +59,8 @@ def mean(runs: Sequence[dict[str, Any]], metric: str = "pearson", split: str = "
 
 
 def by_labels(out: Path) -> None:
-    figure = Figure((8.6, 3.3), layout="constrained")
     rows = [["set", "labels", "no teacher", "minilm", "minilm by seed"]]
-    for panel, data in zip(figure.subplots(1, 2), NAMES, strict=True):
+    for data in ("sick", "stsb"):
         test, sizes = splits_of(data).test, [n or 0 for n in LABELS[:-1]]
         assert test is not None
         sizes.append(len(splits_of(data).train))
@@ -76,15 +72,6 @@ def by_labels(out: Path) -> None:
             seeds = " ".join(f"{run['test']['pearson']:.4f}" for run in runs)
             rows.append([data, f"{size:,}", f"{alone:.4f}", f"{mean(runs):.4f}", seeds])
         rows.append([data, "MiniLM itself", "", f"{untuned:.4f}", ""])
-
-        panel.plot([*map(mean, taught)], "o-", color=BLUE, label="with --teacher minilm")
-        panel.plot(plain, "o-", color=GREY, label="without")
-        panel.axhline(untuned, color=ORANGE, linestyle="--", label="MiniLM itself, untuned")
-        panel.set_xticks(range(len(sizes)), [f"{size:,}" for size in sizes])
-        panel.set(title=NAMES[data], xlabel="labelled pairs", ylabel="test r")
-        tidy(panel, "y")
-    panel.legend(frameon=False, loc="lower right")
-    figure.savefig(out / "labels.svg", metadata={"Date": None})
     print(markdown_table(rows))
 
 

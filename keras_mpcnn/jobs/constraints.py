@@ -8,7 +8,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from typing import Self
 
 import numpy as np
@@ -49,8 +49,9 @@ class Constraints:
         values = [_values(table, same) for table in (left, right)]
         known = sorted({"", *(value for rows in values for own in rows for value in own)})
         numbers = {value: number for number, value in enumerate(known)}
+        width = max((len(rows[0]) for rows in values if rows), default=0)
         left_keys, right_keys = (
-            np.array([[numbers[value] for value in own] for own in rows or [[]]], np.int64)
+            np.fromiter(map(numbers.get, chain(*rows)), np.int64).reshape(len(rows), width)
             for rows in values
         )
         nothing = np.empty((0, 2), np.int64)

@@ -107,7 +107,7 @@ def _with_copies(
     everyone = np.arange(len(texts))
     # Two copies that were labelled as no match are no copies.
     own_row = np.where(known.allow(everyone, everyone), -1, everyone).tolist()
-    keys = [*zip(map(folded, texts), map(tuple, known.left_keys.tolist()), own_row, strict=False)]
+    keys = [*zip(map(folded, texts), map(tuple, known.left_keys.tolist()), own_row, strict=True)]
     chosen = {keys[row]: row for row in sorted(range(len(texts)), key=texts.__getitem__)}
     # An empty text is a missing value, and so the duplicate of nothing.
     rows = np.array([chosen[key] for key in sorted(chosen) if key[0]], np.int64)

@@ -46,6 +46,7 @@ class Sources:
     dev_texts: Texts | None = None
     test_texts: Texts | None = None
     tables: Tables | None = None  # if they are what is learned from. Then `train` is the left one
+    needs_dev: bool = True  # as a search does, to compare its trials
 
     @property
     def has_labels(self) -> bool:
@@ -67,7 +68,7 @@ def read_sources(
 ) -> Sources:
     """A benchmark brings its own dev and test sets, unless `dev` or `test` replaces them.
 
-    `tables` allows learning from tables with no labels. It holds `fit`'s `right` and `labels`.
+    `tables` allows learning from tables, with no dev set. It holds `fit`'s `right` and `labels`.
     """
     if unlabelled is not None and teacher is None:
         raise InputError(
@@ -102,6 +103,7 @@ def read_sources(
         texts.get("dev"),
         texts.get("test"),
         own_tables,
+        needs_dev=tables is None,
     )
 
 

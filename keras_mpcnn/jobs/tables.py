@@ -130,7 +130,8 @@ class MoreLabelsJob(Job):
         sources, pairs, init = request.sources, request.sources.train, request.sources.init
         if not (init and init.matching.answers is not None and isinstance(pairs, Pairs)):
             return None
-        if not pairs.labels or len(pairs) >= FEW_LABELS or sources.dev or request.options.task:
+        has_dev = sources.dev or sources.needs_dev or len(pairs) >= FEW_LABELS
+        if has_dev or request.options.task or not pairs.labels:
             return None
         splits = Splits(as_answers(pairs), Pairs([], [], source=pairs.source), sources.test)
         return cls(init.task, without_shared_pairs(splits), init)

@@ -30,7 +30,7 @@ def fingerprint(prepared: Prepared, with_test: bool = False) -> Fingerprint:
         "the teacher": [taught.targets.mean(axis=0).round(3)] if taught else [],
     }
     return (
-        {f"the {name} data": pairs and _digest(pairs) for name, pairs in splits.items()}
+        {f"the {name} data": _digest(pairs) if pairs else None for name, pairs in splits.items()}
         | {name: array_digest(values) if values else None for name, values in arrays.items()}
         | {"the teacher's pairs": taught and _digest(taught.pairs)}
         | prepared.config.options()

@@ -58,7 +58,8 @@ def test_from_two_files_to_links_a_page_and_a_model_that_takes_labels(mpcnn, vec
     assert 3 <= sum(pair["label"] for pair in answers) <= 17
     denied = next(pair for pair in answers if pair["label"])
     denied["label"] = 0
-    Matcher().fit(answers, init=start).save(model)
+    labelled = write_records(tmp_path / "labelled.csv", answers)
+    assert mpcnn("train", labelled, "--init", model, "--out", model).code == 0
     linked = {
         row["id"]
         for row, link in zip(left, Matcher.load(model).link(*files), strict=True)
