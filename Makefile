@@ -15,7 +15,7 @@ SLOW_ON_COLAB = tests/export tests/layers/test_contract.py tests/layers/test_twi
 	tests/training/test_training.py tests/tuning/test_search.py
 LOCK = $(UV) pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 
-.PHONY: demo test test-examples test-quick test-recipes test-colab test-platforms test-server
+.PHONY: demo test test-examples test-processes test-quick test-recipes test-colab test-platforms test-server
 .PHONY: lint docs install lock
 
 demo: install
@@ -23,7 +23,10 @@ demo: install
 	$(BIN)/mpcnn demo
 
 test: install
-	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL) -m "not examples"
+	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL) -m "not examples and not processes"
+
+test-processes: install
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist worksteal -m processes
 
 test-examples: install
 	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist worksteal -m examples

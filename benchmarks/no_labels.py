@@ -123,7 +123,7 @@ def splink(arguments: Namespace) -> None:
 
 
 def splink_pairs(tables: Tables) -> list[tuple[float, int, int]]:
-    """One recipe for every table: Jaro-Winkler on each bare field, blocked on those that vary most."""
+    """One recipe for every table: Jaro-Winkler on each field, blocked on those that vary most."""
     import pandas as pd
     import splink
     from splink.comparison_library import JaroWinklerAtThresholds

@@ -31,6 +31,7 @@ for preset, options in [
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_a_training_step_on_jax_gives_what_it_gives_on_tensorflow(capsys):
     result = python("-c", SCRIPT, env=os.environ | {"KERAS_BACKEND": "jax"})
     assert result.returncode == 0, result.stderr

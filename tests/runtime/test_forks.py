@@ -32,6 +32,7 @@ def test_the_users_choice_of_telemetry_stands():
 
 @needs_fork
 @pytest.mark.slow
+@pytest.mark.processes
 def test_a_child_serves_a_preloaded_model_and_exits(accurate):
     result = python(PROGRAM, "loaded", ROOT / "tests/formats/model-3", accurate.folder)
     assert result.returncode == 0, result.stderr
@@ -39,6 +40,7 @@ def test_a_child_serves_a_preloaded_model_and_exits(accurate):
 
 @needs_fork
 @pytest.mark.slow
+@pytest.mark.processes
 def test_a_matcher_that_was_just_fitted_or_edited_scores_in_a_forked_pool():
     result = python(PROGRAM, "fitted", ROOT / "tests/formats/inputs/pairs.csv")
     assert result.returncode == 0, result.stderr

@@ -33,6 +33,7 @@ def model(similarity, tmp_path):
     return shutil.copytree(similarity.folder, tmp_path / "model")
 
 
+@pytest.mark.processes
 def test_a_run_that_is_stopped_twice_resumes_to_the_same_result(mpcnn, vectors, model, tmp_path):
     earlier, data = contents(model), write_csv(tmp_path / "pairs.csv", graded_pairs(3000))
     options = SMALL | {"epochs": 12, "dropout": 0.3, "averaging": 0.9, "plateau_patience": 1}

@@ -8,7 +8,7 @@ import pytest
 from keras_mpcnn import Matcher
 from tests.support import SMALL, graded_pairs, python, settings, write_csv
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.processes]
 
 
 def test_two_devices_reach_what_one_does(vectors):

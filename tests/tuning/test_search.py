@@ -48,6 +48,7 @@ def command(vectors, space, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_a_killed_search_resumes_and_another_is_refused(mpcnn, command, tmp_path, monkeypatch):
     out = tmp_path / "search"
     command += ["--out", out, "--trials", 4]
@@ -131,6 +132,7 @@ def in_a_team(name, command, folder):
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_workers_start_before_the_first_trial_ends_and_a_dead_ones_trial_is_run(
     command, tmp_path, loopback_only
 ):
