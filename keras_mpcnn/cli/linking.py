@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import tempfile
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from keras_mpcnn import Matcher
@@ -192,8 +194,10 @@ def _learned(
     matcher.fit(
         tables[0], right=right, labels=arguments.labels, skip_bad_rows=arguments.skip_bad_rows
     )
+    with tempfile.TemporaryDirectory() as scratch:  # its ONNX file scores far faster than Keras
+        matcher.save(saved := folder or Path(scratch, "model"))
+        matcher = Matcher.load(saved)
     if folder:
-        matcher.save(folder)
         log.info(f"Saved the model in {folder}.")
     return matcher, tables
 
