@@ -56,11 +56,13 @@ def stream_pairs(data: Any, options: ReadOptions = DETECT) -> Iterator[PairStrea
         table.source.warn()
 
 
-def read_rows_to_score(pairs: Any, options: ReadOptions) -> tuple[Pairs, Texts]:
-    """The texts of the pairs, and a table that has each one's cells."""
+def read_rows_to_score(
+    pairs: Any, options: ReadOptions, keep_cells: bool = True
+) -> tuple[Pairs, Texts]:
+    """The texts of the pairs, and a table that has each one's cells if they are kept."""
     try:
         with stream_pairs(pairs, options) as stream:
-            rows = list(stream)
+            rows = [(cells if keep_cells else None, a, b) for cells, a, b in stream]
             if stream.source.is_in_memory:
                 rows = stream.source.with_placeholders(rows, ([None] * len(stream.header), "", ""))
     except NoRowsError:
@@ -107,7 +109,7 @@ def read_pairs_to_score(pairs: Any, options: ReadOptions = DETECT) -> Pairs:
             return pairs
         if _is_plain_pairs(pairs):
             return Pairs([pair[0] for pair in pairs], [pair[1] for pair in pairs])
-    return read_rows_to_score(pairs, options)[0]
+    return read_rows_to_score(pairs, options, keep_cells=False)[0]
 
 
 def _is_plain_pairs(pairs: Any) -> bool:

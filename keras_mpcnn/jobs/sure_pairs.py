@@ -21,7 +21,7 @@ _SURE_FOR_EACH_BY_CHANCE = 6
 # Either shows that there are matches at all. In catalogues that share no product, 1 to 2% of the
 # rows have a wide gap to a sibling, and a gap is up to 8 times as common as one step further down.
 _SHARE_WITH_WIDE_GAP, _FAR_BEYOND_CHANCE = 0.03, 12
-_PUNCTUATION = regex.compile(r"[\p{P}\p{S}]")
+PUNCTUATION = regex.compile(r"[\p{P}\p{S}]")
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _sample(count: int) -> np.ndarray:
 
 
 def _bare(texts: Sequence[str]) -> list[str]:
-    return [_PUNCTUATION.sub("", text) for text in texts]
+    return [PUNCTUATION.sub("", text) for text in texts]
 
 
 def _texts(table: Sequence[str], rows: np.ndarray) -> list[str]:

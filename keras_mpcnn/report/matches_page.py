@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from keras_mpcnn.data import Texts
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.jobs.deduplicating import Duplicates
 from keras_mpcnn.jobs.linking import Links
+from keras_mpcnn.jobs.sure_pairs import PUNCTUATION
 from keras_mpcnn.report import plots
 from keras_mpcnn.report.page import Page, render, shortened
 
 _PAIRS_A_SIDE, _CLUSTERS, _MEMBERS, _CHARACTERS = 15, 10, 12, 600
-_PUNCTUATION = regex.compile(r"[\p{P}\p{S}]")
 
 
 class _Row(NamedTuple):
@@ -107,8 +106,8 @@ def _row(table: Texts, row: int, compared_with: str) -> _Row:
 
 def _parts(word: str) -> set[str]:
     """So that "555-0114" is the same as "555 0114"."""
-    return set(_PUNCTUATION.split(folded(word))) - {""}
+    return set(PUNCTUATION.split(folded(word))) - {""}
 
 
 def _bare(word: str) -> str:
-    return _PUNCTUATION.sub("", folded(word))
+    return PUNCTUATION.sub("", folded(word))
