@@ -6,6 +6,7 @@ A set's runs share one cache of the transformer's states. Otherwise they are as 
 import logging
 import random
 import statistics
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,11 +16,13 @@ from benchmarks.experiments import calibration_cell, kept, parser, splits_of, wi
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn.data import Pairs, Splits
+from keras_mpcnn.data.benchmarks import BENCHMARKS
 from keras_mpcnn.data.demo import demo_splits
 from keras_mpcnn.fitted import FittedModel
 from keras_mpcnn.frontends.states import TokenStates
 from keras_mpcnn.jobs.sources import Sources
 from keras_mpcnn.prepare import Settings, prepare
+from keras_mpcnn.tasks.ranking import rows_by_group
 
 CATALOGUES = ("walmart-amazon", "amazon-google")
 SETS = ("sick", "stsb", "wikiqa", "trecqa", "semrel", "medical", "demo", *CATALOGUES)
@@ -32,7 +35,15 @@ ROUNDS = [
     ("all", 1, SETS),
     ("all", 2, SETS),
     ("no-filters", 0, SETS),
+    ("mpnet", 0, ("sick", "stsb")),
+    ("fine-tuned", 0, ("sick", "stsb")),
 ]
+MPNET = "sentence-transformers/all-mpnet-base-v2"
+OPTIONS: dict[str, dict[str, Any]] = {
+    "no-filters": {"filters": 0},
+    "fine-tuned": {"train_vectors": True},
+}
+QUESTIONS = 50
 
 
 @dataclass
@@ -41,6 +52,7 @@ class Runs:
 
     name: str
     out: Path
+    preset: str = "accurate"
     states: TokenStates | None = field(default=None, init=False)
 
     @cached_property
@@ -56,7 +68,7 @@ class Runs:
         from keras_mpcnn.training import finish, train
 
         splits = self.splits
-        options: dict[str, Any] = {"seed": seed}
+        options: dict[str, Any] = {"seed": seed, **OPTIONS.get(variant, {})}
         if self.name == "demo":  # as in `mpcnn demo`: its texts recur, which suggests ranking
             options["task"] = "classification"
         if variant == "taught":
@@ -66,17 +78,28 @@ class Runs:
         sources = Sources(splits.train, splits.dev, splits.test)
         if variant == "few":  # with no dev set either, as a user with 300 labels would have it
             sources = Sources(few_labels(splits.train, seed), None, splits.test)
-        if variant == "no-filters":
-            options["filters"] = 0
-        prepared = prepare(sources, Settings("accurate", options=options))
+        if variant == "few-questions":
+            sources = Sources(few_questions(splits.train, seed), None, splits.test)
+        if variant == "mpnet":
+            matcher = Matcher(self.preset, MPNET, **options)
+            return matcher.fit(splits.train, splits.dev, splits.test).metrics
+        prepared = prepare(sources, Settings(self.preset, options=options))
         self.states = self.states or prepared.states
         prepared = replace(prepared, states=self.states)
         model = finish(train(prepared), prepared)
-        model = KerasModel(model.trained, model.engine, self.states)
+        model = KerasModel(model.trained, model.engine, prepared.frozen_states)
         matcher = Matcher._from_fitted(FittedModel.from_training(model, prepared.dev.pairs))
-        if (variant, seed) == ("all", 0) and self.name in ("sick", "stsb"):  # to teach, and time
+        if (variant, seed) == ("all", 0) and self.name in BENCHMARKS:  # to teach, and time
             matcher.save(self.out / f"{self.name}-model")
-        return with_calibration(matcher, splits.test)
+        results = with_calibration(matcher, splits.test)
+        if (self.preset, self.name, variant) == ("reranker", "wikiqa", "all"):
+            results["pooled"] = matcher.evaluate(splits.test, pooled=True)["metrics"]
+        return results
+
+
+def few_questions(pairs: Pairs, seed: int) -> Pairs:
+    groups = random.Random(seed).sample(rows_by_group(pairs), QUESTIONS)
+    return pairs.take([row for rows in groups for row in rows.tolist()])
 
 
 def few_labels(pairs: Pairs, seed: int) -> Pairs:
@@ -93,12 +116,9 @@ def few_labels(pairs: Pairs, seed: int) -> Pairs:
     )
 
 
-def main() -> None:
-    arguments = parser(__doc__, SETS, "accurate").parse_args()
-    logging.getLogger("keras_mpcnn").setLevel(logging.ERROR)
-    sets = {name: Runs(name, arguments.out) for name in arguments.only or SETS}
+def run_rounds(sets: Mapping[str, Runs], rounds: Sequence[tuple[str, int, Sequence[str]]]) -> None:
     results: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    for variant, seed, names in ROUNDS:
+    for variant, seed, names in rounds:
         for name in (name for name in names if name in sets):
             results.setdefault((variant, name), []).append(sets[name].result(variant, seed))
 
@@ -116,4 +136,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    arguments = parser(__doc__, SETS, "accurate").parse_args()
+    logging.getLogger("keras_mpcnn").setLevel(logging.ERROR)
+    run_rounds({name: Runs(name, arguments.out) for name in arguments.only or SETS}, ROUNDS)

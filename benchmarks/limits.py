@@ -10,7 +10,6 @@ from keras_mpcnn import Matcher
 from keras_mpcnn._utils.formatting import markdown_table
 from keras_mpcnn._utils.messages import collected_warnings
 
-# Longer than the 128 tokens that a model reads by default.
 GREETING = "Hello, and thank you for the quick help that you gave me last week. " * 10
 
 # What is tested, the two texts, and whether they mean the same.

@@ -19,7 +19,6 @@ from keras_mpcnn.teaching.teacher import open_teacher
 
 SEEDS = range(3)
 LABELS = (0, 100, 300, 1000, None)  # None is all
-CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 splits_of: Callable[[str], Splits] = cache(read_splits)
 
@@ -49,7 +48,7 @@ def _texts(data: str) -> list[str]:
 def results(
     out: Path, data: str, labels: int | None, teacher: Any, more: str | None = None
 ) -> list[dict[str, Any]]:
-    name = "-".join(map(str, (data, labels, getattr(teacher, "__name__", teacher), more)))
+    name = "-".join(map(str, (data, labels, teacher, more)))
     run = partial(train, data, labels, teacher, more)
     return [kept(out / f"{name}-{seed}.json", partial(run, seed)) for seed in SEEDS]
 
@@ -82,27 +81,11 @@ def more_text(out: Path) -> None:
 
 def ranking(out: Path) -> None:
     rows = [["WikiQA, teacher", "dev MAP", "test MAP", "test MRR"]]
-    for teacher in (None, "minilm", cross_encoder):
+    for teacher in (None, "minilm"):
         runs = results(out, "wikiqa", None, teacher)
         figures = mean(runs, "map", "dev"), mean(runs, "map"), mean(runs, "mrr")
-        rows.append([getattr(teacher, "__name__", str(teacher)), *(f"{f:.4f}" for f in figures)])
+        rows.append([str(teacher), *(f"{f:.4f}" for f in figures)])
     print(markdown_table(rows))
-
-
-def cross_encoder(pairs: list[tuple[str, str]]) -> list[float]:
-    return _cross_encoded(tuple(pairs))
-
-
-@cache  # every seed asks for the same pairs
-def _cross_encoded(pairs: tuple[tuple[str, str], ...]) -> list[float]:
-    return _cross_encoder().predict(list(pairs), show_progress_bar=False).tolist()
-
-
-@cache
-def _cross_encoder() -> Any:
-    from sentence_transformers import CrossEncoder  # needs PyTorch, so it is no dependency of ours
-
-    return CrossEncoder(CROSS_ENCODER)
 
 
 PARTS = {"labels": by_labels, "more-text": more_text, "ranking": ranking}

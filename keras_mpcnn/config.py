@@ -25,6 +25,10 @@ class Unchosen(str):
 
 
 DEFAULT_VECTORS = Unchosen("sentence-transformers/all-MiniLM-L6-v2")
+# These decide the tokens and the pretrained weights, which tuning prepares only once.
+OPTIONS_OF_THE_FRONT_END = ("max_tokens", "window", "context_layers", "cross_encoder")
+MAX_TOKENS = 2048  # of a text, at once. Matching each token with each other costs their square
+_SMALLEST_WINDOW, _WHOLE_TEXT = 20, 1_000_000  # tokens
 
 
 def _number(default: Any, low: float, below: float = math.inf) -> Any:
@@ -71,9 +75,12 @@ class ModelConfig(_Section):
         (1, 2)
     """
 
-    max_tokens: int = _number(128, 1, 2049)
+    max_tokens: int = _number(128, 1, MAX_TOKENS + 1)
+    window: int = _number(0, 0, MAX_TOKENS + 1)
+    skip_boilerplate: bool = False
     train_vectors: bool = False
     context_layers: int | Literal["all"] = _number(0, 0)
+    cross_encoder: bool = False
     attention: Literal["none", "basic", "idf", "abcnn"] = "none"
     match_channels: bool = False
     spelling: bool = False
@@ -112,6 +119,18 @@ class ModelConfig(_Section):
             raise InputError(
                 "With filters=0, nothing compares the two texts.\nAdd filters, or turn on coverage."
             )
+        if 0 < self.window < _SMALLEST_WINDOW:
+            raise InputError(
+                f"The option window can't be {self.window}.\n"
+                f"It must be at least {_SMALLEST_WINDOW}, or 0 for no windows."
+            )
+        if self.cross_encoder and not self.context_layers:
+            raise InputError("A cross-encoder needs context_layers.\nUse the preset reranker.")
+
+    @property
+    def tokens_read(self) -> int:
+        """Where the tokenizer stops. With windows, it reads the longest text that is allowed."""
+        return _WHOLE_TEXT if self.window else self.max_tokens
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ from keras_mpcnn.data.options import (
     remembered_text,
 )
 from keras_mpcnn.data.reading import read_clustered_texts, read_labelled
-from keras_mpcnn.data.results import ResultTable
+from keras_mpcnn.data.results import MEMBER_COLUMNS, ResultTable, check_top_k
 from keras_mpcnn.data.scoring_inputs import (
     read_many_texts,
     read_one_text,
@@ -32,14 +32,14 @@ from keras_mpcnn.export.request import ExportReport, checked_request
 from keras_mpcnn.fitted import FittedModel
 from keras_mpcnn.jobs import evaluation, linking, ranking, suggestion
 from keras_mpcnn.jobs.constraints import Constraints, answers_of
-from keras_mpcnn.jobs.deduplicating import MEMBER_COLUMNS, choose_threshold, dedupe
+from keras_mpcnn.jobs.deduplicating import choose_threshold, dedupe
 from keras_mpcnn.jobs.linking import Link
 from keras_mpcnn.jobs.sources import read_labels, read_sources
 from keras_mpcnn.jobs.suggestion import Suggestion
 from keras_mpcnn.prepare import DataCheck, Settings, check_data, prepare
 from keras_mpcnn.prepare.checkpoint_lock import exclusive_checkpoint
 from keras_mpcnn.presets import configure
-from keras_mpcnn.retrieval.hits import Hit, check_top_k
+from keras_mpcnn.retrieval.hits import Hit
 from keras_mpcnn.retrieval.index_file import open_index
 from keras_mpcnn.retrieval.retriever import Retriever
 from keras_mpcnn.retrieval.sparse_rows import without_sparse_rows
@@ -74,10 +74,11 @@ class Matcher:
     """Learns to score pairs of texts, and then scores, ranks, searches, links and deduplicates.
 
     Args:
-        preset: "default" for the fast model, "accurate" for the one that reads a transformer, or
-            a published model of docs/models.md.
+        preset: "default" for the fast model, "accurate" for the one that reads a transformer,
+            "reranker" for the one on a cross-encoder, or a published model of docs/models.md.
         vectors: The word vectors: a hub model's name or folder, a GloVe, word2vec or fastText
-            file, "glove" or "random".
+            file, "glove" or "random". The reranker takes a cross-encoder, by default
+            cross-encoder/ms-marco-MiniLM-L6-v2.
         threads: How many threads to compute on, as for `load`. TensorFlow keeps the number that it
             has at its first use in a process.
         **options: Any option of docs/options.md, which overrides the preset.
@@ -129,7 +130,7 @@ class Matcher:
         Args:
             data: The training pairs: anything that `read_pairs` takes. Or a table with no labels:
                 the left one of a link or, with `text`, one to deduplicate. Texts with no labels
-                also do with a teacher, or with the `accurate` preset.
+                also do with a teacher, or with the presets `accurate` and `reranker`.
             dev: The pairs that choose the epoch and the threshold. By default, some are held out.
             test: Pairs to score once, at the end.
             right: The right table of a link. Unless columns are named, all are used but row ids.
@@ -386,7 +387,9 @@ class Matcher:
 
         Returns:
             Dicts with `corpus_id` (the position in `candidates`), `score` and `text`. If the
-            candidates are a table, `row` has its other columns. An empty text is never a hit.
+            candidates are a table, `row` has its other columns. A ranking model adds `span`: the
+            start and the end, in characters, of the window that gave the score. An empty text is
+            never a hit.
 
         Example:
             >>> matcher.rank("the dog eats bread", ["a red boat", "a dog eats bread"])[0]["text"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from keras_mpcnn.config import Config
+from keras_mpcnn.config import MAX_TOKENS, Config
 from keras_mpcnn.errors import InputError
 
 Options = Mapping[str, Any]
@@ -14,12 +14,12 @@ FEW_LABELS = 2000
 
 @dataclass(frozen=True)
 class Preset:
-    """What differs from `Config()`: always, by `Task.kind`, with few labels or spelling."""
+    """What differs from `Config()`: always, by `Task.kind`, with few labels, or with an option on."""
 
     options: Options
     by_task: Mapping[str, Options] = field(default_factory=dict)
     with_few_labels: Options = field(default_factory=dict)
-    with_spelling: Options = field(default_factory=dict)
+    with_option: Mapping[str, Options] = field(default_factory=dict)
 
 
 def _published(options: Options, similarity: Options, ranking: Options) -> Preset:
@@ -38,6 +38,8 @@ _MPCNN_RATES = {"learning_rate": 5e-4}, {"learning_rate": 1.8e-4}
 _LITE_SIMILARITY = {"learning_rate": 8.6e-4, "l2": 2.7e-4}
 
 _DEFAULT = _LITE | {
+    "max_tokens": MAX_TOKENS,
+    "skip_boilerplate": True,
     "wide": True,
     "filters": 128,
     "infinite_width": "none",
@@ -70,6 +72,7 @@ _DEFAULT_BY_TASK: dict[str, Options] = {
     "binary": {"symmetric": True},
     # Vectors fitted to the training questions would teach the network to trust them too far.
     "ranking": {
+        "window": 160,
         "learning_rate": 3e-4,
         "groups_per_batch": 5,
         "random_negatives": 4,
@@ -80,11 +83,18 @@ _DEFAULT_BY_TASK: dict[str, Options] = {
 _FEW_LABELS = {"batch_size": 32, "patience": 4}
 
 _ACCURATE = _DEFAULT | {"context_layers": "all", "vertical_widths": "equal", "group_size": 20}
+_FINE_TUNING = {"train_vectors": {"warmup_steps": 30, "max_epochs": 5}}
+# Each pair costs a pass through the cross-encoder, so it learns from fewer, and none drawn anew.
+_RERANKER = _ACCURATE | {"cross_encoder": True, "filters": 64, "group_size": 7}
+_RERANKER_BY_TASK = _DEFAULT_BY_TASK | {
+    "ranking": {**_DEFAULT_BY_TASK["ranking"], "random_negatives": 0, "hard_negatives": 0}
+}
 
 PRESETS = {
     # Spelling takes time, which fewer filters win back.
-    "default": Preset(_DEFAULT, _DEFAULT_BY_TASK, _FEW_LABELS, with_spelling={"filters": 96}),
-    "accurate": Preset(_ACCURATE, _DEFAULT_BY_TASK, _FEW_LABELS),
+    "default": Preset(_DEFAULT, _DEFAULT_BY_TASK, _FEW_LABELS, {"spelling": {"filters": 96}}),
+    "accurate": Preset(_ACCURATE, _DEFAULT_BY_TASK, _FEW_LABELS, _FINE_TUNING),
+    "reranker": Preset(_RERANKER, _RERANKER_BY_TASK, _FEW_LABELS, _FINE_TUNING),
     "mpcnn": _published(_WARM_UP, *_MPCNN_RATES),
     "mpcnn-shared": _published(_WARM_UP | {"shared_filters": True}, *_MPCNN_RATES),
     "lite": _published(_LITE, _LITE_SIMILARITY, {"learning_rate": 3.7e-4, "l2": 1.7e-3}),
@@ -105,5 +115,10 @@ def configure(
     chosen = PRESETS[preset]
     few = chosen.with_few_labels if pairs is not None and pairs < FEW_LABELS else {}
     by_task = chosen.by_task.get(task_kind, {})
+    if "max_tokens" in options:  # the user asks for texts to be cut
+        options = {"window": 0, **options}
     config = Config().with_options({**chosen.options, **by_task, **few, **options})
-    return config.with_options({**chosen.with_spelling, **options} if config.model.spelling else {})
+    for name, implied in chosen.with_option.items():
+        if getattr(config.model, name):
+            config = config.with_options({**implied, **options})
+    return config

@@ -7,7 +7,7 @@ const { InferenceSession, Tensor } = await import("onnxruntime-node");
 const SHORTLIST = 12;
 const NGRAM_SHARE = 0.4; // of the mix that the shortlist is chosen by
 const TOP_K = 10;
-const MAX_CHARACTERS = 1000; // of a text, for its n-grams
+const MAX_CHARACTERS = 10000; // of a text, for its n-grams
 const VISIBLE = /[^\s\p{Cc}\p{Cf}]/u; // a text without such a character matches nothing
 
 const [modelPath, encoderPath, indexPath, query] = process.argv.slice(2);

@@ -1,6 +1,6 @@
 """Writing an ONNX graph by hand, as a series of function calls."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,8 +71,49 @@ def insert(graph: onnx.GraphProto, place: int, part: onnx.GraphProto) -> None:
     graph.input.extend(part.input)
 
 
+def part_of(content: bytes, inputs: Mapping[str, np.ndarray], outputs: Sequence[str]) -> bytes:
+    """The file that computes from values like `inputs` to the first of `outputs` that there is.
+
+    Unlike onnx's own extractor, it follows names into subgraphs, and finds a part inside a loop.
+    """
+    model = onnx.load_from_string(content)
+    graphs = [*_graphs(model.graph)]
+    output, home = next(
+        (name, graph)
+        for name in outputs
+        for graph in graphs
+        if any(name in node.output for node in graph.node)
+    )
+    needed, nodes = {output}, []
+    for node in reversed([*model.graph.node, *(() if home is graphs[0] else home.node)]):
+        if not needed.isdisjoint(node.output):
+            nodes.append(node)
+            inner = (own for attribute in node.attribute for own in _graphs(attribute.g))
+            users = [node, *(user for graph in inner for user in graph.node)]
+            needed |= {name for user in users for name in user.input} - {"", *inputs}
+    declared = [
+        helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(a.dtype), [None] * a.ndim
+        )
+        for name, a in inputs.items()
+    ]
+    result = helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)
+    constants = [tensor for tensor in model.graph.initializer if tensor.name in needed]
+    graph = helper.make_graph(nodes[::-1], "part", declared, [result], constants)
+    return as_model(graph, {}).SerializeToString()
+
+
+def _graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    """The graph, and all of its subgraphs."""
+    yield graph
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from _graphs(attribute.g)
+
+
 def as_model(graph: onnx.GraphProto, metadata: Mapping[str, str]) -> onnx.ModelProto:
-    domains = sorted({node.domain for node in graph.node})
+    domains = sorted({node.domain for own in _graphs(graph) for node in own.node})
     model = helper.make_model(
         graph,
         opset_imports=[helper.make_opsetid(domain, _VERSIONS[domain]) for domain in domains],

@@ -26,7 +26,7 @@ from keras_mpcnn.cli.tables import add_table_output, add_two_tables, read_table
 from keras_mpcnn.config import DEFAULT_VECTORS
 from keras_mpcnn.data import Texts
 from keras_mpcnn.data.records import read_records
-from keras_mpcnn.data.results import ResultTable
+from keras_mpcnn.data.results import MEMBER_COLUMNS, ResultTable, check_top_k
 from keras_mpcnn.data.table import counted
 from keras_mpcnn.data.writing import write_table
 from keras_mpcnn.errors import InputError
@@ -36,8 +36,6 @@ from keras_mpcnn.store.destinations import (
     check_table_destination,
     holds_a_model,
 )
-
-_MEMBER_COLUMNS = ("cluster", "representative", "score")
 
 
 def add_link(commands: Commands) -> None:
@@ -60,8 +58,7 @@ def add_link(commands: Commands) -> None:
 
 def run_link(arguments: argparse.Namespace) -> None:
     """Give each row of one table its best match in another, or none."""
-    if arguments.top_k < 1:
-        raise InputError(f"--top-k is {arguments.top_k}.\nIt must be at least 1.")
+    check_top_k(arguments.top_k)  # before any training
     texts = [arguments.text_a or arguments.text, arguments.text_b or arguments.text]
     matcher, (left, right), options = _start(arguments, texts)
     links = matcher.link(left, right, unique=arguments.unique, top_k=arguments.top_k, **options)
@@ -95,8 +92,8 @@ def run_dedupe(arguments: argparse.Namespace) -> None:
         raise InputError("--precision takes a MODEL that was trained on labels.\nPass --threshold.")
     matcher, (table,), options = _start(arguments, [arguments.text])
     columns: Any = matcher.dedupe(table, precision=arguments.precision, as_table=True, **options)
-    added = zip(*[*columns.values()][-len(_MEMBER_COLUMNS) :], strict=True)
-    members = [dict(zip(_MEMBER_COLUMNS, own, strict=True)) for own in added]
+    added = zip(*[*columns.values()][-len(MEMBER_COLUMNS) :], strict=True)
+    members = [dict(zip(MEMBER_COLUMNS, own, strict=True)) for own in added]
     sizes = [size for size in Counter(own["cluster"] for own in members).values() if size > 1]
     log.info(
         f"Rows with a duplicate: {sum(sizes):,} of {len(table):,}. Their clusters: {len(sizes):,}."
@@ -108,7 +105,7 @@ def run_dedupe(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps([members[row] for row in kept]))
     if arguments.out or not arguments.json:
-        ResultTable.with_columns(table, members, _MEMBER_COLUMNS).only(kept).write(arguments.out)
+        ResultTable.with_columns(table, members, MEMBER_COLUMNS).only(kept).write(arguments.out)
 
 
 def _add_job(
@@ -176,13 +173,7 @@ def _learned(
     arguments: argparse.Namespace, files: list[str], texts: list[str | None]
 ) -> tuple[Matcher, list[Texts]]:
     if folder := arguments.save_model:
-        check_model_destination(folder)
-        for output in filter(None, (arguments.out, arguments.report)):
-            if output.resolve().is_relative_to(folder.resolve()):
-                raise InputError(
-                    f"{output}: this is inside {folder}, which holds nothing but the model.\n"
-                    "Choose another place."
-                )
+        check_model_destination(folder, arguments.out, arguments.report)
     matcher = Matcher(arguments.preset, arguments.vectors, **chosen_options(arguments))
     tables = [
         read_records(file, **text_column(arguments) | {"text": text})

@@ -162,10 +162,16 @@ def _as_text(queries: list[str] | None, results: Results) -> str:
 
 
 def _hits_text(hits: Sequence[Mapping[str, Any]]) -> str:
-    """A line for each hit: its score, its position, its text and any other cells of its row."""
+    """A line for each hit: its score, its position, its text and any other cells of its row.
+
+    Of a text that was read in windows, it shows the one that gave the score.
+    """
 
     def line(hit: Mapping[str, Any]) -> str:
-        cells = (hit["text"], *hit.get("row", {}).values())
+        text = hit["text"]
+        start, end = hit.get("span", (0, len(text)))
+        window = "… " * (start > 0) + text[start:end] + " …" * (end < len(text.rstrip()))
+        cells = (window, *hit.get("row", {}).values())
         on_one_line = (" ".join(as_text(cell).split()) for cell in cells)
         return "\t".join([f"{hit['score']:.4f}", str(hit["corpus_id"]), *on_one_line])
 

@@ -25,7 +25,6 @@ from keras_mpcnn.cli.arguments import (
     show,
     user_path,
 )
-from keras_mpcnn.errors import InputError
 from keras_mpcnn.store.destinations import check_model_destination, check_not_an_input
 from keras_mpcnn.tasks.tables import training_table
 
@@ -50,7 +49,8 @@ def run_train(arguments: argparse.Namespace) -> None:
     """Train a model, and save it with a verified ONNX file."""
     out = arguments.out
     matcher = Matcher(arguments.preset, arguments.vectors, **chosen_options(arguments))
-    _check_destination(arguments)
+    check_not_an_input(out, [arguments.teacher])  # a model may replace the one that it continues
+    check_model_destination(out, arguments.tensorboard)
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
     with _resumable("To go on from the last finished epoch, run the same command with --resume."):
         matcher.fit(
@@ -76,17 +76,6 @@ def run_train(arguments: argparse.Namespace) -> None:
         if has_results
         else "No metrics, as no labelled pairs were held out.",
     )
-
-
-def _check_destination(arguments: argparse.Namespace) -> None:
-    out, logs = arguments.out, arguments.tensorboard
-    check_not_an_input(out, [arguments.teacher])  # a model may replace the one that it continues
-    if logs and logs.resolve().is_relative_to(out.resolve()):
-        raise InputError(
-            f"{logs}: this is inside {out}, which holds nothing but the model.\n"
-            "Give --tensorboard a folder of its own."
-        )
-    check_model_destination(out)
 
 
 def _tensorboard(logs: Path | None) -> list[Any]:

@@ -8,8 +8,15 @@ from typing import Any, Self
 from keras_mpcnn.data.cells import as_text
 from keras_mpcnn.data.texts import Texts
 from keras_mpcnn.data.writing import distinct_names, unused_name, write_table
+from keras_mpcnn.errors import InputError, argument
 
 Result = Mapping[str, Any]
+MEMBER_COLUMNS = ("cluster", "representative", "score")  # what `dedupe` adds to a row
+
+
+def check_top_k(top_k: int | None) -> None:
+    if top_k is not None and top_k < 1:
+        raise InputError(f"{argument('top_k')} is {top_k}.\nIt must be at least 1.")
 
 
 @dataclass(frozen=True)

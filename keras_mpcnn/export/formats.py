@@ -31,7 +31,7 @@ from keras_mpcnn.runtime.onnx_engine import open_session
 def verified_onnx(source: KerasModel, real: Pairs | None = None) -> tuple[bytes, Verification]:
     """The ONNX file for a model folder."""
     takes_text = source.trained.tokenizer.runs_in_graphs
-    model = build_onnx(source, takes_text)
+    model = build_onnx(source, takes_text).whole()
     return model.SerializeToString(), verify(_onnx_engine(model), source, takes_text, real)
 
 
@@ -60,7 +60,7 @@ def export(source: KerasModel, request: Request, real: Pairs | None = None) -> E
 
 def _onnx(source: KerasModel, request: Request, path: Path, real: Pairs | None) -> Verification:
     build, check = (build_encoder, verify_encoder) if request.is_encoder else (build_onnx, verify)
-    model = build(source, request.takes_text)
+    file = build(source, request.takes_text)
 
     def verified(model: onnx.ModelProto, tolerance: float) -> Verification:
         verification = check(_onnx_engine(model), source, request.takes_text, real, tolerance)
@@ -68,19 +68,20 @@ def _onnx(source: KerasModel, request: Request, path: Path, real: Pairs | None) 
         return verification
 
     if not request.is_quantized:
-        return verified(model, TOLERANCE)
+        return verified(file.whole(), TOLERANCE)
     # In float32 first: the room that rounding needs could hide a wrong graph.
-    check(_onnx_engine(model), source, request.takes_text, real)
+    check(_onnx_engine(file.whole()), source, request.takes_text, real)
     if source.front_end.state_shapes and request.takes_text:  # those take most of the time
         try:
-            return verified(quantized(model, integer_products=True), QUANTIZED_TOLERANCE)
+            fast = file.finish(quantized(file.graph, integer_products=True))
+            return verified(fast, QUANTIZED_TOLERANCE)
         except InputError:
             log.warning(
                 f"Computing in 8 bits moves this model's probabilities by more than "
                 f"{QUANTIZED_TOLERANCE:g}, so its weights are only stored in 8 bits. The file is "
                 "as small, but no faster than float32."
             )
-    return verified(quantized(model, integer_products=False), QUANTIZED_TOLERANCE)
+    return verified(file.finish(quantized(file.graph, integer_products=False)), QUANTIZED_TOLERANCE)
 
 
 def _onnx_engine(model: onnx.ModelProto) -> RunExport:

@@ -7,7 +7,8 @@ from onnx import TensorProto
 
 from keras_mpcnn._utils.onnx_builder import GraphBuilder
 
-BUCKET_PAIRS = 16  # smaller buckets have less padding, but each runs every node again
+_BUCKET_PAIRS = 16  # smaller buckets have less padding, but each runs every node again
+_BUCKET_TOKENS = 16_384  # memory grows with the square of the length, so long texts get fewer pairs
 _FEW_PAIRS = 4  # up to here, sorting costs more than it saves
 
 # From token ids to one row of features for each pair. The ids come as [stacked], which takes fewer
@@ -22,12 +23,13 @@ def in_buckets(op: GraphBuilder, ids: str, features: PairFeatures, size: int) ->
     return op(
         "If",
         op("Greater", op("Shape", ids, end=1), 2 * _FEW_PAIRS),
-        then_branch=many.graph([], [(_by_length(many, ids, features, size), *rows)]),
+        then_branch=many.graph([], [(by_length(many, ids, features, size, _BUCKET_PAIRS), *rows)]),
         else_branch=few.graph([], [(features(few, [ids]), *rows)]),
     )
 
 
-def _by_length(op: GraphBuilder, ids: str, features: PairFeatures, size: int) -> str:
+def by_length(op: GraphBuilder, ids: str, features: PairFeatures, size: int, most: int) -> str:
+    """The same for any number of pairs, in buckets of at `most` so many."""
     lengths = op("ReduceSum", op("Min", ids, np.int32(1)), [1], keepdims=0)
     sides = op.split(ids, 2)
     side_lengths = op.split(op("Max", lengths, np.int32(1)), 2)
@@ -35,7 +37,8 @@ def _by_length(op: GraphBuilder, ids: str, features: PairFeatures, size: int) ->
     order = _argsort(op, op("Add", *side_lengths), pairs)
 
     # A loop's outputs must have one shape, so the shortest pair fills up the first bucket.
-    buckets = _divided_up(op, pairs, [BUCKET_PAIRS])
+    fitting = op("Div", [_BUCKET_TOKENS], op("Shape", ids, start=1))
+    buckets = _divided_up(op, pairs, op("Clip", fitting, 1, most))
     filler = op("Sub", op("Mul", buckets, _divided_up(op, pairs, buckets)), pairs)
     filled = op("Pad", order, op("Concat", filler, [0], axis=0), mode="edge")
     members = op("Reshape", filled, op("Concat", buckets, [-1], axis=0))

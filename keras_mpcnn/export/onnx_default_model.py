@@ -1,4 +1,4 @@
-"""The default model's architecture as a hand-written ONNX graph, from `ids` to the outputs.
+"""The default model's architecture as a hand-written ONNX graph, from `ids` to probabilities.
 
 A converted graph has more nodes, which are what a single pair costs, and it computes on all of a
 batch's padding. This one is only a fast path: every export is verified against the Keras layers,
@@ -19,6 +19,7 @@ from keras_mpcnn.export.onnx_spelling import SpellingStage
 from keras_mpcnn.export.onnx_text_sums import SUMS, calibrated, probabilities, summaries
 from keras_mpcnn.layers._pairs import LARGE
 from keras_mpcnn.layers.coverage import CENTRES, MISSED_CENTRES, MISSED_SPREADS, SPREAD
+from keras_mpcnn.runtime.onnx_engine import NETWORK_OUTPUT
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.store.weights import (
     AFTER_LOGITS,
@@ -39,7 +40,7 @@ _END = np.iinfo(np.int64).max
 _TERMS = ("c", "cw", "e", "ew", "m", "d", "mw", "dw", "mdw")
 _LAYERS = {Layer.EMBEDDING, Layer.SPELLING, Layer.HOLISTIC, Layer.HIDDEN, Layer.OUTPUT}
 _LAYERS |= {Layer.COVERAGE, Layer.COVERAGE_HIDDEN, Layer.COVERAGE_OUTPUT}
-_OPTIONAL_LAYERS = (Layer.SHORTLIST, Layer.SHORTLIST_OUTPUT, *AFTER_LOGITS)
+_OPTIONAL_LAYERS = (Layer.EXCERPTS, Layer.SHORTLIST, Layer.SHORTLIST_OUTPUT, *AFTER_LOGITS)
 # What the graph computes of the options that leave no trace in the names of the weights.
 _OPTIONS = {"match_channels": True, "attention": "none", "wide": True, "poolings": ("max",)}
 _OPTIONS |= {"shared_filters": False, "infinite_width": "none", "sparse_features": False}
@@ -54,7 +55,7 @@ def fits_the_graph(trained: TrainedModel) -> bool:
 
 
 def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
-    op, config, task = GraphBuilder("mpcnn"), trained.config.model, trained.task
+    op, config = GraphBuilder("mpcnn"), trained.config.model
     pooled = len(config.widths) * config.filters
     sizes = [2 * pooled, 2 * SUMS, 3, 1]
     features = in_buckets(op, "ids", _TokenStage(op, trained), sum(sizes))
@@ -72,13 +73,8 @@ def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
         )
     if CALIBRATION in trained.weights:
         logits = calibrated(op, trained.weights[CALIBRATION], logits, shortlist_cosine, found)
-    op("Identity", probabilities(op, trained, logits, found), name="probabilities")
-    if task.score_weights is None:
-        op("ReduceMax", "probabilities", [1], keepdims=0, name="score")
-    else:
-        op("MatMul", "probabilities", task.score_weights.astype(np.float32), name="score")
-    outputs = [("score", FLOAT, ("n",)), ("probabilities", FLOAT, ("n", len(task.labels)))]
-    return op.graph([("ids", TensorProto.INT32, [None, None])], outputs)
+    op("Identity", probabilities(op, trained, logits, found), name=NETWORK_OUTPUT)
+    return op.graph([], [])
 
 
 class _TokenStage:

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import keras
@@ -13,40 +15,87 @@ from onnx import TensorProto
 
 from keras_mpcnn._utils.arrays import smallest_exact
 from keras_mpcnn._utils.onnx_builder import OPSET, GraphBuilder, as_model, insert
+from keras_mpcnn.export.onnx_buckets import by_length
 from keras_mpcnn.export.onnx_default_model import default_model_graph, fits_the_graph
+from keras_mpcnn.export.onnx_excerpts import on_excerpts
 from keras_mpcnn.export.onnx_fusion import fuse
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.frontends.front_end import FRONT_END_NODES
 from keras_mpcnn.modeling import parts
-from keras_mpcnn.modeling.keras_model import KerasModel, head_signature, named_outputs
+from keras_mpcnn.modeling.keras_model import KerasModel, head_signature
+from keras_mpcnn.runtime.onnx_engine import NETWORK_OUTPUT
 from keras_mpcnn.store.trained import TrainedModel
 
 # A file whose projections of all tokens fit in this has onnxruntime compute them as it loads. That
 # doubles the speed for single pairs, and adds nothing to the file.
 MAX_FOLDED_BYTES = 256 << 20
+_NEVER_LARGE = 128  # tokens. Texts that may be longer are scored in buckets, to bound the memory
+_CONVERTED = "converted"
+FLOAT = TensorProto.FLOAT
 
 
-def build_onnx(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
+@dataclass(frozen=True)
+class OnnxFile:
+    """A file in two steps, so that its `graph`, which holds the weights, can be quantized."""
+
+    graph: onnx.GraphProto
+    finish: Callable[[onnx.GraphProto], onnx.ModelProto]
+
+    def whole(self) -> onnx.ModelProto:
+        return self.finish(self.graph)
+
+
+def build_onnx(source: KerasModel, takes_text: bool) -> OnnxFile:
     trained = source.trained
     is_folded = takes_text and parts.projected_vocabulary_bytes(source.model) <= MAX_FOLDED_BYTES
     if is_folded and fits_the_graph(trained):
-        graph = default_model_graph(trained.with_weights(source.weights()))
-    else:
-        graph = _converted_network(source, takes_text, is_folded)
+        network = default_model_graph(trained.with_weights(source.weights()))
+        return OnnxFile(network, partial(_around, trained, takes_text, 0))
+    # A file that takes ids is for other engines, so it has no loop.
+    is_looped = takes_text and trained.config.model.max_tokens > _NEVER_LARGE
+    bucket = source.front_end.pairs_per_bucket * is_looped
+    return OnnxFile(_converted(source, is_folded), partial(_around, trained, takes_text, bucket))
+
+
+def _around(
+    trained: TrainedModel, takes_text: bool, bucket: int, network: onnx.GraphProto
+) -> onnx.ModelProto:
+    """From the inputs to the network's "ids", and from its output to those of the file."""
+    op, task = GraphBuilder("file"), trained.task
+    op.constants.extend(network.initializer)
+
+    def run_network(op: GraphBuilder, ids: str) -> str:
+        op("Identity", ids, name="ids")
+        op.nodes.extend(network.node)
+        return NETWORK_OUTPUT
+
+    def in_buckets(ids: str) -> str:
+        def run_bucket(turn: GraphBuilder, texts: list[str]) -> str:
+            return run_network(turn, _stacked(turn, *texts))
+
+        return by_length(op, ids, run_bucket, len(task.labels), bucket)
+
     if takes_text:
-        del graph.input[:]
-        insert(graph, 0, tokenizer_graph(trained.tokenizer, ["text_a", "text_b"], output="ids"))
-    elif source.front_end.state_shapes:
-        del graph.input[:]
-        insert(graph, 0, _stacking_graph())
-    for value in [*graph.input, *graph.output]:
-        value.type.tensor_type.shape.dim[0].dim_param = "n"
-    graph.output.sort(key=lambda output: output.name != "score")
-    graph.name, graph.doc_string = "mpcnn", ""
-    return as_model(graph, _metadata(source.trained))
+        tokenizer = tokenizer_graph(trained.tokenizer, ["text_a", "text_b"], ids := "whole_texts")
+        op.nodes.extend(tokenizer.node)
+        op.constants.extend(tokenizer.initializer)
+        inputs = [(name, TensorProto.STRING, ["n"]) for name in ("text_a", "text_b")]
+    else:
+        ids = _stacked(op, "ids_a", "ids_b")
+        inputs = [(name, TensorProto.INT32, ["n", None]) for name in ("ids_a", "ids_b")]
+    run = in_buckets if bucket else partial(run_network, op)
+    op("Identity", on_excerpts(op, trained, ids, run, takes_text), name="probabilities")
+    if task.score_weights is None:
+        op("ReduceMax", "probabilities", [1], keepdims=0, name="score")
+    else:
+        op("MatMul", "probabilities", task.score_weights.astype(np.float32), name="score")
+    outputs = [("score", FLOAT, ("n",)), ("probabilities", FLOAT, ("n", len(task.labels)))]
+    graph = op.graph(inputs, outputs)
+    graph.name = "mpcnn"
+    return as_model(graph, _metadata(trained))
 
 
-def build_encoder(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
+def build_encoder(source: KerasModel, takes_text: bool) -> OnnxFile:
     """The vector that `search` shortlists by, as a graph from `text` or `ids` to `embedding`."""
     op, embedder = GraphBuilder(FRONT_END_NODES), source.scorer.shortlist_embedder
     vectors = source.front_end.add_embedding(op)
@@ -57,24 +106,18 @@ def build_encoder(source: KerasModel, takes_text: bool) -> onnx.ModelProto:
     )
     if takes_text:
         insert(graph, 0, tokenizer_graph(source.trained.tokenizer, ["text"], output="ids"))
-    return as_model(graph, {"encoder": embedder.digest})
+    return OnnxFile(graph, partial(as_model, metadata={"encoder": embedder.digest}))
 
 
-def _converted_network(source: KerasModel, takes_text: bool, is_folded: bool) -> onnx.GraphProto:
-    trained, model = source.trained, source.model
-    ids = [tf.TensorSpec((None, None), tf.int32, name) for name in ("ids", "ids_a", "ids_b")]
+def _converted(source: KerasModel, is_folded: bool) -> onnx.GraphProto:
+    model, signature = source.model, head_signature(source.trained)
     if source.front_end.state_shapes:
-        graph = _convert(source, parts.head_function(model), head_signature(trained))
+        graph = _convert(source, parts.head_function(model), signature)
         source.front_end.add_states(op := GraphBuilder(FRONT_END_NODES))
         insert(graph, 0, op.graph([], []))
-        # The runtime cuts the file at the head's inputs, for which it needs their types.
-        names = [spec.name for spec in head_signature(trained)]
-        graph.value_info.extend(value for value in graph.input if value.name in names)
-    elif takes_text:
-        with parts.on_whole_vocabulary(model) if is_folded else nullcontext():
-            graph = _convert(source, parts.from_stacked_ids(model), ids[:1])
     else:
-        graph = _convert(source, model, ids[1:])
+        with parts.on_whole_vocabulary(model) if is_folded else nullcontext():
+            graph = _convert(source, parts.from_stacked_ids(model), signature)
     for table in parts.token_tables(model):
         _store_table(graph, table.name, table.numpy())
     return graph
@@ -105,30 +148,22 @@ def _convert(
     @tf.function(input_signature=signature, autograph=False)
     def serve(*given: tf.Tensor) -> dict[str, tf.Tensor]:
         with keras.StatelessScope(list(zip(tables, given[count:], strict=True))):
-            probabilities = model(list(given[:count]) if count > 1 else given[0])
-        return named_outputs(probabilities, source.trained.task)
+            return {_CONVERTED: model(list(given[:count]) if count > 1 else given[0])}
 
     graph = tf2onnx.convert.from_function(serve, signature, opset=OPSET)[0].graph
     fuse(graph)
+    graph.node.append(onnx.helper.make_node("Identity", [_CONVERTED], [NETWORK_OUTPUT]))
     return graph
 
 
-def _stacking_graph() -> onnx.GraphProto:
-    """As `layers.StackTexts`: from `ids_a` and `ids_b` to `ids`."""
-    op, names = GraphBuilder("stack"), ("ids_a", "ids_b")
-    widths = [op("Shape", name, start=1) for name in names]
+def _stacked(op: GraphBuilder, *texts: str) -> str:
+    """As `layers.StackTexts`."""
+    widths = [op("Shape", ids, start=1) for ids in texts]
     widest = op("Max", *widths)
-    padded = [
-        op(
-            "Unsqueeze",
-            op("Pad", name, op("Concat", [0, 0, 0], op("Sub", widest, width), axis=0)),
-            [0],
-        )
-        for name, width in zip(names, widths, strict=True)
-    ]
-    both = op("Concat", *padded, axis=0, name="ids_a_and_ids_b_must_have_one_length")
-    op("Flatten", both, axis=2, name="ids")
-    return op.graph([(name, TensorProto.INT32, ["n", None]) for name in names], [])
+    paddings = (op("Concat", [0, 0, 0], op("Sub", widest, width), axis=0) for width in widths)
+    padded = [op("Unsqueeze", op("Pad", *own), [0]) for own in zip(texts, paddings, strict=True)]
+    both = op("Concat", *padded, axis=0, name=f"{op.name}/ids_a_and_ids_b_must_have_one_length")
+    return op("Flatten", both, axis=2)
 
 
 def _store_table(graph: onnx.GraphProto, name: str, values: np.ndarray) -> None:

@@ -79,9 +79,8 @@ def _with_misses_covered(tokenizer: Tokenizer, texts: str, words: str, ids: str)
     # Give every word room for as many pieces as the longest has, then close the gaps.
     roomy = op("ScatterND", _as_wide_as(op, flat_ids, pieces), places, pieces)
     rows = op("Reshape", roomy, op("Concat", op("Shape", ids, end=1), [-1], axis=0))
-    packed, counts = _without_zeros(op, rows, tokenizer.max_tokens)
-    longest = op("Reshape", op("ReduceMax", counts), [1])
-    return op.graph([], [(op("Slice", packed, [0], longest, [1]), INT64, [None, None])])
+    packed = _without_zeros(op, rows, tokenizer.max_tokens, is_exact=False)
+    return op.graph([], [(packed, INT64, [None, None])])
 
 
 def _folded_codes(op: GraphBuilder, tokenizer: Tokenizer, words: str) -> str:
@@ -95,7 +94,7 @@ def _folded_codes(op: GraphBuilder, tokenizer: Tokenizer, words: str) -> str:
     packed = op("Reshape", _look_up(op, characters, folds, ord(UNKNOWN)), [0, -1, 1])
     shifted = op("Div", packed, [1 << CODE_BITS * place for place in range(MAX_FOLD)])
     codes = op("Reshape", op("Mod", shifted, 1 << CODE_BITS), [0, -1])
-    return _without_zeros(op, codes, tokenizer.alphabet.max_word)[0]
+    return _without_zeros(op, codes, tokenizer.alphabet.max_word, is_exact=True)
 
 
 def _pieces(op: GraphBuilder, tokenizer: Tokenizer, codes: str) -> str:
@@ -194,15 +193,16 @@ def _piece_keys(tokenizer: Tokenizer) -> dict[int, int]:
     }
 
 
-def _without_zeros(op: GraphBuilder, rows: str, width: int) -> tuple[str, str]:
-    """Each row's first `width` values above zero, padded with zeros, and their running counts."""
+def _without_zeros(op: GraphBuilder, rows: str, limit: int, is_exact: bool) -> str:
+    """Each row's first `limit` values above zero, padded to that or else to the longest row."""
     is_kept = op("Min", rows, 1)
     counts = op("CumSum", is_kept, 1)
     # Zeros land in the first column and the excess in the last, and both are then cut off.
-    columns = op("Min", op("Mul", counts, is_kept), width + 1)
-    empty = op("Expand", 0, op("Concat", op("Shape", rows, end=1), [width + 2], axis=0))
+    width = [limit] if is_exact else op("Min", op("ReduceMax", counts, keepdims=0), [limit])
+    columns = op("Min", op("Mul", counts, is_kept), op("Add", width, 1))
+    empty = op("Expand", 0, op("Concat", op("Shape", rows, end=1), op("Add", width, 2), axis=0))
     packed = op("ScatterElements", empty, columns, rows, axis=1)
-    return op("Slice", packed, [1], [-1], [1]), counts
+    return op("Slice", packed, [1], [-1], [1])
 
 
 def _split(op: GraphBuilder, texts: str, **rule: object) -> str:

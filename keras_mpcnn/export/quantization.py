@@ -19,10 +19,9 @@ _WORTH_QUANTIZING = 1024  # values
 _LARGEST_CODE = 63  # with AVX2, the sum of two products must fit in 16 bits
 
 
-def quantized(original: onnx.ModelProto, integer_products: bool) -> onnx.ModelProto:
+def quantized(original: onnx.GraphProto, integer_products: bool) -> onnx.GraphProto:
     """A copy in 8 bits. `integer_products` are faster and less exact, and need onnxruntime."""
-    model = copy.deepcopy(original)
-    graph = model.graph
+    graph = copy.deepcopy(original)
     if integer_products:
         _multiply_in_8_bits(graph)
     for place in reversed(range(len(graph.initializer))):
@@ -33,7 +32,7 @@ def quantized(original: onnx.ModelProto, integer_products: bool) -> onnx.ModelPr
         if _is_large_weight(values):
             del graph.initializer[place]
             _store(graph, name, values.astype(np.float32))
-    return model
+    return graph
 
 
 def _is_large_weight(values: np.ndarray) -> bool:

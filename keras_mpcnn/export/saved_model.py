@@ -5,7 +5,6 @@ from pathlib import Path
 import tensorflow as tf
 
 from keras_mpcnn.export.tf_tokenizer import TensorFlowTokenizer
-from keras_mpcnn.modeling import parts
 from keras_mpcnn.modeling.keras_model import KerasModel, named_outputs
 
 
@@ -15,14 +14,13 @@ def write_saved_model(source: KerasModel, path: Path, takes_text: bool) -> None:
 
     def from_text(text_a: tf.Tensor, text_b: tf.Tensor) -> dict[str, tf.Tensor]:
         texts = tf.reshape(tf.stack([text_a, text_b]), [-1])  # stack refuses unequal lengths
-        return named_outputs(network(module.tokenizer(texts)), source.trained.task)
+        return from_ids(*tf.split(module.tokenizer(texts), 2))
 
     def from_ids(ids_a: tf.Tensor, ids_b: tf.Tensor) -> dict[str, tf.Tensor]:
         return named_outputs(source.model([ids_a, ids_b]), source.trained.task)
 
     if takes_text:
         module.tokenizer = TensorFlowTokenizer(source.trained.tokenizer)
-        network = parts.from_stacked_ids(source.model)
         signature = [tf.TensorSpec((None,), tf.string, name) for name in ("text_a", "text_b")]
     else:
         signature = [tf.TensorSpec((None, None), tf.int32, name) for name in ("ids_a", "ids_b")]

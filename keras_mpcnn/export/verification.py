@@ -19,7 +19,7 @@ from keras_mpcnn.text.tokenizer import CONTINUES
 TOLERANCE = 1e-4
 QUANTIZED_TOLERANCE = 0.1
 _BATCH = 16
-_REAL_PAIRS = 128
+_REAL_PAIRS, _REAL_CHARACTERS = 128, 40_000
 
 # An exported graph: from its named inputs to its named outputs.
 RunExport = Callable[[dict[str, np.ndarray]], Mapping[str, Any]]
@@ -41,7 +41,9 @@ AWKWARD_TEXTS = (
     "ﬁne ＷＩＤＥ ½ x² soft\u00adhyphen zero\u200bwidth \ufeffmark nul\x00byte",
     "<b>##tag</b> =SUM(A1) [PAD] \\n",
     "x" * 5000,
-    "A very long text goes on and on. " * 400,
+    # These two are read in windows, and share an opening that may be boilerplate.
+    "A long text goes on and on. " * 22 + "It ends in the U.S. on 3.5 miles of road.",
+    "A long text goes on and on. " * 8 + "and on " * 110,
 )
 
 
@@ -131,11 +133,15 @@ def _trial_pairs(pieces: Sequence[str], real: Pairs | None) -> tuple[list[str], 
     draw = random.Random(0)
     words = [piece.removeprefix(CONTINUES) for piece in pieces]
     made_up = [" ".join(draw.choices(words, k=draw.randint(1, 20))) for _ in range(48)]
-    text_a = [*AWKWARD_TEXTS, *AWKWARD_TEXTS, *made_up]
+    text_a = [*AWKWARD_TEXTS, *AWKWARD_TEXTS]
     text_b = [*AWKWARD_TEXTS, *AWKWARD_TEXTS[3:], *AWKWARD_TEXTS[:3]]
+    text_a, text_b = [*text_a, AWKWARD_TEXTS[-1]], [*text_b, AWKWARD_TEXTS[-2]]
+    text_a += made_up
     text_b += [f"{text[: len(text) // 2].title()} {draw.choice(made_up)}" for text in made_up]
     if real:
-        real = real.take(draw.sample(range(len(real)), min(len(real), _REAL_PAIRS)))
+        rows = draw.sample(range(len(real)), min(len(real), _REAL_PAIRS))
+        sizes = np.cumsum([len(real.text_a[row]) + len(real.text_b[row]) for row in rows])
+        real = real.take(rows[: np.searchsorted(sizes, _REAL_CHARACTERS)])
         text_a += real.text_a
         text_b += real.text_b
     return text_a, text_b

@@ -5,55 +5,102 @@ are rows of one matrix. Every export is verified against the Keras layers.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto
 
 from keras_mpcnn._utils.forks import PerProcess
+from keras_mpcnn._utils.onnx_arrays import OnnxArrays, Value
 from keras_mpcnn._utils.onnx_builder import GraphBuilder, as_model
-from keras_mpcnn.frontends.bert import INPUT_LAYER, Transformer, block_name
+from keras_mpcnn.frontends.bert import (
+    DISTANCES,
+    INPUT_LAYER,
+    PAIR_LAYER,
+    SECOND_SEGMENT,
+    Transformer,
+    block_name,
+)
 from keras_mpcnn.frontends.front_end import FRONT_END_NODES
-from keras_mpcnn.frontends.states import Encode
+from keras_mpcnn.frontends.transformer import Encode
 from keras_mpcnn.runtime.onnx_engine import open_session
-from keras_mpcnn.store.weights import VECTORS, Weights
+from keras_mpcnn.store.weights import Weights
 
 FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
+Table = str | np.ndarray  # the word vectors
 
 
-def onnx_encoder(shape: Transformer, weights: Weights) -> Encode:
+def onnx_encoder(add_nodes: Callable[[GraphBuilder, str], list[str]]) -> Encode:
     """The transformer alone, as a function of padded ids."""
-    session = PerProcess(lambda: open_session(_encoder_file(shape, weights), shares_cores=True))
+
+    def content() -> bytes:
+        op = GraphBuilder(FRONT_END_NODES)
+        outputs = [(name, FLOAT, None) for name in add_nodes(op, op("Cast", "ids", to=INT64))]
+        graph = op.graph([("ids", TensorProto.INT32, [None, None])], outputs)
+        return as_model(graph, {}).SerializeToString()
+
+    session = PerProcess(lambda: open_session(content(), shares_cores=True))
     return lambda ids: tuple(session.get().run(None, {"ids": ids}))
 
 
-def _encoder_file(shape: Transformer, weights: Weights) -> bytes:
-    op = GraphBuilder(FRONT_END_NODES)
-    outputs = add_transformer(op, shape, weights, op("Cast", "ids", to=INT64), weights[VECTORS])
-    graph = op.graph(
-        [("ids", TensorProto.INT32, [None, None])], [(n, FLOAT, None) for n in outputs]
-    )
-    return as_model(graph, {}).SerializeToString()
-
-
-def add_transformer(
-    op: GraphBuilder, shape: Transformer, weights: Weights, ids: str, table: str | np.ndarray
+def add_text_encoder(
+    op: GraphBuilder, shape: Transformer, weights: Weights, ids: str, table: Table
 ) -> list[str]:
-    """From int64 ids [N, L] to states [N, L + added tokens, d] and embeddings [N, d]."""
-    ids = _framed(op, shape, ids)
-    present = op("Min", ids, 1)
+    """From int64 ids [N, L] to the states of the framed texts, and embeddings [N, d]."""
+    xp = OnnxArrays(op)
+    framed = shape.frame.around_texts(xp, Value(xp, ids)).name
+    states = op("Gather", *_encoded(op, shape, weights, framed, table))
+    pooled = _pooled(op, shape, states, framed, shape.pooling)
+    return [states, op("Div", pooled, op("ReduceL2", pooled, [1]))]
+
+
+def add_pair_encoder(
+    op: GraphBuilder, shape: Transformer, weights: Weights, ids: str, table: Table, symmetric: bool
+) -> list[str]:
+    """From stacked int64 ids [N, L] to the outputs of `layers.PairOutputs`."""
+    xp = OnnxArrays(op)
+    joined = shape.frame.around_pairs(xp, Value(xp, ids), symmetric)
+    rows, slots = _encoded(op, shape, weights, joined.ids.name, table, joined.segments.name)
+    states, classifier = op("Gather", rows, slots), _Layer(op, shape, weights, PAIR_LAYER)
+    first, mean = (_pooled(op, shape, states, joined.ids.name, kind) for kind in ("first", "mean"))
+    logits = classifier.dense("output", op("Tanh", classifier.dense("hidden", first)))
+    by_text = op("Gather", rows, op("Gather", op("Reshape", slots, [-1]), joined.places.name))
+    return [by_text, op("Concat", first, mean, logits, axis=1)]
+
+
+def _encoded(
+    op: GraphBuilder,
+    shape: Transformer,
+    weights: Weights,
+    ids: str,
+    table: Table,
+    segments: str = "",
+) -> tuple[str, str]:
+    """The states of all tokens of the framed `ids` [N, L] as rows, and each place's row."""
+    width = op("Min", op("Shape", ids, start=1), [shape.positions])
+    present = op("Reshape", op("Min", ids, 1), op("Concat", [-1], width, axis=0))  # a block a row
     # `places` picks the tokens out of the padded batch, and `slots` puts them back.
     flat_present = op("Reshape", present, [-1])
     places = op("Reshape", op("NonZero", flat_present), [-1])
-    slots = op("Reshape", op("Sub", op("CumSum", flat_present, 0), 1), op("Shape", ids))
-    mask = op("Unsqueeze", op("Cast", present, to=FLOAT), [1])
-    penalties = op("Unsqueeze", op("Mul", op("Sub", mask, np.float32(1)), np.float32(1e4)), [1])
+    slots = op("Reshape", op("Sub", op("CumSum", flat_present, 0), 1), op("Shape", present))
+    mask = op("Unsqueeze", op("Cast", present, to=FLOAT), [1, 2])
+    penalties = op("Mul", op("Sub", mask, np.float32(1)), np.float32(1e4))
+    if DISTANCES in weights:
+        keys = op("Range", 0, op("Squeeze", width), 1)
+        distances = op("Sub", op("Add", keys, shape.positions - 1), op("Unsqueeze", keys, [1]))
+        penalties = op("Add", penalties, op("Gather", weights[DISTANCES].T, distances, axis=1))
 
-    vectors = op("Gather", table, op("Gather", op("Reshape", ids, [-1]), places))
-    positions = op("Mod", places, op("Shape", ids, start=1))
+    def of_tokens(values: str) -> str:
+        return op("Gather", op("Reshape", values, [-1]), places)
+
     layer = _Layer(op, shape, weights, INPUT_LAYER)
-    rows = op("Mul", vectors, layer["scale"])
-    rows = layer.normalize("", op("Add", rows, op("Gather", layer["positions"], positions)))
+    rows = op("Mul", op("Gather", table, of_tokens(ids)), layer["scale"])
+    if segments and SECOND_SEGMENT in weights:
+        by_segment = np.outer([0, 1], weights[SECOND_SEGMENT]).astype(np.float32)
+        rows = op("Add", rows, op("Gather", by_segment, of_tokens(segments)))
+    positions = op("Gather", layer["positions"], op("Mod", places, width))
+    rows = layer.normalize("", op("Add", rows, positions))
     for index in range(shape.layers):
         layer = _Layer(op, shape, weights, block_name(index))
         attended = layer.attend(op("Gather", layer.dense("qkv", rows), slots), penalties)
@@ -61,13 +108,18 @@ def add_transformer(
         rows = layer.normalize("attention_", op("Add", attended, rows))
         hidden = layer.dense("down", _gelu(op, layer.dense("up", rows)))
         rows = layer.normalize("output_", op("Add", hidden, rows))
+    return rows, op("Reshape", slots, op("Shape", ids))
 
-    states = op("Gather", rows, slots)
-    if shape.pooling == "first":
-        pooled = op("Gather", states, 0, axis=1)
-    else:
-        pooled = op("Squeeze", op("MatMul", mask, states), [1])
-    return [states, op("Div", pooled, op("ReduceL2", pooled, [1]))]
+
+def _pooled(op: GraphBuilder, shape: Transformer, states: str, ids: str, pooling: str) -> str:
+    """As `layers.text_embedding.pooled`."""
+    counted = op("Min", ids, 1)
+    if pooling == "first":
+        places = op("Range", 0, op("Squeeze", op("Shape", ids, start=1)), 1)
+        counted = op("Mul", counted, op("Sub", 1, op("Min", op("Mod", places, shape.positions), 1)))
+    counted = op("Cast", counted, to=FLOAT)
+    shares = op("Unsqueeze", op("Div", counted, op("ReduceSum", counted, [1])), [1])
+    return op("Squeeze", op("MatMul", shares, states), [1])
 
 
 class _Layer:
@@ -99,16 +151,6 @@ class _Layer:
         scores = op("Add", op("Mul", scores, np.float32(size**-0.5)), penalties)
         attended = op("Transpose", op("MatMul", op("Softmax", scores), value), perm=[0, 2, 1, 3])
         return op("Reshape", attended, [-1, dimensions])
-
-
-def _framed(op: GraphBuilder, shape: Transformer, ids: str) -> str:
-    """As `layers.FrameTexts`."""
-    start = op("Expand", [shape.start_ids], op("Concat", op("Shape", ids, end=1), [1], axis=0))
-    framed = op("Pad", op("Concat", start, ids, axis=1), [0, 0, 0, 1])
-    present = op("Min", framed, 1)
-    follows_a_token = op("Pad", op("Slice", present, [0], [-1], [1]), [0, 1, 0, 0])
-    is_end = op("Mul", follows_a_token, op("Sub", 1, present))
-    return op("Add", framed, op("Mul", is_end, shape.end_id))
 
 
 def _gelu(op: GraphBuilder, values: str) -> str:

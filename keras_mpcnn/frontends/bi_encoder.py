@@ -1,30 +1,36 @@
 """The accurate model's front end: a transformer that reads each text alone, and only once."""
 
 import json
-from collections.abc import Iterable
+import random
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from keras_mpcnn._utils.batching import TOKENS_PER_BATCH, in_batches
+from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import Config
-from keras_mpcnn.frontends.bert import INPUT_LAYER, Transformer, block_name, read_sentence_encoder
+from keras_mpcnn.data.cells import folded
+from keras_mpcnn.frontends.bert import read_sentence_encoder
 from keras_mpcnn.frontends.front_end import (
     FRONT_END_NODES,
     PACE_OF_A_REFIT,
-    FrontEnd,
+    Embedding,
     Pretrained,
     Reading,
     Tensor,
     Tokens,
 )
-from keras_mpcnn.frontends.states import Encode, TokenStates, encoded_batches
+from keras_mpcnn.frontends.states import TokenStates
+from keras_mpcnn.frontends.transformer import Encode, WithTransformer, encoder_batches
 from keras_mpcnn.retrieval.fitting import fit_to_clusters, whitening
-from keras_mpcnn.runtime.batching import TOKENS_PER_BATCH, in_batches
 from keras_mpcnn.runtime.scorer import CachedInputs, Engine, Scorer
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.store.weights import PROJECTION, VECTORS, Layer, Weights
+from keras_mpcnn.tasks import Similarity
+from keras_mpcnn.tasks.thresholds import MOSTLY_EQUIVALENT
 from keras_mpcnn.text.embedder import Embedder, embedder_digest
 from keras_mpcnn.text.encoded import EncodedTexts
 
@@ -32,40 +38,40 @@ if TYPE_CHECKING:
     from keras_mpcnn._utils.onnx_builder import GraphBuilder
 
 _CLUSTER_STEP = 0.4
+_ENOUGH_TEXTS = 100
+# A handful of texts may all be duplicates, so these make up the number.
+_UNRELATED = (
+    "The harbour froze over in January",
+    "Whisk three eggs into the flour",
+    "Our goalkeeper was sent off",
+    "Interest rates rose again",
+    "How far away is the nearest star?",
+    "She restores old violins",
+)
 
 
-class BiEncoder(FrontEnd):
+class BiEncoder(WithTransformer):
     baseline_description = "the cosine of the untrained transformer's embeddings"
     weakness = """\
 Its transformer finds texts on one topic alike. Expect mistakes on texts that differ only in a
   negation or in who does what, unless the training data had such pairs."""
-    explanation_note = (
-        "These are the vectors that go into the transformer, before it reads the words in context. "
-        "Tokens that it doesn't know, such as most emoji, all have the same one."
-    )
-    needs_labels = False
-    caches_states = True
-    pretrained_rate = 0.02  # a transformer forgets its pretraining at the head's rate
     start_layer = Layer.COSINE_OUTPUT
-
-    def __init__(self, trained: TrainedModel) -> None:
-        super().__init__(trained)
-        self.shape = Transformer(**trained.transformer or {})
-        self.dimensions = trained.weights[VECTORS].shape[1]
+    pairs_per_bucket = 256  # a text that recurs within one is encoded once
 
     @classmethod
     def read(cls, source: str, texts: Iterable[str], config: Config) -> Pretrained:
         return read_sentence_encoder(source, config)
 
-    def without_training(self) -> TrainedModel:
-        return replace(self.trained, is_untrained=True, baseline_fit=[1.0, 0.0])
+    def without_training(self, texts: Sequence[str]) -> TrainedModel:
+        log.info(
+            "There are no labels, so nothing is trained: the score is the transformer's cosine."
+        )
+        task = Similarity((-1, 1), cosine_threshold(self.unfitted_embedder(), texts))
+        return replace(self.trained, task=task, is_untrained=True, baseline_fit=[1.0, 0.0])
 
-    @cached_property
-    def encode(self) -> Encode:
-        """The stored transformer, in onnxruntime."""
-        from keras_mpcnn.frontends.bert_graph import onnx_encoder  # onnx is slow to import
-
-        return onnx_encoder(self.shape, self.trained.weights)
+    @property
+    def embedding_size(self) -> int:
+        return self.dimensions
 
     @cached_property
     def digest(self) -> str:
@@ -83,8 +89,21 @@ Its transformer finds texts on one topic alike. Expect mistakes on texts that di
     def scorer(self, engine: Engine, states: TokenStates | None = None) -> Scorer:
         return _Scorer(self, engine, states)
 
-    def new_states(self, dtype: str = "float32") -> TokenStates:
-        return TokenStates(self.dimensions, self.shape.added_tokens, dtype)
+    def cached(
+        self, cache: TokenStates, texts: EncodedTexts, encode: Encode, longest: float = np.inf
+    ) -> np.ndarray:
+        """Each text's entry in the cache. One above `longest` has only its embedding there."""
+        is_long = (texts.lengths > longest).tolist()
+
+        def encode_rows(new: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+            for batch in encoder_batches(texts.lengths[new], "texts"):
+                rows = new[batch]
+                for row, states, embedding in zip(rows, *encode(texts.padded(rows)), strict=True):
+                    kept = 0 if is_long[row] else self.shape.frame.framed_length(texts.lengths[row])
+                    yield row, states[:kept], embedding
+
+        keys = [texts[row].tobytes() + b"-" * is_long[row] for row in range(len(texts))]
+        return cache.add(keys, encode_rows)
 
     def fitted_to_clusters(
         self, texts: list[str], clusters: np.ndarray, states: TokenStates | None
@@ -99,10 +118,10 @@ Its transformer finds texts on one topic alike. Expect mistakes on texts that di
     def framed(self, ids: Tensor) -> tuple[Tensor, int]:
         from keras_mpcnn import layers
 
-        start, end = self.shape.start_ids, self.shape.end_id
-        return layers.FrameTexts(start, end, name="frame")(ids), len(start)
+        frame = self.shape.frame
+        return layers.FrameTexts(**vars(frame), name="frame")(ids), len(frame.start_ids)
 
-    def reading(self, words: Tokens) -> Reading:
+    def reading(self, words: Tokens, embedding: Embedding) -> Reading:
         from keras_mpcnn import layers
 
         states, embeddings = self._encoded(words)
@@ -111,61 +130,69 @@ Its transformer finds texts on one topic alike. Expect mistakes on texts that di
         fitted = layers.EmbeddingCosine(self.trained.has_fitted_cosine, name=Layer.SHORTLIST.value)
         return Reading(contextual, fitted(embeddings), words, cosine)
 
-    @property
-    def state_shapes(self) -> dict[str, tuple[int | None, ...]]:
-        return {"states": (None, None, self.dimensions), "embeddings": (None, self.dimensions)}
+    def encoder_nodes(self, op: "GraphBuilder", ids: str, table: str | np.ndarray) -> list[str]:
+        from keras_mpcnn.frontends.bert_graph import add_text_encoder
+
+        return add_text_encoder(op, self.shape, self.trained.weights, ids, table)
 
     def add_states(self, op: "GraphBuilder") -> None:
         """Each distinct text is encoded once."""
-        from keras_mpcnn.frontends.bert_graph import INT64, add_transformer
+        from keras_mpcnn.frontends.bert_graph import INT64
 
         distinct = op("Unique", op("Cast", "ids", to=INT64), axis=0, sorted=0)
         op.nodes[-1].output.extend(["", text_of_row := f"{FRONT_END_NODES}/text_of_row"])
-        encoded = add_transformer(op, self.shape, self.trained.weights, distinct, "vectors")
+        encoded = self.encoder_nodes(op, distinct, "vectors")
         for name, value in zip(self.state_shapes, encoded, strict=True):
             op("Gather", value, text_of_row, name=name)
 
     def add_embedding(self, op: "GraphBuilder") -> str:
-        from keras_mpcnn.frontends.bert_graph import FLOAT, INT64, add_transformer
+        from keras_mpcnn.frontends.bert_graph import FLOAT, INT64
 
-        ids, weights = op("Cast", "ids", to=INT64), self.trained.weights
-        _, embeddings = add_transformer(op, self.shape, weights, ids, weights[VECTORS])
+        weights, limit = self.trained.weights, self.trained.config.model.max_tokens
+        ids = op("Cast", op("Slice", "ids", [0], [limit], [1]), to=INT64)
+        _, embeddings = self.encoder_nodes(op, ids, weights[VECTORS])
         if PROJECTION in weights:
             embeddings = op("MatMul", embeddings, weights[PROJECTION])
         has_text = op("Cast", op("Min", op("Slice", ids, [0], [1], [1]), 1), to=FLOAT)
         return op("Mul", embeddings, has_text)
 
-    def _encoded(self, words: Tokens) -> tuple[Tensor, Tensor]:
-        """The transformer's layers: each token's state, and each text's embedding."""
+    def _encoded(self, words: Tokens) -> list[Tensor]:
+        """Each token's state, and each text's embedding."""
         from keras.layers import Identity
 
         from keras_mpcnn import layers
 
-        shape, ids = self.shape, words["ids"]
-        shared: dict[str, Any] = {
-            "epsilon": shape.epsilon,
-            "trainable": self.trained.config.model.train_vectors,
-        }
-        states = layers.TransformerInput(shape.positions, name=INPUT_LAYER, **shared)(words)
-        for index in range(shape.layers):
-            block = layers.TransformerBlock(
-                shape.heads, shape.intermediate_units, name=block_name(index), **shared
-            )
-            states = block(states, ids)
-        embeddings = layers.TextEmbedding(shape.pooling, name="text_embeddings")(states, ids)
-        return Identity(name="states")(states), embeddings
+        states = self._states(words)
+        pool = layers.TextEmbedding(self.shape.pooling, self.shape.positions, name="pool")
+        return Identity(name="encoded")([states, pool(states, words["ids"])])
 
 
 class BareEncoder(BiEncoder):
     """A model that was trained on nothing. It has no MP-CNN, and scores by the cosine."""
 
+    untrained_score = "the cosine of the transformer's embeddings"
     lowest_meaningful_score = 0.0
 
-    def own_probabilities(self, words: Tokens, spelling_totals: Tensor | None) -> Tensor:
+    def own_probabilities(self, words: Tokens, embedding: Embedding, totals: Tensor) -> Tensor:
         from keras_mpcnn import layers
 
-        given = [self._encoded(words)[1], *([] if spelling_totals is None else [spelling_totals])]
+        given = [self._encoded(words)[1], *([] if totals is None else [totals])]
         return layers.CosineAsProbabilities(name="probabilities")(*given)
+
+
+def cosine_threshold(embedder: Embedder, texts: Sequence[str]) -> float:
+    """Most of the way from the cosine of unrelated texts up to 1.
+
+    Unrelated texts score near 0 with one transformer and near 0.8 with another, so that end of the
+    scale is measured: it is the lower quartile of the cosines among the user's own texts.
+    """
+    distinct = sorted({folded(text): text for text in texts if text.strip()}.values())
+    sample = random.Random(0).sample(distinct, min(len(distinct), _ENOUGH_TEXTS))
+    vectors = embedder.embed([*sample, *_UNRELATED[len(sample) :]])
+    unrelated = float(np.quantile((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)], 0.25))
+    threshold = round(unrelated + MOSTLY_EQUIVALENT * (1 - unrelated), 3)
+    log.info(f"Unrelated texts score about {unrelated:.2f}, so the threshold is {threshold:g}.")
+    return threshold
 
 
 class _Scorer(Scorer):
@@ -193,19 +220,20 @@ class _Scorer(Scorer):
 
     def cached_inputs(self, a: EncodedTexts, b: EncodedTexts) -> CachedInputs:
         """A batch has the ids, states and embeddings of first texts, above those of second ones."""
-        texts, cache = a.followed_by(b), self._states or self._front_end.new_states()
-        entries = cache.add(texts, self._engine.encode or self._front_end.encode)
+        front_end = self._front_end
+        texts, cache = a.followed_by(b), self._states or front_end.new_states()
+        entries = front_end.cached(cache, texts, self._engine.encode or front_end.encode)
 
         def batch(
             rows_a: np.ndarray, rows_b: np.ndarray, width: int | None
         ) -> tuple[np.ndarray, ...]:
             rows = np.r_[rows_a, rows_b + len(a)]
             ids = texts.padded(rows, width)
-            return ids, *cache.read(entries[rows], ids.shape[1])
+            return ids, *cache.read(entries[rows], front_end.shape.frame.framed_width(ids.shape[1]))
 
         return batch
 
-    def probabilities_of_ids(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
+    def run_network(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
         batch = self.cached_inputs(a, b)
 
         def run(rows: np.ndarray) -> np.ndarray:
@@ -235,13 +263,13 @@ class _Embedder(Embedder):
         return self._front_end.digest
 
     def embed_ids(self, texts: EncodedTexts) -> np.ndarray:
-        encode = (self._engine and self._engine.encode) or self._front_end.encode
-        if self._states:
-            embeddings = self._states.embeddings(self._states.add(texts, encode))
-        else:
-            embeddings = np.empty((len(texts), self._front_end.dimensions), np.float32)
-            for rows, _, batch in encoded_batches(texts, encode):
-                embeddings[rows] = batch
+        front_end, config = self._front_end, self._front_end.trained.config.model
+        encode = (self._engine and self._engine.encode) or front_end.encode
+        texts = replace(texts, lengths=np.minimum(texts.lengths, config.max_tokens))
+        # States are kept only for a job's cache, and only if the network will read the text whole.
+        cache = self._states or front_end.new_states()
+        longest = (config.window or np.inf) if self._states else -1
+        embeddings = cache.read(front_end.cached(cache, texts, encode, longest), 0)[1]
         if self._projection is not None:
             embeddings = embeddings @ self._projection
             embeddings /= np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-12)

@@ -1,4 +1,4 @@
-"""A sentence encoder of another architecture than BERT's, run from its publisher's ONNX file.
+"""A sentence encoder of another family than BERT's, run from its publisher's ONNX file.
 
 It has none of our layers, so it can only teach.
 """
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_mpcnn._utils.forks import PerProcess
+from keras_mpcnn.frontends.bert import first_position
 from keras_mpcnn.runtime.onnx_engine import open_session
 from keras_mpcnn.text.alphabet import encodable
 from keras_mpcnn.text.hub import (
@@ -53,7 +54,7 @@ class ForeignEncoder:
             raise hub.refusal(f"it needs the input {min(others)}, which we can't give")
         self._pooling = "mean" if self._output == "sentence_embedding" else pooling_of(hub)
         self._prefix = prefix_of(hub)
-        self._first_position = _first_position(hub)
+        self._first_position = first_position(hub)
         padding = hub.json("tokenizer.json").get("padding") or {}
         self._tokenizer.enable_padding(pad_id=padding.get("pad_id", 0))
         self._tokenizer.enable_truncation(_MAX_TOKENS)
@@ -86,10 +87,3 @@ class ForeignEncoder:
         elif vectors.ndim == 3:
             vectors = np.einsum("ntd,nt->nd", vectors, mask.astype(np.float32))
         return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-
-
-def _first_position(hub: HubModel) -> int:
-    """RoBERTa and its kin count positions from after their padding token's id."""
-    config = hub.json("config.json", {})
-    is_offset = config.get("model_type", "").endswith(("roberta", "mpnet", "camembert"))
-    return config.get("pad_token_id", 1) + 1 if is_offset else 0

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,17 +10,19 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from keras_mpcnn.config import Config
+from keras_mpcnn.config import DEFAULT_VECTORS, Config
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.frontends.states import TokenStates
+from keras_mpcnn.presets import Options
 from keras_mpcnn.runtime.onnx_engine import OnnxEngine
 from keras_mpcnn.runtime.scorer import Engine, Scorer
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.store.weights import RARITY, VECTORS, Layer, Weights
-from keras_mpcnn.tasks import Task
+from keras_mpcnn.tasks import Ranking, Task
 from keras_mpcnn.text.embedder import Embed, Embedder, StaticEmbedder
 from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.text.hub import HubModel
+from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
 from keras_mpcnn.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 Tensor = Any  # Keras is imported only inside the methods that make layers
 Tokens = dict[str, Tensor]
+Embedding = Callable[[Tensor], Tokens]  # the model's `layers.TokenEmbedding`
 
 PACE_OF_A_REFIT = 0.2  # of a shortlist. At the full pace, new intents would push earlier ones aside
 _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?(@[\w.-]+)?")
@@ -63,21 +66,26 @@ class Reading(NamedTuple):
     tokens: Tokens  # what the filters read
     shortlist_cosine: Tensor
     words: Tokens | None = None  # the word vectors too, if `tokens` are not those
-    cosine: Tensor | None = None  # a score that is good before any training
+    score: Tensor | None = None  # [n, k] that is good before any training, such as a cosine
+    summary: Tensor | None = None  # [n, k] more features of the whole pair
 
 
 class FrontEnd(ABC):
     """A model's tokens, embedders, cache of states, Keras layers and ONNX nodes before MP-CNN."""
 
+    default_source: ClassVar[str] = DEFAULT_VECTORS
+    multilingual_source: ClassVar[str | None] = MULTILINGUAL_VECTORS
     baseline_description: ClassVar[str]
     weakness: ClassVar[str]  # for the model card
     explanation_note: ClassVar[str] = ""  # on its word vectors, for `explain`
     needs_labels: ClassVar[bool] = True
+    untrained_score: ClassVar[str] = ""  # what the score is, if the model has no MP-CNN
     stronger_preset: ClassVar[str | None] = None  # what to advise if a model is weak
     caches_states: ClassVar[bool] = False  # then each distinct training text has a cost
     pretrained_rate: ClassVar[float] = 1.0  # the multiple of the learning rate for its own weights
     ranker_cosine: ClassVar[float] = 0.0  # the weight that keeps other topics out of a search
-    start_layer: ClassVar[Layer | None] = None  # the output layer of `Reading.cosine`
+    start_layer: ClassVar[Layer | None] = None  # the output layer of `Reading.score`
+    pairs_per_bucket: ClassVar[int] = 16  # that its ONNX file scores at a time
     lowest_meaningful_score: ClassVar[float] = -np.inf
 
     def __init__(self, trained: TrainedModel) -> None:
@@ -101,9 +109,21 @@ class FrontEnd(ABC):
         own = {n: w for n, w in weights.items() if n.startswith((VECTORS, Layer.TRANSFORMER))}
         return Pretrained(self.trained.tokenizer, own, {}, self.trained.transformer)
 
-    def without_training(self) -> TrainedModel:
+    def without_training(self, texts: Sequence[str]) -> TrainedModel:
         """The model that scores by this front end alone. Only for one that needs no labels."""
         raise NotImplementedError
+
+    @property
+    def imposed_options(self) -> Options:
+        """Any that `without_training` gave this model, and that training therefore takes back."""
+        return {}
+
+    def better_preset(self) -> tuple[str, str] | None:
+        """A preset that is clearly better for this model's task on public data, and why."""
+        trained = self.trained
+        if not (isinstance(trained.task, Ranking) and trained.vectors == DEFAULT_VECTORS):
+            return None
+        return "reranker", "A cross-encoder is slower, but ranks answers far better"
 
     # Embedding and scoring, without TensorFlow.
 
@@ -123,7 +143,7 @@ class FrontEnd(ABC):
     def scorer(self, engine: Engine, states: TokenStates | None = None) -> Scorer: ...
 
     def onnx_scorer(self, content: bytes) -> Scorer:
-        return self.scorer(OnnxEngine(content, self.trained.tokenizer.runs_in_graphs))
+        return self.scorer(OnnxEngine(content, self.trained))
 
     def new_states(self, dtype: str = "float32") -> TokenStates | None:
         """An empty cache, if it has states worth caching."""
@@ -147,10 +167,10 @@ class FrontEnd(ABC):
         return ids, 0
 
     @abstractmethod
-    def reading(self, words: Tokens) -> Reading: ...
+    def reading(self, words: Tokens, embedding: Embedding) -> Reading: ...
 
-    def own_probabilities(self, words: Tokens, spelling_totals: Tensor | None) -> Tensor | None:
-        """The output of a model that has no MP-CNN after its front end."""
+    def own_probabilities(self, words: Tokens, embedding: Embedding, totals: Tensor) -> Tensor:
+        """The output of a model that has no MP-CNN. `totals` are any of `layers.Spelling`."""
         return None
 
     # ONNX nodes. They read the int32 value "ids".

@@ -1,72 +1,53 @@
-"""A cache of a transformer's output, so that each distinct text is encoded once."""
+"""A cache of a transformer's output, so that each distinct text or pair is encoded once."""
 
 import tempfile
 import threading
 import weakref
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from keras_mpcnn._utils.messages import progress
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.runtime.batching import batches_by_length
-from keras_mpcnn.text.encoded import EncodedTexts
 
-# A transformer: from padded ids [N, L] to states [N, L + added tokens, d] and embeddings [N, d].
-Encode = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+# From row numbers to each of them with its states [tokens, d] and its embedding, in any order.
+EncodeRows = Callable[[np.ndarray], Iterable[tuple[int, np.ndarray, np.ndarray]]]
 
 MAX_BYTES_IN_MEMORY = 256 << 20
-_TOKENS_PER_BATCH = 1024  # larger batches fall out of the processor's cache
 
 
 class TokenStates:
-    """Texts' token states and embeddings: in memory while they are few, then in a temporary file.
+    """Token states and embeddings: in memory while they are few, then in a temporary file.
 
     Training stores states in float16, which halves the space and is well within dropout's noise.
     """
 
-    def __init__(self, dimensions: int, added_tokens: int, dtype: str = "float32") -> None:
-        self._dimensions, self._added_tokens, self._dtype = (
-            dimensions,
-            added_tokens,
-            np.dtype(dtype),
-        )
+    def __init__(self, dimensions: int, embedding_size: int, dtype: str = "float32") -> None:
+        self._dimensions, self._embedding_size = dimensions, embedding_size
+        self._dtype = np.dtype(dtype)
         self._file = tempfile.SpooledTemporaryFile(MAX_BYTES_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()  # tf.data reads ahead while dev is scored
         self._entry_of: dict[bytes, int] = {}
         self._offsets, self._lengths = array("q"), array("q")
 
-    def add(self, texts: EncodedTexts, encode: Encode) -> np.ndarray:
-        """Encode the texts that are new, and return each text's entry."""
-        keys = [texts[row].tobytes() for row in range(len(texts))]
-        new = {key: row for row, key in enumerate(keys) if key not in self._entry_of}
-        rows = np.array([*new.values()], np.int64)
-        for batch, states, embeddings in encoded_batches(texts.take(rows), encode):
-            for row, text_states, embedding in zip(rows[batch], states, embeddings, strict=True):
-                length = texts.lengths[row] + self._added_tokens
-                self._append(keys[row], embedding, text_states[:length])
+    def add(self, keys: Sequence[bytes], encode: EncodeRows) -> np.ndarray:
+        """Encode the rows whose keys are new, and return each row's entry."""
+        if new := {key: row for row, key in enumerate(keys) if key not in self._entry_of}:
+            for row, states, embedding in encode(np.array([*new.values()], np.int64)):
+                self._append(keys[row], embedding, states)
         return np.array([self._entry_of[key] for key in keys], np.int64)
 
     def read(self, entries: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-        """The states and the embeddings, as the transformer gives them for ids of this width."""
-        states = np.zeros((len(entries), width + self._added_tokens, self._dimensions), self._dtype)
-        embeddings = np.empty((len(entries), self._dimensions), np.float32)
+        """The first `width` states of each entry, padded with zeros, and its embedding."""
+        states = np.zeros((len(entries), width, self._dimensions), self._dtype)
+        embeddings = np.empty((len(entries), self._embedding_size), np.float32)
         with self._lock:
             for row, entry in enumerate(entries.tolist()):
                 self._file.seek(self._offsets[entry])
                 self._file.readinto(embeddings[row].data)
-                self._file.readinto(states[row, : self._lengths[entry]].data)
+                self._file.readinto(states[row, : self._lengths[entry]].ravel().data)
         return states, embeddings
-
-    def embeddings(self, entries: np.ndarray) -> np.ndarray:
-        embeddings = np.empty((len(entries), self._dimensions), np.float32)
-        with self._lock:
-            for row, entry in enumerate(entries.tolist()):
-                self._file.seek(self._offsets[entry])
-                self._file.readinto(embeddings[row].data)
-        return embeddings
 
     def _append(self, key: bytes, embedding: np.ndarray, states: np.ndarray) -> None:
         with self._lock:
@@ -81,13 +62,3 @@ class TokenStates:
             self._entry_of[key] = len(self._offsets)
             self._offsets.append(offset)
             self._lengths.append(len(states))
-
-
-def encoded_batches(
-    texts: EncodedTexts, encode: Encode
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Batches of similar length: their row numbers, states and embeddings."""
-    with progress(total=len(texts), desc="Encoding", unit=" texts") as bar:
-        for rows in batches_by_length(texts.lengths + 2, _TOKENS_PER_BATCH):
-            yield rows, *encode(texts.padded(rows))
-            bar.update(len(rows))

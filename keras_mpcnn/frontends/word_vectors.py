@@ -11,19 +11,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from keras_mpcnn._utils.arrays import smallest_exact
+from keras_mpcnn._utils.batching import TOKENS_PER_BATCH, in_batches
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import download
 from keras_mpcnn.frontends.front_end import (
     PACE_OF_A_REFIT,
+    Embedding,
     FrontEnd,
     Pretrained,
     Reading,
+    Tensor,
     Tokens,
     hub_model,
 )
 from keras_mpcnn.frontends.states import TokenStates
 from keras_mpcnn.retrieval.fitting import AnswerPool, fit_to_answers, fit_to_clusters
-from keras_mpcnn.runtime.batching import TOKENS_PER_BATCH, in_batches
 from keras_mpcnn.runtime.onnx_engine import scoring_threads
 from keras_mpcnn.runtime.scorer import Engine, Scorer
 from keras_mpcnn.store.weights import (
@@ -64,7 +66,78 @@ _CLUSTER_STEP, _WORD_DROPOUT = 3.4, 0.2  # the step is in lengths of a mean word
 _CHARACTERS_PER_BATCH = 16_384
 
 
-class WordVectors(FrontEnd):
+class WordShortlist(FrontEnd):
+    """The half of a front end that shortlists by sums of word vectors, and fits those."""
+
+    def unfitted_embedder(self, states: TokenStates | None = None) -> StaticEmbedder:
+        weights = self.trained.weights
+        return StaticEmbedder(self.trained.tokenizer, weights[VECTORS], weights[RARITY])
+
+    @cached_property
+    def shortlist_embedder(self) -> StaticEmbedder:
+        weights = self.trained.weights
+        vectors = weights[VECTORS]
+        if FITTED_ROWS in weights:
+            rows, vectors = weights[FITTED_ROWS].astype(np.int64), vectors.copy()
+            vectors[rows > 0] = weights[FITTED_VECTORS][rows[rows > 0]]
+        return StaticEmbedder(self.trained.tokenizer, vectors, weights[RARITY])
+
+    def fitted_to_clusters(
+        self, texts: list[str], clusters: np.ndarray, states: TokenStates | None
+    ) -> Weights:
+        counts = EncodedTexts.of(texts, self.trained.tokenizer).counts(
+            len(self.trained.weights[VECTORS])
+        )
+        ids = np.unique(counts.indices).astype(np.int64)
+        start = self._weighted_rows(ids)
+        pace = PACE_OF_A_REFIT if self.trained.shortlist_weights else 1
+        step = pace * _CLUSTER_STEP * float(np.linalg.norm(start, axis=1).mean())
+        fitted = fit_to_clusters(start, counts[:, ids], clusters, step, _WORD_DROPOUT)
+        return self._shortlist_weights(ids, start, fitted)
+
+    def fitted_to_answers(self, train: Examples, dev: Examples) -> Weights:
+        ids = np.unique(np.r_[train.a.ids, train.b.ids, dev.a.ids, dev.b.ids])
+        size = len(self.trained.weights[VECTORS])
+        training, validation = (AnswerPool.of(examples, size, ids) for examples in (train, dev))
+        if not training.answers:
+            return {}
+        start = self._weighted_rows(ids)
+        return self._shortlist_weights(ids, start, fit_to_answers(start, training, validation))
+
+    def word_cosine(self, words: Tokens) -> Tensor:
+        from keras_mpcnn import layers
+
+        weights = self.trained.weights
+        fitted_rows = len(weights[FITTED_VECTORS]) if self.trained.has_fitted_cosine else 0
+        cosine = layers.WordCosine(len(weights[VECTORS]), fitted_rows, name=Layer.SHORTLIST.value)
+        return cosine(words)
+
+    def add_embedding(self, op: "GraphBuilder") -> str:
+        from onnx import TensorProto
+
+        embedder = self.shortlist_embedder
+        rows = op(
+            "Cast", op("Gather", smallest_exact(embedder.vectors), "ids"), to=TensorProto.FLOAT
+        )
+        weights = op("Unsqueeze", op("Gather", embedder.token_weights, "ids"), [1])
+        return op("Squeeze", op("MatMul", weights, rows), [1])
+
+    def _token_weights(self, ids: np.ndarray) -> np.ndarray:
+        return np.maximum(self.shortlist_embedder.token_weights[ids, None], 1e-6)
+
+    def _weighted_rows(self, ids: np.ndarray) -> np.ndarray:
+        return self.shortlist_embedder.vectors[ids] * self._token_weights(ids)
+
+    def _shortlist_weights(self, ids: np.ndarray, start: np.ndarray, fitted: np.ndarray) -> Weights:
+        """The vectors that this fit or an earlier one has changed, rounded to half the space."""
+        vectors, moved = self.shortlist_embedder.vectors.copy(), (start != fitted).any(axis=1)
+        vectors[ids[moved]] = (fitted / self._token_weights(ids))[moved]
+        changed = np.flatnonzero((vectors != self.trained.weights[VECTORS]).any(axis=1))
+        rounded = vectors[changed].astype(np.float16).astype(np.float32)
+        return fitted_word_vectors(changed, rounded, len(vectors)) if len(changed) else {}
+
+
+class WordVectors(WordShortlist):
     baseline_description = "the cosine of the texts' summed word vectors"
     weakness = """\
 It sees windows of a few words, and knows little of the world. Expect mistakes when the same words
@@ -99,75 +172,11 @@ It sees windows of a few words, and knows little of the world. Expect mistakes w
         vectors[rows] = _unit(_unit(static) + taught @ left @ right) * lengths
         return replace(pretrained, weights={VECTORS: _rounded_to_half(vectors)})
 
-    def unfitted_embedder(self, states: TokenStates | None = None) -> StaticEmbedder:
-        weights = self.trained.weights
-        return StaticEmbedder(self.trained.tokenizer, weights[VECTORS], weights[RARITY])
-
-    @cached_property
-    def shortlist_embedder(self) -> StaticEmbedder:
-        weights = self.trained.weights
-        vectors = weights[VECTORS]
-        if FITTED_ROWS in weights:
-            rows, vectors = weights[FITTED_ROWS].astype(np.int64), vectors.copy()
-            vectors[rows > 0] = weights[FITTED_VECTORS][rows[rows > 0]]
-        return StaticEmbedder(self.trained.tokenizer, vectors, weights[RARITY])
-
     def scorer(self, engine: Engine, states: TokenStates | None = None) -> Scorer:
         return _Scorer(self, engine)
 
-    def fitted_to_clusters(
-        self, texts: list[str], clusters: np.ndarray, states: TokenStates | None
-    ) -> Weights:
-        counts = EncodedTexts.of(texts, self.trained.tokenizer).counts(
-            len(self.trained.weights[VECTORS])
-        )
-        ids = np.unique(counts.indices).astype(np.int64)
-        start = self._weighted_rows(ids)
-        pace = PACE_OF_A_REFIT if self.trained.shortlist_weights else 1
-        step = pace * _CLUSTER_STEP * float(np.linalg.norm(start, axis=1).mean())
-        fitted = fit_to_clusters(start, counts[:, ids], clusters, step, _WORD_DROPOUT)
-        return self._shortlist_weights(ids, start, fitted)
-
-    def fitted_to_answers(self, train: Examples, dev: Examples) -> Weights:
-        ids = np.unique(np.r_[train.a.ids, train.b.ids, dev.a.ids, dev.b.ids])
-        size = len(self.trained.weights[VECTORS])
-        training, validation = (AnswerPool.of(examples, size, ids) for examples in (train, dev))
-        if not training.answers:
-            return {}
-        start = self._weighted_rows(ids)
-        return self._shortlist_weights(ids, start, fit_to_answers(start, training, validation))
-
-    def reading(self, words: Tokens) -> Reading:
-        from keras_mpcnn import layers
-
-        weights = self.trained.weights
-        fitted_rows = len(weights[FITTED_VECTORS]) if self.trained.has_fitted_cosine else 0
-        cosine = layers.WordCosine(len(weights[VECTORS]), fitted_rows, name=Layer.SHORTLIST.value)
-        return Reading(words, cosine(words))
-
-    def add_embedding(self, op: "GraphBuilder") -> str:
-        from onnx import TensorProto
-
-        embedder = self.shortlist_embedder
-        rows = op(
-            "Cast", op("Gather", smallest_exact(embedder.vectors), "ids"), to=TensorProto.FLOAT
-        )
-        weights = op("Unsqueeze", op("Gather", embedder.token_weights, "ids"), [1])
-        return op("Squeeze", op("MatMul", weights, rows), [1])
-
-    def _token_weights(self, ids: np.ndarray) -> np.ndarray:
-        return np.maximum(self.shortlist_embedder.token_weights[ids, None], 1e-6)
-
-    def _weighted_rows(self, ids: np.ndarray) -> np.ndarray:
-        return self.shortlist_embedder.vectors[ids] * self._token_weights(ids)
-
-    def _shortlist_weights(self, ids: np.ndarray, start: np.ndarray, fitted: np.ndarray) -> Weights:
-        """The vectors that this fit or an earlier one has changed, rounded to half the space."""
-        vectors, moved = self.shortlist_embedder.vectors.copy(), (start != fitted).any(axis=1)
-        vectors[ids[moved]] = (fitted / self._token_weights(ids))[moved]
-        changed = np.flatnonzero((vectors != self.trained.weights[VECTORS]).any(axis=1))
-        rounded = vectors[changed].astype(np.float16).astype(np.float32)
-        return fitted_word_vectors(changed, rounded, len(vectors)) if len(changed) else {}
+    def reading(self, words: Tokens, embedding: Embedding) -> Reading:
+        return Reading(words, self.word_cosine(words))
 
 
 class _Scorer(Scorer):
@@ -183,7 +192,7 @@ class _Scorer(Scorer):
     def baseline_embedder(self) -> Embedder:
         return self._front_end.word_embedder
 
-    def probabilities_of_ids(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
+    def run_network(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
         return in_batches(
             lambda rows: self._engine.run_ids(a.padded(rows), b.padded(rows)),
             np.maximum(a.lengths, b.lengths),
@@ -230,7 +239,7 @@ def _vocabulary(source: str, words: set[str], config: Config) -> Pretrained:
     added = sorted(_ASCII_PIECES.difference(pieces)) if config.model.spelling else []
     unknown = random.normal(0, std, (len(added) + data.unknown_rows, table.shape[1]))
     vectors = np.vstack([np.zeros_like(table[:1]), table, unknown], dtype=np.float32)
-    rules = data.unknown_rows, config.model.max_tokens, data.tokenizer, config.model.spelling
+    rules = data.unknown_rows, config.model.tokens_read, data.tokenizer, config.model.spelling
     tokenizer = Tokenizer(alphabet, [*pieces, *added], *rules)
     return Pretrained(tokenizer, {VECTORS: _rounded_to_half(vectors)}, revisions)
 

@@ -11,6 +11,7 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn.data import Texts
 from keras_mpcnn.data.cells import folded, quoted
+from keras_mpcnn.data.results import MEMBER_COLUMNS
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.jobs.clustering import Score, cluster
 from keras_mpcnn.jobs.constraints import Constraints
@@ -26,7 +27,6 @@ from keras_mpcnn.tasks.metrics import Metrics, best_cut
 from keras_mpcnn.tasks.thresholds import check_threshold, match_threshold, threshold_for_precision
 
 NEIGHBOURS = 5  # a cluster can be any size, since each member brings its own
-MEMBER_COLUMNS = ("cluster", "representative", "score")
 _GIANT_SHARE, _GIANT_SIZES = 0.1, (20, 500)
 _MATCHES_IN_A_CORPUS = 1e-3  # the share of all its pairs
 _FEW_HELD_OUT, _LEAST_PRECISION = 300, 0.25  # below both, the labels show no cut to be of use

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import Config, DataConfig, TaskName
 from keras_mpcnn.data import Pairs, Splits
 from keras_mpcnn.data.benchmarks import BENCHMARKS
+from keras_mpcnn.data.options import ColumnNames
 from keras_mpcnn.data.splits import Split, hold_out, hold_out_by_text
 from keras_mpcnn.errors import argument
 from keras_mpcnn.frontends.front_end import FrontEnd
@@ -100,6 +101,8 @@ class TrainingRequest:
 class Job:
     """Learning the labels of pairs. `fit` calls these methods in the order in which they stand."""
 
+    has_records: ClassVar[bool] = False  # whose names and codes look foreign in any language
+
     task: Task
     draft: Splits  # what is known before there is a model. Its train gives the vocabulary
 
@@ -156,6 +159,11 @@ class Job:
 
     def final_weights(self, front_end: FrontEnd, states: TokenStates | None) -> Weights:
         """What is fitted to dev's data too, once that is measured and before test is."""
+        return {}
+
+    @property
+    def columns(self) -> ColumnNames:
+        """Any that the model should remember, besides those of the training data."""
         return {}
 
     @property

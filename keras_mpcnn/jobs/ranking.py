@@ -8,12 +8,13 @@ import numpy as np
 
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Texts
+from keras_mpcnn.data.results import check_top_k
 from keras_mpcnn.errors import InputError, argument, setting
 from keras_mpcnn.frontends import front_end_for
 from keras_mpcnn.frontends.front_end import FrontEnd
 from keras_mpcnn.frontends.states import TokenStates
 from keras_mpcnn.jobs.pairs import Job, TrainingRequest
-from keras_mpcnn.retrieval.hits import Hit, add_rows, best_hits, check_top_k, has_content
+from keras_mpcnn.retrieval.hits import Hit, add_rows, add_spans, best_hits, has_content
 from keras_mpcnn.retrieval.retriever import SHORTLIST, Retriever
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.weights import Weights
@@ -68,6 +69,7 @@ def rank(scorer: Scorer, query: str, candidates: Texts, top_k: int | None) -> li
     rows = np.flatnonzero([*map(has_content, texts)])
     scores = scorer.scores([query] * len(rows), [texts[row] for row in rows])
     hits = best_hits(rows, scores, texts, top_k)
+    add_spans(hits, [query] * len(hits), scorer)
     add_rows(hits, candidates)
     return hits
 
@@ -92,7 +94,9 @@ def search(
         best_hits(own_rows[kept], own_scores[kept], index.texts, top_k)
         for own_rows, own_scores, kept in zip(rows, scores, is_kept, strict=True)
     ]
-    add_rows([hit for hits in results for hit in hits], index.table)
+    found = [hit for hits in results for hit in hits]
+    add_spans(found, [q for q, hits in zip(queries, results, strict=True) for _ in hits], scorer)
+    add_rows(found, index.table)
     return results
 
 

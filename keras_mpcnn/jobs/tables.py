@@ -12,6 +12,7 @@ from typing import Any, Self
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs, Splits, Texts
 from keras_mpcnn.data.cells import folded, pair_key
+from keras_mpcnn.data.options import ColumnNames
 from keras_mpcnn.data.table import counted
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.frontends.front_end import FrontEnd
@@ -47,6 +48,8 @@ Example = tuple[str, str, int]
 
 @dataclass(frozen=True)
 class TablesJob(Job):
+    has_records = True
+
     pairs: Pairs
     sources: Sources
     matches: list[tuple[str, str]]  # those of `pairs` that are not made up
@@ -107,6 +110,11 @@ class TablesJob(Job):
         if self.sources.dev:
             return super().thresholds(scorer, train, held_out)
         return {} if self.matches else dict.fromkeys(("link", "dedupe"), _ONLY_COPIES)
+
+    @property
+    def columns(self) -> ColumnNames:
+        right = self.sources.tables and self.sources.tables.right
+        return {"text_b": right.columns.get("text_a")} if right else {}
 
     @property
     def answers(self) -> dict[str, bool]:

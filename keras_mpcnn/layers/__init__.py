@@ -18,6 +18,7 @@ from keras_mpcnn.layers.cosine_as_probabilities import (
     CosineAsProbabilities as CosineAsProbabilities,
 )
 from keras_mpcnn.layers.coverage import Coverage
+from keras_mpcnn.layers.frame_texts import FramePairs as FramePairs
 from keras_mpcnn.layers.frame_texts import FrameTexts as FrameTexts
 from keras_mpcnn.layers.holistic_convolution import HolisticConvolution
 from keras_mpcnn.layers.horizontal_comparison import HorizontalComparison
@@ -26,13 +27,17 @@ from keras_mpcnn.layers.join_texts import JoinTexts
 from keras_mpcnn.layers.match_channels import MatchChannels
 from keras_mpcnn.layers.match_rules import MatchRules as MatchRules
 from keras_mpcnn.layers.pair_attention import PairAttention
+from keras_mpcnn.layers.pair_outputs import PairOutputs as PairOutputs
 from keras_mpcnn.layers.per_dimension_convolution import PerDimensionConvolution
 from keras_mpcnn.layers.reject_empty_texts import RejectEmptyTexts as RejectEmptyTexts
+from keras_mpcnn.layers.relative_positions import RelativePositions as RelativePositions
 from keras_mpcnn.layers.shortlist_cosine import EmbeddingCosine as EmbeddingCosine
 from keras_mpcnn.layers.shortlist_cosine import WordCosine as WordCosine
 from keras_mpcnn.layers.sparse_features import SparseFeatures
 from keras_mpcnn.layers.spelling import Spelling
 from keras_mpcnn.layers.stack_texts import StackTexts
+from keras_mpcnn.layers.take_excerpts import BestWindow as BestWindow
+from keras_mpcnn.layers.take_excerpts import TakeExcerpts as TakeExcerpts
 from keras_mpcnn.layers.text_embedding import TextEmbedding as TextEmbedding
 from keras_mpcnn.layers.token_embedding import TokenEmbedding
 from keras_mpcnn.layers.transformer_block import TransformerBlock as TransformerBlock

@@ -24,7 +24,7 @@ class ContextualTokens(keras.layers.Layer):
     def call(self, tokens: Tokens, states: Tensor) -> Tokens:
         present = placed(tokens, tokens["present"])
         total_length = ops.sum(lengths_of(states) * present, axis=1, keepdims=True)
-        states *= _MEAN_LENGTH * ops.sum(present, axis=1, keepdims=True) / total_length
+        states *= _MEAN_LENGTH * ops.sum(present, axis=1, keepdims=True) / (total_length + 1e-12)
 
         # Each token is numbered from 1 and all padding is 0, so the table has no rows of padding.
         slots = ops.reshape(tokens["slots"], (-1,))

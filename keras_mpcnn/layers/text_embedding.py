@@ -15,21 +15,29 @@ class TextEmbedding(keras.layers.Layer):
 
     Args:
         pooling: "mean" over the tokens, or "first" for the start token's state.
+        positions: How many tokens the transformer reads at once. Each such block has a start token.
     """
 
-    def __init__(self, pooling: str = "mean", **kwargs: Any) -> None:
+    def __init__(self, pooling: str = "mean", positions: int = 512, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.pooling = pooling
+        self.positions = positions
 
     def call(self, states: Tensor, ids: Tensor) -> Tensor:
-        if self.pooling == "first":
-            pooled = states[:, 0]
-        else:
-            pooled = ops.sum(states * ops.expand_dims(ops.cast(ids > 0, states.dtype), 2), axis=1)
-        return pooled / lengths_of(pooled)
+        embeddings = pooled(states, ids, self.pooling, self.positions)
+        return embeddings / lengths_of(embeddings)
 
     def compute_output_shape(self, states_shape: Shape, ids_shape: Shape) -> Shape:
         return (states_shape[0], states_shape[2])
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"pooling": self.pooling}
+        return super().get_config() | {"pooling": self.pooling, "positions": self.positions}
+
+
+def pooled(states: Tensor, ids: Tensor, pooling: str, positions: int) -> Tensor:
+    """[N, d]: the mean state of all tokens, or of the first of each block."""
+    counted = ops.minimum(ids, 1)
+    if pooling == "first":
+        counted *= 1 - ops.minimum(ops.arange(ops.shape(ids)[1], dtype="int32") % positions, 1)
+    weights = ops.expand_dims(ops.cast(counted, states.dtype), 2)
+    return ops.sum(states * weights, axis=1) / ops.sum(weights, axis=1)

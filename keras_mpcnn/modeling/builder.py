@@ -14,9 +14,9 @@ from keras_mpcnn.frontends import front_end_for
 from keras_mpcnn.frontends.front_end import FrontEnd, Reading, Tokens
 from keras_mpcnn.frontends.word_vectors import WordVectors
 from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.store.weights import CALIBRATION, CODE_PENALTY, VECTORS, Layer
+from keras_mpcnn.store.weights import CALIBRATION, CODE_PENALTY, SENTENCE_MARKS, VECTORS, Layer
 
-COVERAGE_UNITS = 64
+COVERAGE_UNITS, SUMMARY_UNITS = 64, 128
 _RANDOM = "glorot_uniform"
 
 
@@ -47,8 +47,8 @@ def build_model(
             "build_model has no pretrained transformer to put in context_layers.\n"
             'Fit Matcher("accurate"), and take its `model`.'
         )
-    inputs, ids = _stacked_inputs()
-    words = _embedded(config, vectors, ids)
+    inputs = _inputs()
+    words = _embedding(config, vectors)(layers.StackTexts(name="stack")(*inputs))
     spelling = _spelling(config, words, len(vectors))
     logits = _logits(config, classes, dtype, Reading(words, None), spelling)
     return keras.Model(inputs, Activation("softmax", name="probabilities")(logits), name="mpcnn")
@@ -56,38 +56,49 @@ def build_model(
 
 def build_for(front_end: FrontEnd, dtype: str = "float32") -> keras.Model:
     """The layers of a stored model. Of its weights, only the word vectors are assigned."""
-    trained = front_end.trained
+    trained, inputs = front_end.trained, _inputs()
+    if not trained.excerpter:
+        return keras.Model(inputs, _network(front_end, dtype, inputs), name="mpcnn")
+    config, size = trained.config.model, trained.weights[SENTENCE_MARKS].shape[1]
+    take = layers.TakeExcerpts(size, config.window, config.max_tokens, name=Layer.EXCERPTS.value)
+    *excerpts, rows = take(*inputs)
+    probabilities = _network(front_end, dtype, excerpts)
+    if trained.excerpter.takes_several:
+        probabilities = layers.BestWindow(name="best_window")(probabilities, rows)
+    return keras.Model(inputs, probabilities, name="mpcnn")
+
+
+def _network(front_end: FrontEnd, dtype: str, texts: list[KerasTensor]) -> KerasTensor:
+    trained, ids = front_end.trained, layers.StackTexts(name="stack")(*texts)
     config, vectors = trained.config.model, trained.weights[VECTORS]
-    inputs, ids = _stacked_inputs()
-    framed, leading_tokens = front_end.framed(ids)
-    words = _embedded(config, vectors, framed)
+    embedding, (framed, leading_tokens) = _embedding(config, vectors), front_end.framed(ids)
+    words = embedding(framed)
     spelling = _spelling(config, words, len(vectors), leading_tokens)
     totals = spelling and spelling["totals"]
 
-    if (probabilities := front_end.own_probabilities(words, totals)) is None:
-        logits = _stored_logits(trained, dtype, front_end.reading(words), spelling)
+    if (probabilities := front_end.own_probabilities(words, embedding, totals)) is None:
+        logits = _stored_logits(trained, dtype, front_end.reading(words, embedding), spelling)
         if CODE_PENALTY in trained.weights:
             probabilities = layers.MatchRules(name=Layer.RULES.value)(logits, totals, ids)
         else:
             probabilities = Activation("softmax", name="probabilities")(logits)
-    if trained.task.score_weights is not None:
-        probabilities = layers.RejectEmptyTexts(name="reject_empty")(probabilities, ids)
-    return keras.Model(inputs, probabilities, name="mpcnn")
+    if trained.task.score_weights is None:
+        return probabilities
+    return layers.RejectEmptyTexts(name="reject_empty")(probabilities, ids)
 
 
-def _stacked_inputs() -> tuple[list[KerasTensor], KerasTensor]:
-    inputs = [keras.Input((None,), dtype="int32", name=f"ids_{side}") for side in "ab"]
-    return inputs, layers.StackTexts(name="stack")(*inputs)
+def _inputs() -> list[KerasTensor]:
+    return [keras.Input((None,), dtype="int32", name=f"ids_{side}") for side in "ab"]
 
 
-def _embedded(config: ModelConfig, vectors: np.ndarray, ids: KerasTensor) -> Tokens:
+def _embedding(config: ModelConfig, vectors: np.ndarray) -> layers.TokenEmbedding:
     size, dimensions = vectors.shape
     embedding = layers.TokenEmbedding(
         size, dimensions, config.train_vectors, name=Layer.EMBEDDING.value
     )
-    words = embedding(ids)
+    embedding.build((None, None))
     embedding.vectors.assign(vectors)
-    return words
+    return embedding
 
 
 def _spelling(config: ModelConfig, words: Tokens, size: int, skipped: int = 0) -> Tokens | None:
@@ -103,7 +114,7 @@ def _stored_logits(
 ) -> KerasTensor:
     """MP-CNN, plus what the shortlist's cosine adds, and any calibration."""
     classes, is_fitted = len(trained.task.labels), trained.has_fitted_cosine
-    start = "zeros" if is_fitted or reading.cosine is not None else _RANDOM
+    start = "zeros" if is_fitted or reading.score is not None else _RANDOM
     logits = _logits(trained.config.model, classes, dtype, reading, spelling, start)
     if is_fitted:
         logits += _linear_output(classes, "zeros", Layer.SHORTLIST_OUTPUT)(reading.shortlist_cosine)
@@ -122,8 +133,8 @@ def _logits(
     spelling: Tokens | None,
     start: str = _RANDOM,
 ) -> KerasTensor:
-    """MP-CNN. The output layers `start` at zeros in a model that is to start as a cosine alone."""
-    tokens, _, words, cosine = reading
+    """MP-CNN. The output layers `start` at zeros in a model that is to start as one score."""
+    tokens, _, words, score, summary = reading
     # Static vectors match names and numbers better than states do, so both kinds are matched.
     kinds = {"": tokens} | ({} if words is None else {"_static": words})
     matches = {kind: layers.MatchChannels(name=f"matches{kind}")(kinds[kind]) for kind in kinds}
@@ -151,15 +162,18 @@ def _logits(
             )
             for kind in kinds
         ]
-        coverage = _joined(summaries if cosine is None else [*summaries, cosine], "summaries")
+        coverage = _joined(summaries if score is None else [*summaries, score], "summaries")
         features.append(Dense(COVERAGE_UNITS, "relu", name=Layer.COVERAGE_HIDDEN.value)(coverage))
+    if summary is not None:
+        summary = Dropout(config.feature_dropout, name="summary_dropout")(summary)
+        features.append(Dense(SUMMARY_UNITS, "relu", name=Layer.SUMMARY.value)(summary))
     hidden = _hidden(config, _joined(features, "features"), dtype)
 
     logits = Dense(classes, kernel_initializer=start, name=Layer.OUTPUT.value)(hidden)
     if config.coverage:
         logits += _linear_output(classes, start, Layer.COVERAGE_OUTPUT)(coverage)
-    if cosine is not None:
-        logits += _linear_output(classes, "zeros", Layer.COSINE_OUTPUT)(cosine)
+    if score is not None:
+        logits += _linear_output(classes, "zeros", Layer.COSINE_OUTPUT)(score)
     return logits
 
 

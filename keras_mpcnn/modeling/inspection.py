@@ -9,7 +9,7 @@ import numpy as np
 from keras_mpcnn.layers import CosineAsProbabilities
 from keras_mpcnn.layers._pairs import token_cosines
 from keras_mpcnn.layers.match_rules import MatchRules, differ_in_a_code, judged_by_spelling
-from keras_mpcnn.modeling.parts import encoder_of
+from keras_mpcnn.modeling.parts import encoder_of, network_inputs
 from keras_mpcnn.store.weights import Layer
 
 Window = tuple[slice, float]  # a filter's tokens, and the share of the filters' maxima there
@@ -37,15 +37,16 @@ def inspect_pair(model: keras.Model, ids_a: list[int], ids_b: list[int]) -> Pair
     words = tokens = layers[Layer.EMBEDDING](frame(ids) if frame else ids)
     if "contextual" in layers:
         tokens = layers["contextual"](words, encoder_of(model)(ids)[0])
-    start = len(frame.start_ids) if frame else 0  # a transformer's own tokens are not shown
-    a, b = (slice(start, start + len(ids)) for ids in (ids_a, ids_b))
+    # Where each text's tokens are. A transformer's own tokens are not shown.
+    a, b = ((frame.frame.places if frame else np.arange)(len(ids)) for ids in (ids_a, ids_b))
 
     attention, windows = None, {}
     if "attention" in layers:
-        attention = np.asarray(layers["attention"].matrix(tokens))[0, a, b]
+        attention = np.asarray(layers["attention"].matrix(tokens))[0][np.ix_(a, b)]
     if holistic := layers.get(Layer.HOLISTIC):
-        has_channels = bool(holistic.channel_kernels)
-        channels = keras.Model(model.inputs, holistic.input[-1])(inputs) if has_channels else None
+        channels = None
+        if holistic.channel_kernels:
+            channels = keras.Model(network_inputs(model), holistic.input[-1])(inputs)
         windows = _winning_windows(holistic, tokens, channels, [a, b])
     spelling = None
     if Layer.SPELLING in layers:
@@ -55,7 +56,8 @@ def inspect_pair(model: keras.Model, ids_a: list[int], ids_b: list[int]) -> Pair
         spelling = SpellingInternals(
             [shares[0, a], shares[1, b]], rule if ids_a and ids_b else None
         )
-    return PairInternals(np.asarray(token_cosines(words))[0, a, b], attention, windows, spelling)
+    cosines = np.asarray(token_cosines(words))[0][np.ix_(a, b)]
+    return PairInternals(cosines, attention, windows, spelling)
 
 
 def _rule(model: keras.Model, rules: Any, totals: Any, is_copy: bool) -> str | None:
@@ -70,7 +72,7 @@ def _rule(model: keras.Model, rules: Any, totals: Any, is_copy: bool) -> str | N
 
 
 def _winning_windows(
-    layer: Any, tokens: Any, channels: Any, texts: list[slice]
+    layer: Any, tokens: Any, channels: Any, texts: list[np.ndarray]
 ) -> dict[int, list[list[Window]]]:
     all_responses, lengths = layer.responses(tokens, channels), np.ravel(tokens["lengths"])
     pooling = "max" if "max" in layer.poolings else layer.poolings[0]
@@ -83,10 +85,11 @@ def _winning_windows(
             responses = values[side, : max(lengths[side] + 2 * margin - width + 1, 1)]
             peaks = np.asarray(activate(responses.max(axis=0))).clip(0)
             shares = np.bincount(responses.argmax(axis=0), peaks, len(responses))
-            starts = np.arange(len(responses)) - margin - text.start
-            if text.stop > text.start:  # windows on none of the text's tokens are left out
-                shares *= (starts + width > 0) & (starts < text.stop - text.start)
-            spans = (slice(max(start, 0), max(start + width, 0)) for start in starts.tolist())
+            firsts = np.arange(len(responses)) - margin
+            starts, ends = np.searchsorted(text, [firsts, firsts + width])
+            if len(text):  # windows on none of the text's tokens are left out
+                shares *= ends > starts
+            spans = map(slice, starts.tolist(), ends.tolist())
             shares = shares / max(shares.sum(), 1e-12)
             sides.append(list(zip(spans, shares.tolist(), strict=True)))
     return windows

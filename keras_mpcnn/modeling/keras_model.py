@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_mpcnn._utils.batching import TOKENS_PER_BATCH, in_batches
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.frontends.states import TokenStates
@@ -17,7 +18,6 @@ from keras_mpcnn.modeling import parts
 from keras_mpcnn.modeling.builder import build_for
 from keras_mpcnn.modeling.tensorflow_runtime import start_tensorflow
 from keras_mpcnn.modeling.weights import assign_weights, named_weights
-from keras_mpcnn.runtime.batching import TOKENS_PER_BATCH, in_batches
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.store.weights import Weights
 from keras_mpcnn.tasks import Task
@@ -96,7 +96,7 @@ class KerasEngine:
         self.model, self._head_inputs = model, head_inputs
 
     def run_ids(self, ids_a: np.ndarray, ids_b: np.ndarray) -> np.ndarray:
-        return self._whole(ids_a, ids_b)
+        return self._network(ids_a, ids_b)
 
     def compare(self, inputs: dict[str, np.ndarray]) -> np.ndarray:
         return self._head(*(inputs[spec.name] for spec in self._head_inputs))
@@ -106,9 +106,9 @@ class KerasEngine:
         return _traced(parts.encoder_of(self.model), IDS)
 
     @cached_property
-    def _whole(self) -> Callable[..., Any]:
-        model = self.model
-        return _traced(lambda a, b: model([a, b]), IDS, IDS)
+    def _network(self) -> Callable[..., Any]:
+        network = parts.network_of(self.model)
+        return _traced(lambda a, b: network([a, b]), IDS, IDS)
 
     @cached_property
     def _head(self) -> Callable[..., Any]:

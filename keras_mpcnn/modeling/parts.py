@@ -35,47 +35,55 @@ def learning_rate_factors(
     return [(weight, factor(name)) for name, weight in weights if factor(name) != 1]
 
 
+def network_inputs(model: keras.Model) -> list[KerasTensor]:
+    """The ids of both texts, after any excerpts have been taken."""
+    return list(model.get_layer("stack").input)
+
+
+def network_of(model: keras.Model) -> keras.Model:
+    """From the ids of pairs of excerpts to their probabilities."""
+    return keras.Model(network_inputs(model), _network_output(model))
+
+
+def from_stacked_ids(model: keras.Model) -> keras.Model:
+    """The same with one input, ids [2n, length], as a tokenizer gives for both texts."""
+    return keras.Model(model.get_layer("stack").output, _network_output(model))
+
+
 def encoder_of(model: keras.Model) -> keras.Model:
-    """The transformer: from ids [N, L] to the token states, and the texts' embeddings."""
-    return keras.Model(model.get_layer("stack").output, _encoded(model))
+    """The transformer: from stacked ids to the token states, and the embeddings."""
+    return keras.Model(model.get_layer("stack").output, model.get_layer("encoded").output)
 
 
 def head_of(model: keras.Model, output: KerasTensor | None = None) -> keras.Model:
-    """All after the transformer: from stacked ids and what `encoder_of` gives, to the output."""
-    inputs = [model.get_layer("stack").output, *_encoded(model)]
-    return keras.Model(inputs, model.outputs[0] if output is None else output)
+    """The network after the transformer: from stacked ids and what `encoder_of` gives."""
+    inputs = [model.get_layer("stack").output, *model.get_layer("encoded").output]
+    return keras.Model(inputs, _network_output(model) if output is None else output)
 
 
 def head_function(model: keras.Model) -> Callable[[list[Any]], Any]:
     """`head_of` as a function of its three inputs, which also works for an untrained model."""
-    if _reads_states(model):
+    if _has_layer(model, "contextual"):
         return head_of(model)
-    # The bare cosine reads no token states, and Keras 3.13 refuses a model with an unused input.
-    inputs = [model.get_layer(name).output for name in ("stack", "text_embeddings")]
-    head = keras.Model(inputs, model.outputs[0])
-    return lambda given: head([given[0], given[2]])
-
-
-def _reads_states(model: keras.Model) -> bool:
-    return any(layer.name == "states" for layer in model.layers)
-
-
-def _encoded(model: keras.Model) -> list[KerasTensor]:
-    embedding = model.get_layer("text_embeddings")
-    return [
-        model.get_layer("states").output if _reads_states(model) else embedding.input[0],
-        embedding.output,
-    ]
-
-
-def from_stacked_ids(model: keras.Model) -> keras.Model:
-    """The same model with one input, ids [2n, length], as a tokenizer gives for both texts."""
-    return keras.Model(model.get_layer("stack").output, model.outputs[0])
+    # That reads no token states, and perhaps no ids, and Keras 3.13 refuses an unused input.
+    ids, embeddings = model.get_layer("stack").output, model.get_layer("encoded").output[1]
+    reads_ids = _has_layer(model, "reject_empty")
+    head = keras.Model([embeddings, ids][: 1 + reads_ids], _network_output(model))
+    return lambda given: head([given[2], given[0]][: 1 + reads_ids])
 
 
 def spelling_totals_of(model: keras.Model) -> keras.Model:
-    """From `[ids_a, ids_b]` to the `totals` of `layers.Spelling`. No transformer is run."""
-    return keras.Model(model.inputs, model.get_layer(Layer.CALIBRATION).input[2])
+    """From `network_inputs` to the `totals` of `layers.Spelling`. No transformer is run."""
+    return keras.Model(network_inputs(model), model.get_layer(Layer.CALIBRATION).input[2])
+
+
+def _network_output(model: keras.Model) -> KerasTensor:
+    has_windows = _has_layer(model, "best_window")
+    return model.get_layer("best_window").input[0] if has_windows else model.outputs[0]
+
+
+def _has_layer(model: keras.Model, name: str) -> bool:
+    return any(layer.name == name for layer in model.layers)
 
 
 def token_tables(model: keras.Model) -> list[keras.Variable]:

@@ -10,8 +10,9 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DEFAULT_VECTORS, Config, DataConfig, Unchosen
 from keras_mpcnn.data import Pairs, Texts
 from keras_mpcnn.errors import InputError, argument
-from keras_mpcnn.frontends import front_end_for, front_end_of
+from keras_mpcnn.frontends import FrontEnd, front_end_for, front_end_of
 from keras_mpcnn.frontends.front_end import Pretrained
+from keras_mpcnn.jobs import Job
 from keras_mpcnn.jobs.sources import Sources
 from keras_mpcnn.jobs.unlabelled import two_to_a_row
 from keras_mpcnn.presets import Options, configure
@@ -19,7 +20,7 @@ from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.store.weights import OUTPUT_BIAS, OUTPUT_LAYERS, Layer, without_layers
 from keras_mpcnn.tasks import Task, detect_task
 from keras_mpcnn.text.encoded import EncodedTexts
-from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS, Readability
+from keras_mpcnn.text.readability import Readability
 from keras_mpcnn.text.tokenizer import Tokenizer
 from keras_mpcnn.text.traits import count_documents, token_traits
 
@@ -33,6 +34,7 @@ _LAYERS_AFTER_COMPARISON = (
     Layer.HIDDEN,
     Layer.COVERAGE_HIDDEN,
     Layer.COSINE,
+    Layer.SUMMARY,
     Layer.RENORM,
 )
 
@@ -51,17 +53,28 @@ class Settings:
     def of(cls, trained: TrainedModel) -> Self:
         """The settings that would train this model again."""
         saved = front_end_of(trained).pretrained()
-        return cls(trained.preset, trained.pinned_vectors, trained.chosen_options(), saved)
+        return cls(trained.preset, trained.pinned_vectors, _own_options(trained), saved)
 
     @property
     def needs_labels(self) -> bool:
-        return front_end_for(configure(self.preset, self.options).model).needs_labels
+        return self._front_end.needs_labels
+
+    @property
+    def _front_end(self) -> type[FrontEnd]:
+        return front_end_for(configure(self.preset, self.options).model)
 
     def describe(self) -> str:
         """As the arguments would be typed."""
-        vectors = {} if self.vectors.startswith(DEFAULT_VECTORS) else {"vectors": self.vectors}
+        is_usual = self.vectors.startswith((DEFAULT_VECTORS, self._front_end.default_source))
+        vectors = {} if is_usual else {"vectors": self.vectors}
         named = (f"{name}={value!r}" for name, value in {**vectors, **self.options}.items())
         return ", ".join([repr(self.preset), *named])
+
+
+def _own_options(trained: TrainedModel) -> Options:
+    """The options that the user chose for a model."""
+    imposed = front_end_of(trained).imposed_options
+    return {name: value for name, value in trained.chosen_options().items() if name not in imposed}
 
 
 class Origin(ABC):
@@ -83,7 +96,7 @@ class Origin(ABC):
         """All options, for this task and this number of training pairs."""
 
     @abstractmethod
-    def model(self, task: Task, config: Config, train: Pairs) -> TrainedModel:
+    def model(self, job: Job) -> TrainedModel:
         """The tokenizer, and the weights that are not drawn at random."""
 
 
@@ -91,12 +104,13 @@ class NewModel(Origin):
     def config(self, task: Task, pairs: int | None = None) -> Config:
         return configure(self.settings.preset, self.settings.options, task.kind, pairs)
 
-    def model(self, task: Task, config: Config, train: Pairs) -> TrainedModel:
+    def model(self, job: Job) -> TrainedModel:
+        task, config, train = job.task, self.config(job.task), job.draft.train
         unlabelled = self.sources.unlabelled or Pairs([], [])
         if isinstance(unlabelled, Texts):
             unlabelled = two_to_a_row(unlabelled.texts)
         text_a, text_b = [*train.text_a, *unlabelled.text_a], [*train.text_b, *unlabelled.text_b]
-        source, pretrained = self._pretrained([*text_a, *text_b], config)
+        source, pretrained = self._pretrained([*text_a, *text_b], config, job.has_records)
         if (teacher := self.sources.teacher) and teacher.embed:
             pretrained = front_end_for(config.model).taught(pretrained, teacher.embed)
 
@@ -105,27 +119,27 @@ class NewModel(Origin):
         traits = token_traits(tokenizer, count_documents(a, b, tokenizer.size), len(a))
         # A model is passed around, so it records no folder of its author's machine.
         name = Path(source).resolve().name if Path(source).exists() else source.partition("@")[0]
-        model = pretrained.as_model(self.settings.preset, name, config, task)
+        model = pretrained.as_model(self.settings.preset, name, config, task).with_config(config)
         return model.with_weights({Layer.EMBEDDING / n: table for n, table in traits.items()})
 
-    def _pretrained(self, texts: Sequence[str], config: Config) -> tuple[str, Pretrained]:
+    def _pretrained(
+        self, texts: Sequence[str], config: Config, are_records: bool
+    ) -> tuple[str, Pretrained]:
         source, saved = self.settings.vectors, self.settings.saved_vectors
         if saved and not _is_available(source):
             log.info(f"Vectors: {source} is not here, so the loaded model's own are used.")
             return source, saved
-        read = front_end_for(config.model).read
-        pretrained = read(source, texts, config)
-        may_change = isinstance(source, Unchosen) and config.model.spelling
-        if may_change and _are_mostly_foreign(
-            texts, pretrained.tokenizer, bool(self.sources.tables)
-        ):
+        kind, is_unchosen = front_end_for(config.model), isinstance(source, Unchosen)
+        source = kind.default_source if is_unchosen else source
+        pretrained = kind.read(source, texts, config)
+        multilingual = is_unchosen and config.model.spelling and kind.multilingual_source
+        if multilingual and _are_mostly_foreign(texts, pretrained.tokenizer, are_records):
             choice = argument("vectors", str(source))
             log.info(
                 "Most of the texts are not English, so the multilingual vectors are used, a "
                 f"download of 470 MB. To keep the English ones, pass {choice}."
             )
-            source = MULTILINGUAL_VECTORS
-            pretrained = read(source, texts, config)
+            source, pretrained = multilingual, kind.read(multilingual, texts, config)
         log.info(f"Vectors: {len(pretrained.tokenizer.pieces):,} tokens from {source}.")
         return source, pretrained
 
@@ -176,14 +190,15 @@ class ContinuedModel(Origin):
         """The model's own layers and tokens, with its preset's training options for the task."""
         usual, model = configure(self.init.preset, {}, task.kind, pairs), self.init.config.model
         if not self._has_a_head:
-            model = configure(self.init.preset, self.init.chosen_options(), task.kind).model
+            model = configure(self.init.preset, _own_options(self.init), task.kind).model
         elif task.kind != self.init.task.kind:  # a query and its answer can't be swapped
-            model = replace(model, symmetric=model.symmetric and usual.model.symmetric)
+            symmetric = model.symmetric and usual.model.symmetric
+            model = replace(model, symmetric=symmetric, window=usual.model.window)
         data = replace(self.init.config.data, task=None, positive_label=None)
         return Config(model, data, usual.training).with_options(self.settings.options)
 
-    def model(self, task: Task, config: Config, train: Pairs) -> TrainedModel:
-        init = self.init
+    def model(self, job: Job) -> TrainedModel:
+        init, task, config = self.init, job.task, self.config(job.task)
         new_layers: tuple[str, ...] = ()
         if config.model.symmetric != init.config.model.symmetric and self._has_a_head:
             log.info("The model's symmetry changes, so its layers after the filters start afresh.")
@@ -191,6 +206,8 @@ class ContinuedModel(Origin):
         elif task.labels != init.task.labels and self._has_a_head:
             log.info("The labels are new to the model, so it gets a new last layer.")
             new_layers = OUTPUT_LAYERS
+        if bool(config.model.window) != bool(init.config.model.window):
+            new_layers += (Layer.EXCERPTS,)
         weights = without_layers(init.weights, *new_layers)
         return TrainedModel(
             init.preset,
@@ -202,4 +219,4 @@ class ContinuedModel(Origin):
             init.baseline_weights,
             transformer=init.transformer,
             revisions=init.revisions,
-        )
+        ).with_config(config)

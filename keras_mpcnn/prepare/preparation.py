@@ -12,7 +12,7 @@ from keras_mpcnn._utils.messages import collected_warnings, log
 from keras_mpcnn.config import Config
 from keras_mpcnn.data import Pairs, Splits
 from keras_mpcnn.data.options import ColumnNames
-from keras_mpcnn.errors import InputError, argument, setting
+from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.frontends.front_end import FrontEnd
 from keras_mpcnn.frontends.states import TokenStates
@@ -29,7 +29,7 @@ from keras_mpcnn.teaching.distillation import ExcludedPairs
 from keras_mpcnn.teaching.teacher import Teacher
 from keras_mpcnn.text.alphabet import known_scripts
 from keras_mpcnn.text.examples import Examples
-from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
+from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS, way_to_read_more
 from keras_mpcnn.text.tokenizer import Tokenizer
 
 # With the default vectors STS-B and WikiQA have 2% of such words, and a French sample 25%.
@@ -92,14 +92,14 @@ def prepare(sources: Sources, settings: Settings) -> Prepared:
 
     start, teacher = front_end.trained, sources.teacher
     train, dev = _examples(splits.train, start), _examples(splits.dev, start)
-    _warn_of_unreadable_texts(train, start.tokenizer, sources)
+    _warn_of_unreadable_texts(train, start.tokenizer, job)
     taught = None
     if teacher and sources.has_labels:
         taught = _taught(sources, teacher, front_end, splits)
     start = replace(
         start,
-        config=origin.config(job.task, len(splits.train)),
-        matching=Matching(_columns(sources), answers=job.answers),
+        config=origin.config(job.task, len(splits.train)) if splits.train else start.config,
+        matching=Matching(_columns(sources, job), answers=job.answers),
         revisions={**start.revisions, **(teacher.revisions if teacher else {})},
     )
     name = teacher.name if teacher else None
@@ -114,10 +114,9 @@ def check_data(read: Callable[[], Sources], settings: Settings) -> DataCheck:
         try:
             origin = _origin(sources, settings)
             task = (job := _job(origin)).task
-            tokenizer = _front_end(origin, job).trained.tokenizer
-            _warn_of_unreadable_texts(
-                Examples.of(job.draft.train, np.empty(0), tokenizer), tokenizer, sources
-            )
+            start = _front_end(origin, job).trained
+            task, train = start.task, Examples.of(job.draft.train, np.empty(0), start.tokenizer)
+            _warn_of_unreadable_texts(train, start.tokenizer, job)
         except InputError as error:
             warnings.append(" ".join(str(error).splitlines()))
     return {
@@ -142,8 +141,7 @@ def _job(origin: Origin) -> Job:
 
 
 def _front_end(origin: Origin, job: Job) -> FrontEnd:
-    model = origin.model(job.task, origin.config(job.task), job.draft.train)
-    return front_end_of(job.start(front_end_of(model)))
+    return front_end_of(job.start(front_end_of(origin.model(job))))
 
 
 def _examples(pairs: Pairs | None, start: TrainedModel) -> Examples:
@@ -163,22 +161,20 @@ def _taught(sources: Sources, teacher: Teacher, front_end: FrontEnd, splits: Spl
     return Examples.of(pairs, targets, start.tokenizer)
 
 
-def _columns(sources: Sources) -> ColumnNames:
+def _columns(sources: Sources, job: Job) -> ColumnNames:
     """The columns to remember. Those of a file from `suggest` say nothing of the user's tables."""
-    columns = dict(sources.train.columns)
-    if sources.tables and sources.tables.right:
-        columns["text_b"] = sources.tables.right.columns.get("text_a")
+    columns = {**sources.train.columns, **job.columns}
     is_suggested = [columns.get("text_a"), columns.get("text_b")] == ["text_a", "text_b"]
     return sources.init.matching.columns if sources.init and is_suggested else columns
 
 
-def _warn_of_unreadable_texts(train: Examples, tokenizer: Tokenizer, sources: Sources) -> None:
+def _warn_of_unreadable_texts(train: Examples, tokenizer: Tokenizer, job: Job) -> None:
     if cut := train.a.cut + train.b.cut:
         log.warning(
             f"{cut:,} of {2 * len(train.pairs):,} training texts are cut to {tokenizer.max_tokens} "
-            f"tokens. To keep more, pass {setting('max_tokens', 'N')}."
+            f"tokens. {way_to_read_more(tokenizer)}"
         )
-    if sources.tables:  # no vocabulary covers names and codes, which are compared by spelling
+    if job.has_records:  # no vocabulary covers names and codes, which are compared by spelling
         return
     if (share := _poorly_covered_share(train.pairs, tokenizer)) > _POORLY_COVERED_SHARE:
         log.warning(

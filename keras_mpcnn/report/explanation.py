@@ -86,7 +86,9 @@ def group_into_words(text: str, token_spans: Sequence[Span]) -> Words:
 def explanation_page(keras_model: KerasModel, text_a: str, text_b: str) -> Page:
     """Score one pair, and show which words matched and where the filters responded."""
     trained = keras_model.trained
-    (ids_a, a), (ids_b, b) = _tokenize(text_a, trained), _tokenize(text_b, trained)
+    scorer, wholes = keras_model.scorer.for_one_job(), (text_a, text_b)
+    (read,) = scorer.deciding_tokens(scorer.tokenize([text_a]), scorer.tokenize([text_b])).tolist()
+    (ids_a, a, span_a), (ids_b, b, span_b) = map(_excerpt, wholes, read, [trained] * 2)
     internals = inspect_pair(keras_model.model, ids_a, ids_b)
     cosines = _word_cosines(a, b, internals.cosines)
 
@@ -96,8 +98,9 @@ def explanation_page(keras_model: KerasModel, text_a: str, text_b: str) -> Page:
         windows = {width: sides[side] for width, sides in internals.windows.items()}
         texts.append(
             {
-                "text": words.text,
-                "is_cut": trained.readability.is_cut(words.text),
+                "text": wholes[side],
+                "span": list((span_a, span_b)[side]),
+                "is_cut": trained.readability.is_cut(wholes[side]),
                 "words": _matches(words.words, other.words, table),
                 "activations": [_activation(words, *item) for item in windows.items()],
             }
@@ -112,13 +115,13 @@ def explanation_page(keras_model: KerasModel, text_a: str, text_b: str) -> Page:
     if internals.attention is not None:
         attention = (a.averaging @ internals.attention @ b.averaging.T).tolist()
     rule = internals.spelling and internals.spelling.rule
-    prediction = keras_model.scorer.predictions([text_a], [text_b])[0]
+    prediction = scorer.predictions([text_a], [text_b])[0]
     return render(
         "explanation.html",
         {**prediction, "texts": texts, "attention": attention, "rule": rule},
         has_spelling=bool(internals.spelling),
         trained=trained,
-        front_end_note=front_end_of(trained).explanation_note,
+        front_end=front_end_of(trained),
         close=CLOSE,
         gaps=[a.gaps, b.gaps],
         strongest_phrases=phrases,
@@ -126,11 +129,17 @@ def explanation_page(keras_model: KerasModel, text_a: str, text_b: str) -> Page:
     )
 
 
-def _tokenize(text: str, trained: TrainedModel) -> tuple[list[int], Words]:
-    """The ids of the tokens that the model reads, and the words that they make up."""
-    tokens = trained.tokenizer.encode_with_spans(text, trained.tokenizer.max_tokens)
-    spans = [(start, end) for _, start, end in tokens]
-    return [token_id for token_id, _, _ in tokens], group_into_words(text, spans)
+def _excerpt(text: str, read: list[int], trained: TrainedModel) -> tuple[list[int], Words, Span]:
+    """The ids of the tokens that give the score, their words, and where those stand in the text."""
+    every = trained.tokenizer.encode_with_spans(text, trained.tokenizer.max_tokens)
+    tokens = every[slice(*read)]
+    first, last = (tokens[0][1], tokens[-1][2]) if len(tokens) < len(every) else (0, len(text))
+    spans = [(start - first, end - first) for _, start, end in tokens]
+    return (
+        [token for token, _, _ in tokens],
+        group_into_words(text[first:last], spans),
+        (first, last),
+    )
 
 
 def _word_cosines(a: Words, b: Words, token_cosines: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ It needs `onnxruntime` and nothing else.
 
 ## Limits
 
-- It reads the first {max_tokens} tokens of a text{folding}.
+- It {reading}{folding}.
 - {weakness}
 - It has the biases of its vectors and its data, and is less accurate on text unlike that data.
 """
@@ -46,7 +46,7 @@ _RESULTS = """\
 The intervals are from a bootstrap. The baseline needs no training: it is
 {baseline}. The epoch and any threshold were chosen on dev, which flatters the figures there."""
 
-_NO_RESULTS = "It was trained on no labels, so its score is the transformer's own cosine."
+_NO_RESULTS = "It was trained on no labels, so its score is {}."
 _FROM_TABLES = (
     "It learned from the rows of tables, with no labelled pairs held out, so it was not measured. "
     "Check its results on the page that `link` and `dedupe` write with `--report`."
@@ -89,17 +89,25 @@ def model_card(trained: TrainedModel) -> str:
         origin="since changed in Keras" if epoch is None else f"from epoch {epoch}",
         options=", ".join(changed) or "none",
         vectors=_code(trained.pinned_vectors),
-        max_tokens=trained.tokenizer.max_tokens,
+        reading=_reading(trained),
         folding="" if trained.tokenizer.kind == "hub" else ", and ignores case and accents",
         weakness=front_end_of(trained).weakness,
     )
+
+
+def _reading(trained: TrainedModel) -> str:
+    if trained.config.model.window:
+        return "scores a long candidate by its best window"
+    skipped = ", less any long opening or ending that both texts share" * bool(trained.excerpter)
+    return f"reads the first {trained.tokenizer.max_tokens:,} tokens of a text{skipped}"
 
 
 def _results(trained: TrainedModel) -> str:
     if trained.metrics["best_epoch"] is None:
         return _NOT_MEASURED
     if not trained.metrics["baseline"]:
-        return _FROM_TABLES if trained.metrics["history"] else _NO_RESULTS
+        untrained = front_end_of(trained).untrained_score
+        return _NO_RESULTS.format(untrained) if untrained else _FROM_TABLES
     table = training_table(trained.metrics)
     return _RESULTS.format(table=table, baseline=front_end_of(trained).baseline_description)
 

@@ -8,7 +8,7 @@ import regex
 
 from keras_mpcnn.data import Texts
 from keras_mpcnn.data.writing import as_records
-from keras_mpcnn.errors import InputError
+from keras_mpcnn.runtime.scorer import Scorer
 
 _VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Cf}]")
 
@@ -19,17 +19,13 @@ class Hit(TypedDict):
     corpus_id: int  # its position among the candidates, from 0
     score: float
     text: str
+    span: NotRequired[list[int]]  # from a ranking model: the start and end of the window that won
     row: NotRequired[dict[str, Any]]  # its other columns, if the candidates are a table
 
 
 def has_content(text: str) -> bool:
     """A text of nothing but spaces and invisible characters is empty, and is never a hit."""
     return _VISIBLE.search(text) is not None
-
-
-def check_top_k(top_k: int | None) -> None:
-    if top_k is not None and top_k < 1:
-        raise InputError(f"top_k is {top_k}.\nIt must be at least 1.")
 
 
 def best_hits(
@@ -41,6 +37,19 @@ def best_hits(
         {"corpus_id": row, "score": score, "text": corpus[row]}
         for row, score in zip(rows[order].tolist(), scores[order].tolist(), strict=True)
     ]
+
+
+def add_spans(hits: Sequence[Hit], queries: Sequence[str], scorer: Scorer) -> None:
+    """If the model reads in windows, give each hit the characters of the one that scored it."""
+    if not scorer.trained.config.model.window:
+        return
+    texts = scorer.tokenize([hit["text"] for hit in hits])
+    windows = scorer.deciding_tokens(scorer.tokenize(queries), texts)[:, 1].tolist()
+    for hit, (start, end), length in zip(hits, windows, texts.lengths, strict=True):
+        hit["span"] = [0, len(hit["text"])]
+        if end - start < length:
+            tokens = scorer.trained.tokenizer.encode_with_spans(hit["text"], end)
+            hit["span"] = [tokens[start][1], tokens[-1][2]]
 
 
 def add_rows(hits: Sequence[Hit], corpus: Texts) -> None:

@@ -14,8 +14,8 @@ from keras_mpcnn._utils.threads import in_parts
 
 _LENGTHS = (3, 4)
 _HASH_BITS, _MULTIPLIER = 20, np.uint32(2654435761)
-_MAX_CHARACTERS = 1000
-_TEXTS_AT_A_TIME = 2000
+_MAX_CHARACTERS = 10_000  # about what the embedding of a text covers
+_TEXTS_AT_A_TIME = 1000
 _BLOCK = 4_000_000  # products held at a time
 _POSTINGS = 4000  # how many of them the approximate search reads for one query
 

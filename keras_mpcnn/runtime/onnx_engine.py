@@ -10,6 +10,10 @@ import onnxruntime
 
 from keras_mpcnn._utils.forks import PerProcess
 from keras_mpcnn._utils.threads import thread_count
+from keras_mpcnn.store.trained import TrainedModel
+
+# The probabilities that come straight from the network, in a file that does more with them.
+NETWORK_OUTPUT = "network/probabilities"
 
 
 class OnnxEngine:
@@ -17,13 +21,18 @@ class OnnxEngine:
 
     encode = None
 
-    def __init__(self, content: bytes, takes_text: bool) -> None:
-        self._content, self._takes_text = content, takes_text
+    def __init__(self, content: bytes, trained: TrainedModel) -> None:
+        self._content, self._takes_text = content, trained.tokenizer.runs_in_graphs
+        self._takes_excerpts = trained.excerpter is not None
         self._whole = PerProcess(partial(open_session, content))
-        self._head: PerProcess[onnxruntime.InferenceSession] | None = None
+        self._network: PerProcess[onnxruntime.InferenceSession] | None = None
 
     def run_ids(self, ids_a: np.ndarray, ids_b: np.ndarray) -> np.ndarray:
-        return self._whole.get().run(["probabilities"], {"ids_a": ids_a, "ids_b": ids_b})[0]
+        if not self._takes_excerpts:
+            return self._whole.get().run(["probabilities"], {"ids_a": ids_a, "ids_b": ids_b})[0]
+        width = max(ids_a.shape[1], ids_b.shape[1])
+        padded = [np.pad(ids, [(0, 0), (0, width - ids.shape[1])]) for ids in (ids_a, ids_b)]
+        return self.compare({"ids": np.vstack(padded)})
 
     @cached_property
     def run_texts(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray] | None:
@@ -33,13 +42,12 @@ class OnnxEngine:
         return lambda a, b: session.run(["probabilities"], {"text_a": a, "text_b": b})[0]
 
     def compare(self, inputs: dict[str, np.ndarray]) -> np.ndarray:
-        if not self._head:
-            import onnx.utils  # slow to import
+        if not self._network:
+            from keras_mpcnn._utils.onnx_builder import part_of  # onnx is slow to import
 
-            extractor = onnx.utils.Extractor(onnx.load_from_string(self._content))
-            head = extractor.extract_model([*inputs], ["probabilities"]).SerializeToString()
-            self._head = PerProcess(partial(open_session, head, shares_cores=True))
-        return self._head.get().run(["probabilities"], inputs)[0]
+            part = part_of(self._content, inputs, [NETWORK_OUTPUT, "probabilities"])
+            self._network = PerProcess(partial(open_session, part, shares_cores=True))
+        return self._network.get().run(None, inputs)[0]
 
 
 def scoring_threads() -> int:

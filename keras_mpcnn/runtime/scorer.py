@@ -28,6 +28,7 @@ class Prediction(TypedDict):
 class Engine(Protocol):
     """What runs a model's network on arrays: its ONNX file, or its Keras model.
 
+    The network is all that comes between taking excerpts and choosing the best one.
     A front end that caches its states runs the network in two steps, `encode` and `compare`.
     """
 
@@ -43,7 +44,7 @@ class Engine(Protocol):
 
     @property
     def run_texts(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray] | None:
-        """As `run_ids` for raw texts, on the caller's thread. None if no tokenizer is inside."""
+        """The whole model for raw texts, on the caller's thread. None if no tokenizer is inside."""
 
 
 class Scorer(ABC):
@@ -60,11 +61,37 @@ class Scorer(ABC):
     @property
     @abstractmethod
     def baseline_embedder(self) -> Embedder:
-        """The untrained embedder, whose cosine every evaluation is compared with."""
+        """The untrained embedder, for the baseline of a job on many texts."""
 
     @abstractmethod
+    def run_network(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
+        """[pairs, labels], for pairs of excerpts."""
+
     def probabilities_of_ids(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
-        """[pairs, labels]"""
+        """[pairs, labels], for pairs of whole texts."""
+        excerpts = self.trained.excerpts(a, b)
+        probabilities = self.run_network(excerpts.a, excerpts.b)
+        return probabilities[excerpts.best(probabilities[:, -1])]
+
+    def deciding_tokens(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
+        """[pairs, 2, 2]: each text's start and end of the tokens that give the score."""
+        excerpts = self.trained.excerpts(a, b)
+        scores = np.zeros(len(excerpts.owners))
+        if len(rivals := np.flatnonzero(np.bincount(excerpts.owners)[excerpts.owners] > 1)):
+            scores[rivals] = self.run_network(excerpts.a.take(rivals), excerpts.b.take(rivals))[
+                :, -1
+            ]
+        best = excerpts.take(excerpts.best(scores))
+        starts = np.column_stack([best.a.starts - a.starts, best.b.starts - b.starts])
+        return np.dstack([starts, starts + np.column_stack([best.a.lengths, best.b.lengths])])
+
+    def baseline_scores(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
+        """A score that needs no training, which every evaluation is compared with."""
+        return self.baseline_embedder.cosines(a, b)
+
+    def start_features(self, a: EncodedTexts, b: EncodedTexts) -> np.ndarray:
+        """[pairs, k]: what a new model's output is first a linear function of."""
+        return self.shortlist_embedder.cosines(a, b)[:, None]
 
     def cached_inputs(self, a: EncodedTexts, b: EncodedTexts) -> CachedInputs | None:
         """The inputs of the layers after the front end for these pairs, if it caches them."""
@@ -99,17 +126,13 @@ class Scorer(ABC):
             for score, index, row in rows
         ]
 
-    def baseline_cosines(self, pairs: Pairs) -> np.ndarray:
-        a, b = self.tokenize(pairs.text_a), self.tokenize(pairs.text_b)
-        return self.baseline_embedder.cosines(a, b)
-
     def model_and_baseline(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities of the model, and those of the baseline."""
         scorer = self.for_one_job()
-        cosines, fit = scorer.baseline_cosines(pairs), self.trained.baseline_fit
+        baseline = scorer.baseline_scores(self.tokenize(pairs.text_a), self.tokenize(pairs.text_b))
         return (
             scorer.probabilities(pairs.text_a, pairs.text_b),
-            baseline_probabilities(self.task, cosines, fit),
+            baseline_probabilities(self.task, baseline, self.trained.baseline_fit),
         )
 
     def evaluate(self, pairs: Pairs) -> Evaluation:

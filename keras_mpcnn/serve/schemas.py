@@ -98,6 +98,7 @@ class Hit(BaseModel):
     corpus_id: int = Field(description="The position in the corpus.")
     score: float
     text: str
+    span: tuple[int, int] | None = Field(None, description="The window that gave the score.")
     row: dict[str, Any] | None = Field(None, description="The other columns of a table.")
 
 

@@ -14,8 +14,14 @@ from keras_mpcnn.store.earlier_tables import is_earlier_output
 from keras_mpcnn.store.files import FILES, holds_a_model
 
 
-def check_model_destination(path: Path) -> None:
+def check_model_destination(path: Path, *other_outputs: Path | None) -> None:
     """Raise unless `path` can be written and is free, an empty folder or an earlier model."""
+    for output in filter(None, other_outputs):
+        if output.resolve().is_relative_to(path.resolve()):
+            raise InputError(
+                f"{output}: this is inside {path}, which holds nothing but the model.\n"
+                "Choose another place."
+            )
     if path.exists():
         names = (
             {entry.name for entry in path.iterdir()} - {".DS_Store"}

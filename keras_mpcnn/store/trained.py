@@ -9,9 +9,11 @@ import numpy as np
 from keras_mpcnn.config import Config
 from keras_mpcnn.data.options import ColumnNames
 from keras_mpcnn.presets import configure
-from keras_mpcnn.store.weights import Layer, Weights, of_layers, without_layers
+from keras_mpcnn.store.weights import SENTENCE_MARKS, Layer, Weights, of_layers, without_layers
 from keras_mpcnn.tasks import Binary, Task
 from keras_mpcnn.tasks.thresholds import match_threshold
+from keras_mpcnn.text.encoded import EncodedTexts
+from keras_mpcnn.text.excerpts import Excerpter, Excerpts, excerpter_for
 from keras_mpcnn.text.readability import Readability
 from keras_mpcnn.text.tokenizer import Tokenizer
 
@@ -49,7 +51,7 @@ class TrainedModel:
     matching: Matching = field(default_factory=Matching)
     # These two are for `frontends` to read.
     transformer: dict[str, Any] | None = None  # its shape
-    is_untrained: bool = False  # then it has no filters or head, and scores by the cosine
+    is_untrained: bool = False  # then it has no filters or head, and its front end scores
     revisions: dict[str, str] = field(default_factory=dict)  # the commit of each hub model used
     # Hashes of the pairs that it was trained on, so that training it further doesn't measure them.
     learned: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
@@ -93,6 +95,18 @@ class TrainedModel:
     def readability(self) -> Readability:
         return Readability(self.tokenizer)
 
+    @property
+    def excerpter(self) -> Excerpter | None:
+        """The rule for long texts, if the network does not read every pair whole."""
+        window, max_tokens = self.config.model.window, self.config.model.max_tokens
+        return excerpter_for(window, max_tokens) if SENTENCE_MARKS in self.weights else None
+
+    def excerpts(self, a: EncodedTexts, b: EncodedTexts) -> Excerpts:
+        """What the network reads of these pairs."""
+        if not self.excerpter:
+            return Excerpts.whole(a, b)
+        return self.excerpter.of_texts(self.weights[SENTENCE_MARKS], a, b)
+
     def describe(self) -> str:
         """The task and the main result on dev, in one line."""
         metric, value = next(iter((self.metrics.get("dev") or {}).items()), (None, None))
@@ -101,6 +115,13 @@ class TrainedModel:
     def with_weights(self, weights: Weights) -> Self:
         """This model with some more weights, or with other values for some."""
         return replace(self, weights=self.weights | weights)
+
+    def with_config(self, config: Config) -> Self:
+        """This model with other options, which also say where its tokenizer stops."""
+        tokenizer, limit = self.tokenizer, config.model.tokens_read
+        if limit != tokenizer.max_tokens:
+            tokenizer = replace(tokenizer, max_tokens=limit)
+        return replace(self, config=config, tokenizer=tokenizer)
 
     def with_edited_weights(self, weights: Weights) -> Self:
         """The model after a change to its Keras weights, less all that was measured before it."""

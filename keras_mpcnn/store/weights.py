@@ -13,6 +13,7 @@ class Layer(StrEnum):
     Give Keras the `value`, since it can't save a name that is not a plain string.
     """
 
+    EXCERPTS = "excerpts"
     EMBEDDING = "embedding"
     TRANSFORMER = "transformer"  # the start of the name of each of its layers
     SPELLING = "spelling"
@@ -24,6 +25,7 @@ class Layer(StrEnum):
     COSINE_OUTPUT = "cosine_output"
     SHORTLIST = "shortlist"  # what was fitted for search
     SHORTLIST_OUTPUT = "shortlist_output"
+    SUMMARY = "summary"
     HIDDEN = "hidden"
     RENORM = "renorm"
     OUTPUT = "output"
@@ -37,7 +39,7 @@ class Layer(StrEnum):
 VECTORS, RARITY = Layer.EMBEDDING / "vectors", Layer.EMBEDDING / "rarity"
 SPELLING, CODE_PENALTY = Layer.SPELLING / "table", Layer.RULES / "code_penalty"
 HIDDEN_KERNEL, OUTPUT_BIAS = Layer.HIDDEN / "kernel", Layer.OUTPUT / "bias"
-CALIBRATION = Layer.CALIBRATION / "kernel"
+CALIBRATION, SENTENCE_MARKS = Layer.CALIBRATION / "kernel", Layer.EXCERPTS / "marks"
 # Some tokens' own vectors, or a projection of a transformer's embedding.
 FITTED_ROWS, FITTED_VECTORS = Layer.SHORTLIST / "rows", Layer.SHORTLIST / "vectors"
 PROJECTION = Layer.SHORTLIST / "projection"

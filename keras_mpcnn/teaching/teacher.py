@@ -14,22 +14,24 @@ from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.frontends.bi_encoder import BiEncoder
+from keras_mpcnn.frontends.cross_encoder import CrossEncoder, published_scores
 from keras_mpcnn.frontends.foreign_encoder import ForeignEncoder
 from keras_mpcnn.presets import configure
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.files import holds_a_model
 from keras_mpcnn.store.folder import read_folder
-from keras_mpcnn.tasks import Similarity, Task
+from keras_mpcnn.tasks import Ranking, Similarity, Task
 from keras_mpcnn.tasks.fitting import targets_from_scores
 from keras_mpcnn.teaching.cache import EmbeddingCache
 from keras_mpcnn.text.embedder import Embed, Embedder
+from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.hub import CROSS_ENCODER, HubModel, task_head_of
 
 _SHORT_NAMES = {"minilm": DEFAULT_VECTORS}
 _WAY_OUT = (
-    "Choose minilm, a model folder of ours, a BERT sentence encoder or cross-encoder with "
-    "model.safetensors, or another sentence encoder with onnx/model.onnx. In Python, any model can "
-    "teach as a function from pairs to scores."
+    "Choose minilm, a model folder of ours, a sentence encoder or cross-encoder of BERT's family "
+    "with model.safetensors, or another sentence encoder with onnx/model.onnx. In Python, any "
+    "model can teach as a function from pairs to scores."
 )
 _MAX_TOKENS = 254  # and a start and an end
 
@@ -98,7 +100,9 @@ def _hub_teacher(name: str) -> Teacher:
     hub = HubModel(source, _WAY_OUT)
     hub.file("tokenizer.json")  # every kind needs it, and it fixes the revision
     is_cross = task_head_of(hub) == CROSS_ENCODER
-    teacher = _CrossEncoderTeacher(hub) if is_cross else _EncoderTeacher(_encoder(hub, source))
+    teacher: Teacher = (
+        _CrossEncoderTeacher(hub, source) if is_cross else _EncoderTeacher(_encoder(hub, source))
+    )
     teacher.name = Path(name).resolve().name if hub.is_local else name
     teacher.revisions = hub.pin
     return teacher
@@ -106,8 +110,7 @@ def _hub_teacher(name: str) -> Teacher:
 
 def _encoder(hub: HubModel, source: str) -> Embedder | ForeignEncoder:
     """The accurate model's front end, from the same files, wherever that can run the model."""
-    positions = hub.json("config.json", {}).get("max_position_embeddings", 0)
-    config = configure("accurate", {"max_tokens": max(min(_MAX_TOKENS, positions // 2), 1)})
+    config = configure("accurate", {"max_tokens": _MAX_TOKENS})
     try:
         pretrained = BiEncoder.read(source, (), config)
     except InputError:
@@ -153,16 +156,24 @@ class _EncoderTeacher(Teacher):
 class _CrossEncoderTeacher(Teacher):
     _pairs_at_a_time = 1024
 
-    def __init__(self, hub: HubModel) -> None:
-        from keras_mpcnn.frontends.cross_encoder import CrossEncoder
-
-        self._model = CrossEncoder(hub)
+    def __init__(self, hub: HubModel, source: str) -> None:
+        config = configure("reranker", {}, Ranking.kind)
+        pretrained = CrossEncoder.read(source, (), config)
+        reader = CrossEncoder(pretrained.as_model("reranker", source, config, Ranking((0, 1))))
+        if (classes := len(reader.shape.classes)) != 1:
+            raise hub.refusal(f"it gives {classes} classes, and a teacher gives one score")
+        self._model = CrossEncoder(reader.as_published())
 
     def _score(self, text_a: Sequence[str], text_b: Sequence[str]) -> np.ndarray:
-        return self._model.logits(text_a, text_b)
+        trained = self._model.trained
+        excerpts = trained.excerpts(
+            *(EncodedTexts.of(t, trained.tokenizer) for t in (text_a, text_b))
+        )
+        logits = self._model.published_logits(excerpts.a, excerpts.b)[:, 0]
+        return logits[excerpts.best(logits)]
 
     def from_0_to_1(self, scores: np.ndarray) -> np.ndarray:
-        return (1 + np.tanh(scores / 2)) / 2  # the sigmoid, which such models are trained with
+        return published_scores(scores[:, None])
 
 
 class _FunctionTeacher(Teacher):

@@ -191,10 +191,18 @@ def require_sentence_encoder(hub: HubModel) -> None:
         raise InputError(
             f"{hub.name}: it is a cross-encoder or a classifier (For{head}), which does not embed "
             "single texts.\nChoose a sentence encoder, such as the default vectors. "
-            f"A cross-encoder can teach a model: pass {argument('teacher', hub.name)}."
+            f"For a cross-encoder, pass {argument('preset', 'reranker')}."
         )
     if head:
         raise hub.refusal(f"it was trained for {head}, and does not embed texts")
+
+
+def require_cross_encoder(hub: HubModel) -> None:
+    if task_head_of(hub) != CROSS_ENCODER:
+        raise InputError(
+            f"{hub.name}: it is no cross-encoder, whose architecture ends in For{CROSS_ENCODER}.\n"
+            f"Choose one, or for a sentence encoder pass {argument('preset', 'accurate')}."
+        )
 
 
 def pooling_of(hub: HubModel) -> Pooling:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
+from itertools import starmap
 from typing import Any, Self
 
 from keras_mpcnn.text.alphabet import (
@@ -39,8 +40,7 @@ class HubTokenizer(Tokenizer):
     @classmethod
     def of(cls, definition: dict[str, Any], alphabet: Alphabet, max_tokens: int) -> Self:
         engine = open_tokenizer(definition)
-        spellings = (engine.id_to_token(row) or "" for row in range(engine.get_vocab_size()))
-        pieces = [spelling.removeprefix(WORD_START) for spelling in spellings]
+        pieces = [piece.removeprefix(WORD_START) for piece in _pieces(definition, engine)]
         tokenizer = cls(alphabet, pieces, 0, max_tokens, "hub", hub_definition=definition)
         vars(tokenizer)["_engine"] = engine  # a large one takes a second to open
         return tokenizer
@@ -67,15 +67,14 @@ class HubTokenizer(Tokenizer):
         is_special = {token["id"]: token["special"] for token in added}
         marks_starts = not self.hub_definition["model"].get("continuing_subword_prefix")
 
-        def spelled(row: int) -> str:
-            piece = self._engine.id_to_token(row) or ""
+        def spelled(row: int, piece: str) -> str:
             if row in is_special:
                 return _UNKNOWN_LETTER * self.is_unknown(row + 1) if is_special[row] else piece
             if marks_starts and not piece.startswith(WORD_START):
                 return CONTINUES + piece
             return piece.removeprefix(WORD_START)
 
-        return ["", *map(spelled, range(len(self.pieces)))]
+        return ["", *starmap(spelled, enumerate(_pieces(self.hub_definition, self._engine)))]
 
     def to_json(self) -> dict[str, Any]:
         shared = {"tokenizer": self.kind, "max_tokens": self.max_tokens, **self.alphabet.to_json()}
@@ -87,6 +86,14 @@ class HubTokenizer(Tokenizer):
     @cached_property
     def _engine(self) -> Any:
         return open_tokenizer(self.hub_definition)
+
+
+def _pieces(definition: dict[str, Any], engine: Any) -> list[str]:
+    """Each token's text. RoBERTa's stand for bytes, and are decoded as SentencePiece has them."""
+    tokens = [engine.id_to_token(row) or "" for row in range(engine.get_vocab_size())]
+    if (definition.get("decoder") or {}).get("type") != "ByteLevel":
+        return tokens
+    return [engine.decoder.decode([token]).replace(" ", WORD_START) for token in tokens]
 
 
 def tokenizer_from_json(saved: dict[str, Any]) -> Tokenizer:
@@ -112,7 +119,9 @@ def follow_bert(
     # The longer match comes first, so engines that take the first and the longest agree.
     literals = sorted((token["content"] for token in added), key=len, reverse=True)
     alphabet = _bert_alphabet()
-    whole = replace(alphabet, pattern="|".join([*map(re.escape, literals), alphabet.pattern]))
+    in_any_case = {token["content"] for token in added if token["normalized"]}
+    patterns = [f"(?i:{re.escape(t)})" if t in in_any_case else re.escape(t) for t in literals]
+    whole = replace(alphabet, pattern="|".join([*patterns, alphabet.pattern]))
 
     engine = open_tokenizer(definition)
     vocabulary = engine.get_vocab(with_added_tokens=False)
@@ -152,8 +161,7 @@ def _is_uncased_bert(definition: dict[str, Any]) -> bool:
 
 def _stands_alone(token: dict[str, Any]) -> bool:
     """True of [MASK] and its like. Any other added token may be found inside a word."""
-    is_bracketed = SPECIAL.fullmatch(token["content"])
-    return bool(is_bracketed) and not (token["normalized"] or token["single_word"])
+    return bool(SPECIAL.fullmatch(token["content"])) and not token["single_word"]
 
 
 @cache

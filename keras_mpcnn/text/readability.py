@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from keras_mpcnn._utils.messages import log
+from keras_mpcnn.config import MAX_TOKENS
 from keras_mpcnn.errors import argument, setting
 from keras_mpcnn.text.alphabet import known_scripts, script_of
 from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer
@@ -83,6 +84,12 @@ class Readability:
         return known_scripts(self.tokenizer.pieces)
 
 
+def way_to_read_more(tokenizer: Tokenizer) -> str:
+    if tokenizer.max_tokens >= MAX_TOKENS:
+        return "Split such texts into parts."
+    return f"Shorten them, or train with {setting('max_tokens', 'N')}."
+
+
 class UnreadableTexts:
     """Counts such texts over one job, which may see them in parts, and then warns once."""
 
@@ -101,8 +108,7 @@ class UnreadableTexts:
         if self._cut:
             log.warning(
                 f"{self._share(self._cut)} cut at {self._readability.tokenizer.max_tokens} tokens, "
-                "and the rest was not read. Shorten them, or train with "
-                f"{setting('max_tokens', 'N')}."
+                f"and the rest was not read. {way_to_read_more(self._readability.tokenizer)}"
             )
         if self._foreign:
             log.warning(

@@ -21,12 +21,7 @@ STOP_WORDS = frozenset(
 
 def count_documents(a: EncodedTexts, b: EncodedTexts, size: int) -> np.ndarray:
     """Each id's document frequency: the number of pairs in which it occurs."""
-    counts = np.zeros(size, np.int64)
-    for start in range(0, len(a), 4096):
-        rows = np.arange(start, min(start + 4096, len(a)))
-        ids = np.sort(np.hstack([a.padded(rows), b.padded(rows)]))
-        counts += np.bincount(ids[np.diff(ids, prepend=0) > 0], minlength=size)
-    return counts
+    return np.bincount((a.counts(size) + b.counts(size)).indices, minlength=size)
 
 
 def token_traits(

@@ -18,6 +18,8 @@ from keras_mpcnn.training.loss import loss_inputs
 
 # Rows are sorted by length only within this many batches, which keeps each batch's makeup random.
 _BATCHES_PER_POOL = 20
+# Memory grows with the square of a text's length, so a batch is halved as texts double beyond this.
+_TOKENS_IN_A_FULL_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,11 @@ class Batches:
         self._lengths = np.maximum(data.a.lengths, data.b.lengths)
         self._groups = task.training_groups(data.pairs) if self._config.groups_per_batch else None
         if self._groups is None:
-            self.steps = math.ceil(len(self._lengths) / self._config.batch_size)
+            self._classes = _length_classes(self._lengths, self._config.batch_size)
         else:
-            self.steps = math.ceil(len(self._groups) / self._config.groups_per_batch)
+            longest = np.array([self._lengths[rows].max() for rows in self._groups])
+            self._classes = _length_classes(longest, self._config.groups_per_batch)
+        self.steps = sum(math.ceil(len(places) / size) for places, size in self._classes)
 
     def dataset(self, first_epoch: int, replicas: int, local: Sequence[int]) -> tf.data.Dataset:
         """Endless steps, each as one item for each of the `local` replicas."""
@@ -82,13 +86,13 @@ class Batches:
         """For each step, each replica's share. The steps are the same for any number of them."""
         random = np.random.default_rng([self._config.seed, epoch])
         if self._groups is None:
-            for rows in _bucketed(self._lengths, self._config.batch_size, random):
+            for rows in _bucketed(self._lengths, self._classes, random):
                 parts = np.array_split(rows, replicas)
                 yield [[Unit(part, part)] if len(part) else [] for part in parts]
         else:
             units = [self._sampled(rows, random) for rows in self._groups]
             longest = np.array([self._lengths[unit.rows_b].max() for unit in units])
-            for chosen in _bucketed(longest, self._config.groups_per_batch, random):
+            for chosen in _bucketed(longest, self._classes, random):
                 yield [[units[i] for i in part] for part in np.array_split(chosen, replicas)]
 
     def _sampled(self, group: np.ndarray, random: np.random.Generator) -> Unit:
@@ -131,12 +135,22 @@ class Batches:
         return inputs, loss_inputs(targets, groups, rows_per_group), weights
 
 
-def _bucketed(lengths: np.ndarray, size: int, random: np.random.Generator) -> list[np.ndarray]:
+def _length_classes(lengths: np.ndarray, size: int) -> list[tuple[np.ndarray, int]]:
+    """The places in `lengths` that are batched together, with the size of their batches."""
+    halvings = np.ceil(np.log2(np.maximum(lengths / _TOKENS_IN_A_FULL_BATCH, 1))).astype(int)
+    return [(np.flatnonzero(halvings == n), max(size >> n, 1)) for n in np.unique(halvings)]
+
+
+def _bucketed(
+    lengths: np.ndarray, classes: list[tuple[np.ndarray, int]], random: np.random.Generator
+) -> list[np.ndarray]:
     """All places in `lengths`, as shuffled batches of like length."""
-    order = random.permutation(len(lengths))
-    pools = np.arange(len(order)) // (size * _BATCHES_PER_POOL)
-    order = order[np.lexsort((lengths[order], pools))]
-    batches = np.split(order, range(size, len(order), size))
+    batches = []
+    for places, size in classes:
+        order = random.permutation(places)
+        pools = np.arange(len(order)) // (size * _BATCHES_PER_POOL)
+        order = order[np.lexsort((lengths[order], pools))]
+        batches += np.split(order, range(size, len(order), size))
     return [batches[i] for i in random.permutation(len(batches))]
 
 

@@ -12,6 +12,7 @@ from keras_mpcnn.store.weights import CALIBRATION, CODE_PENALTY
 from keras_mpcnn.tasks.fitting import fit_baseline
 from keras_mpcnn.tasks.metrics import logit
 from keras_mpcnn.text.examples import Examples
+from keras_mpcnn.training.long_texts import focused
 from keras_mpcnn.training.run import Run
 
 # A normal prior on the slope, the shift, the gain and the cosine's weight. It decides what the
@@ -30,36 +31,27 @@ def calibrate(run: Run, prepared: Prepared) -> tuple[KerasModel, HeldOut]:
     trained = model.trained
     if not prepared.train.pairs:
         return model, HeldOut(examples, probabilities)
-    if not examples.pairs:
-        return _with_priors(model, prepared.train), HeldOut(examples, probabilities)
-    if CALIBRATION in trained.weights and np.ptp(examples.targets[:, 1]):
+    if CALIBRATION in trained.weights and len(set(examples.targets[:, 1])) != 1:
         by_cosine = prepared.job.cosine_weight(model.front_end) * (CODE_PENALTY in trained.weights)
         kernel, probabilities = _fit_layer(model, examples, probabilities, by_cosine)
         trained = trained.with_weights({CALIBRATION: kernel})
-    task = trained.task.with_fitted_threshold(probabilities, examples.pairs)
-    fit = fit_baseline(
-        task, model.scorer.baseline_embedder.cosines(examples.a, examples.b), examples.pairs
-    )
-    return model.described_by(replace(trained, task=task, baseline_fit=fit)), HeldOut(
-        examples, probabilities
-    )
-
-
-def _with_priors(model: KerasModel, train: Examples) -> KerasModel:
-    """With nothing held out, only the baseline is fitted, which is too simple to overfit."""
-    trained = model.trained
-    if CALIBRATION in trained.weights:
-        kernel = _PRIOR * [1, 1, CODE_PENALTY in trained.weights, 1]
-        trained = trained.with_weights({CALIBRATION: kernel.astype(np.float32)})
-    cosines = model.scorer.baseline_embedder.cosines(train.a, train.b)
-    fit = fit_baseline(trained.task, cosines, train.pairs)
-    return model.described_by(replace(trained, baseline_fit=fit))
+    task = trained.task
+    if examples.pairs:
+        task = task.with_fitted_threshold(probabilities, examples.pairs)
+    # With nothing held out the baseline is fitted to the training pairs. It can't overfit them.
+    known = examples if examples.pairs else prepared.train
+    fit = fit_baseline(task, model.scorer.baseline_scores(known.a, known.b), known.pairs)
+    calibrated = replace(trained, task=task, baseline_fit=fit)
+    return model.described_by(calibrated), HeldOut(examples, probabilities)
 
 
 def _fit_layer(
     model: KerasModel, held_out: Examples, probabilities: np.ndarray, by_cosine: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The kernel of `layers.Calibration`, and what it makes of these probabilities."""
+    """The kernel of `layers.Calibration`, and what it makes of these probabilities.
+
+    With no pairs, the kernel is the prior.
+    """
     from scipy.optimize import minimize
     from scipy.special import expit
 
@@ -67,8 +59,8 @@ def _fit_layer(
     # An answer need not be like its question, nor a contradiction like what it contradicts.
     has_gain = CODE_PENALTY in model.trained.weights and model.trained.task.kind == "binary"
     cosines, alike = np.zeros((2, len(odds)))
-    if has_gain or by_cosine:
-        cosines, alike = _cosines_and_likeness(model, held_out, odds)
+    if held_out.pairs and (has_gain or by_cosine):
+        cosines, alike = _cosines_and_likeness(model, focused(held_out, model.trained), odds)
     features = np.column_stack([odds, np.ones_like(odds), alike, cosines])
     bounded = features.clip(-_SURE, _SURE)
     # The shift offsets the cosine of an even match, which is about a half.

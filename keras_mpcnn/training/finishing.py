@@ -9,6 +9,7 @@ from keras_mpcnn._utils.formatting import without_nan
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.errors import argument
+from keras_mpcnn.frontends import FrontEnd
 from keras_mpcnn.jobs.leaks import learned_after
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.prepare.preparation import Prepared
@@ -41,13 +42,13 @@ def finish(run: Run, prepared: Prepared, **notes: Any) -> KerasModel:
     if pairs and (curve := precision_curve(task, held_out.probabilities, pairs)):
         metrics["precision_curve"] = curve
     if run.folds:
-        cosines = model.scorer.baseline_cosines(pairs)
-        baseline = baseline_probabilities(task, cosines, model.trained.baseline_fit)
+        scores = model.scorer.baseline_scores(held_out.examples.a, held_out.examples.b)
+        baseline = baseline_probabilities(task, scores, model.trained.baseline_fit)
         dev = evaluate(task, pairs, held_out.probabilities, baseline)
         metrics["cross_validation"] = {"start": run.folds.start, **dev}
     if dev:
         warn_of_weak_result(pairs.source, dev)
-        _advise(model.front_end.stronger_preset, prepared, dev)
+        _advise(model.front_end, prepared, dev)
     if test:
         warn_of_weak_result(prepared.test.source if prepared.test else "The test set", test)
 
@@ -80,12 +81,17 @@ def _as_metrics(results: Mapping[str, Mapping[str, Any]], train: Pairs) -> dict[
     }
 
 
-def _advise(stronger_preset: str | None, prepared: Prepared, held_out: Mapping[str, Any]) -> None:
-    """Name a stronger model, if this one is weak or had few labels, and could do better."""
+def _advise(front_end: FrontEnd, prepared: Prepared, held_out: Mapping[str, Any]) -> None:
+    """Name a better preset: for this task, or because this model is weak or had few labels."""
     main, score = next(iter(held_out["metrics"].items()))
-    if not stronger_preset or score is None or score >= _PERFECT:
+    if score is None or score >= _PERFECT:
         return
-    stronger, labels = argument("preset", stronger_preset), len(prepared.train.pairs)
+    if (better := front_end.better_preset()) and not prepared.teacher:
+        log.info(f"{better[1]}. To compare, train with {argument('preset', better[0])}.")
+        return
+    if not front_end.stronger_preset:
+        return
+    stronger, labels = argument("preset", front_end.stronger_preset), len(prepared.train.pairs)
     lowest, baseline = held_out["intervals"][main][0], held_out["baseline"][main]
     if None not in (lowest, baseline) and baseline >= lowest:
         log.info(

@@ -19,6 +19,7 @@ from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.training.batches import Batches
 from keras_mpcnn.training.devices import KeepFreedMemory, choose_strategy, distributed_steps
 from keras_mpcnn.training.hard_negatives import hard_negatives
+from keras_mpcnn.training.long_texts import focused
 from keras_mpcnn.training.made_up_pairs import made_up_pairs
 from keras_mpcnn.training.start import completed, rewards_likeness
 from keras_mpcnn.training.trainer import build_trainer
@@ -71,6 +72,7 @@ class ModelPair:
         callbacks: Sequence[keras.callbacks.Callback],
         config: Config | None = None,
     ) -> None:
+        examples = focused(examples, self.prepared.start)
         cached = (
             self.kept.scorer.cached_inputs(examples.a, examples.b) if self.kept.states else None
         )

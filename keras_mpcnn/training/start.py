@@ -8,6 +8,7 @@ from keras_mpcnn._utils.arrays import floats
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Pairs
 from keras_mpcnn.data.cells import quoted
+from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.prepare import Prepared
 from keras_mpcnn.store.trained import TrainedModel
@@ -17,14 +18,16 @@ from keras_mpcnn.store.weights import (
     CODE_PENALTY,
     OUTPUT_BIAS,
     SPELLING,
+    Layer,
     without_layers,
 )
-from keras_mpcnn.tasks import Binary, Similarity
+from keras_mpcnn.tasks import Binary, Ranking, Similarity
 from keras_mpcnn.tasks.thresholds import match_threshold
 from keras_mpcnn.text.codes import compare_codes
 from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.text.readability import STRANGE_PAIR
 from keras_mpcnn.text.spelling import spelling_table
+from keras_mpcnn.training.long_texts import excerpt_weights
 
 _ENOUGH_PAIRS = 20_000
 _LEARNABLE_SHARE = 0.2  # of the training tokens. With that many, an unknown script gets learned
@@ -37,11 +40,17 @@ _OF_ALL_MATCHES, _OF_MATCHES_WITH_CODES = 0.03, 0.25
 
 
 def completed(prepared: Prepared) -> Prepared:
-    """Add the tokens' spellings, the rules, and any vectors that are fitted for search."""
+    """Add the tokens' spellings, the rules, the marks for long texts, and any fitted vectors."""
     start, train = prepared.start, prepared.train
+    if start.config.model.window and not isinstance(start.task, Ranking):
+        raise InputError(
+            f"Only a model of ranking reads in windows, and this one's task is {start.task.name}.\n"
+            f"Leave out the option window, or pass {argument('task', 'ranking')}."
+        )
     count = len(train.pairs)
     sample = train.take(np.arange(0, count, 1 + count // _ENOUGH_PAIRS))
-    weights = without_layers(start.weights, *AFTER_LOGITS)
+    weights = without_layers(start.weights, *AFTER_LOGITS, Layer.EXCERPTS)
+    weights |= excerpt_weights(start, sample)
     if start.config.model.spelling and not (prepared.init and OUTPUT_BIAS in prepared.init.weights):
         weights[SPELLING] = _spellings(start, sample)
     if count:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.modeling.keras_model import starting_model
-from keras_mpcnn.modeling.parts import head_of, learning_rate_factors, logits_of
+from keras_mpcnn.modeling.parts import head_of, learning_rate_factors, logits_of, network_inputs
 from keras_mpcnn.modeling.weights import changing_weights
 from keras_mpcnn.prepare.preparation import Prepared
 from keras_mpcnn.training.loss import pair_loss
@@ -63,7 +63,7 @@ def build_trainer(prepared: Prepared) -> Trainer:
     trainer = (
         Trainer(learning.inputs, learning.outputs[0])
         if learning
-        else Trainer(model.inputs, logits_of(model))
+        else Trainer(network_inputs(model), logits_of(model))
     )
     trainer.save_plain_model = model.save
     optimizer = FusedAdam(options, learning_rate_factors(trainer, front_end_of(prepared.start)))

@@ -1,7 +1,7 @@
 """Starting new output layers from a score that is already good, so that few labels do no harm.
 
 That score is an earlier model's, the cosine of vectors that were fitted for search, or else the
-transformer's cosine. A logistic regression maps it to the labels, and its coefficients become the
+transformer's own. A logistic regression maps it to the labels, and its coefficients become the
 output layers' first weights.
 """
 
@@ -25,6 +25,7 @@ from keras_mpcnn.store.weights import (
 )
 from keras_mpcnn.tasks.fitting import logistic_regression
 from keras_mpcnn.text.examples import Examples
+from keras_mpcnn.training.long_texts import focused
 from keras_mpcnn.training.made_up_pairs import made_up_pairs
 from keras_mpcnn.training.start import rewards_likeness
 
@@ -45,14 +46,14 @@ def warm_start(model: KerasModel, prepared: Prepared) -> Prepared:
     if not (keeps_earlier_head or has_new_cosine or model.front_end.start_layer):
         return prepared
     count = len(prepared.train.pairs)
-    train = prepared.train.take(np.arange(0, count, 1 + count // _ENOUGH_PAIRS))
+    train = focused(prepared.train.take(np.arange(0, count, 1 + count // _ENOUGH_PAIRS)), start)
     if prepared.task.kind == "binary" and count < FEW_LABELS and rewards_likeness(start, train):
         train = _with_anchors(train, start)
     if init and keeps_earlier_head:
         outputs = _from_earlier_model(init, model, train)
     else:
-        cosines = model.scorer.shortlist_embedder.cosines(train.a, train.b)
-        slopes, intercepts = logistic_regression(cosines[:, None], train.targets)
+        features = model.scorer.start_features(train.a, train.b)
+        slopes, intercepts = logistic_regression(features, train.targets)
         assert layer
         outputs = {n: np.zeros_like(w) for n, w in of_layers(weights, *OUTPUT_LAYERS).items()}
         outputs |= {layer / "kernel": slopes, OUTPUT_BIAS: intercepts}

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_mpcnn.config import DEFAULT_VECTORS, Config
+from keras_mpcnn.config import DEFAULT_VECTORS, OPTIONS_OF_THE_FRONT_END, Config
 from keras_mpcnn.errors import InputError, argument, setting
 from keras_mpcnn.presets import Options, configure
 
@@ -80,7 +80,7 @@ def _parse_values(name: str, values: Any) -> Range | list[Any]:
     def checked(value: Any) -> Any:
         return Config().with_options({name: value}).options()[name]
 
-    if name in {*asdict(Config().data), "max_tokens", "context_layers"}:
+    if name in {*asdict(Config().data), *OPTIONS_OF_THE_FRONT_END}:
         raise InputError(
             f"{name} can't vary, because the data is prepared once.\nGive it one value, as in "
             f"{setting(name, 'VALUE')}."

@@ -9,6 +9,7 @@ from typing import Any
 
 from keras_mpcnn._utils.formatting import without_nan
 from keras_mpcnn._utils.messages import log
+from keras_mpcnn.config import OPTIONS_OF_THE_FRONT_END
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.jobs.sources import Sources, read_sources
 from keras_mpcnn.matcher import StrPath
@@ -136,12 +137,8 @@ def _plan(study: Study, sources: Sources, defaults: Options) -> list[_PlannedRun
         for variant in study.variants:
             options = {**defaults, **study.options_of(variant, configuration)}
             config = configure(variant.preset, options)
-            key = (
-                config.data,
-                config.model.max_tokens,
-                config.model.context_layers,
-                config.model.spelling,
-            )
+            shaping = (*OPTIONS_OF_THE_FRONT_END, "spelling")
+            key = config.data, *(getattr(config.model, name) for name in shaping)
             if key not in prepared_for:
                 shared = prepare(sources, Settings(variant.preset, study.vectors, options))
                 prepared_for[key] = shared, fingerprint(shared, with_test=True)

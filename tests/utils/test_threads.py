@@ -6,8 +6,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from keras_mpcnn._utils import threads as threads_module
+from keras_mpcnn._utils.batching import in_batches
 from keras_mpcnn._utils.threads import cpu_quota, in_threads, using_threads
-from keras_mpcnn.runtime.batching import in_batches
 
 
 def test_items_run_side_by_side_and_come_back_in_order():

@@ -9,9 +9,10 @@ from keras_mpcnn.text.alphabet import known_scripts
 
 
 def options_added_since(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that a saved fingerprint doesn't have, with the values that its run was at."""
+    """The options that the presets have gained or changed since a run, as they were before."""
     earlier = Config().options() | {"strict_splits": False}
-    return {name: value for name, value in earlier.items() if name not in saved}
+    changed = () if "window" in saved else ("max_tokens",)
+    return {name: value for name, value in earlier.items() if name in changed or name not in saved}
 
 
 def remade_since_earlier_releases(

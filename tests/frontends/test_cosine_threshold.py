@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from keras_mpcnn.jobs.unlabelled import cosine_threshold
+from keras_mpcnn.frontends.bi_encoder import cosine_threshold
 
 
 class Crowded:
