@@ -23,7 +23,6 @@ class Question:
     """Its right passage in two orders, and the wrong ones."""
 
     text: str
-    answer: str
     answer_first: str
     answer_last: str
     wrong: list[str]
@@ -73,8 +72,8 @@ def questions(split: Split, own_rivals: bool) -> list[Question]:
         for sentences, rival in zip(fillers, rivals, strict=False):
             sentences.insert(draw.randint(0, len(sentences)), rival)
         answer = next(pairs.text_b[row] for row in rows if labels[row])
-        orders = [answer, *filler], [*filler[:-1], answer, filler[-1]]
-        found.append(Question(query, answer, *map(" ".join, orders), [*map(" ".join, fillers)]))
+        first, last = " ".join([answer, *filler]), " ".join([*filler[:-1], answer, filler[-1]])
+        found.append(Question(query, first, last, [*map(" ".join, fillers)]))
     return found
 
 

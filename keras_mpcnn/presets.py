@@ -14,7 +14,7 @@ FEW_LABELS = 2000
 
 @dataclass(frozen=True)
 class Preset:
-    """What differs from `Config()`: always, by `Task.kind`, with few labels, or with an option on."""
+    """What differs from `Config()`: always, by `Task.kind`, with few labels, or by an option."""
 
     options: Options
     by_task: Mapping[str, Options] = field(default_factory=dict)

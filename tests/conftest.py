@@ -16,7 +16,7 @@ from keras_mpcnn.cli import main
 from keras_mpcnn.text.alphabet import current_alphabet
 from keras_mpcnn.text.tokenizer import Tokenizer
 from tests.support import PIECES, SMALL, class_pairs, graded_pairs, ranked_pairs, write_hub_model
-from tests.tiny_bert import write_bert
+from tests.tiny_bert import write_bert, write_cross_encoder
 
 settings.register_profile(
     "seeded",
@@ -26,6 +26,18 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+TRAINED = {"similarity", "ranking", "duplicates", "multiclass", "accurate", "reranker"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that needs a trained model is slow, since the first one to ask waits for that."""
+    for item in items:
+        parameters = getattr(getattr(item, "callspec", None), "params", {}).values()
+        if TRAINED & {*item.fixturenames, *(p for p in parameters if isinstance(p, str))}:
+            item.add_marker("slow")
 
 
 def pytest_collection_finish():
@@ -113,6 +125,17 @@ def accurate(tmp_path_factory, bert):
     """Two classes, on a tiny transformer."""
     train, dev = (class_pairs(n, ["no", "yes"], seed) for seed, n in enumerate((400, 200)))
     return trained(tmp_path_factory, bert, train, dev, "accurate")
+
+
+@pytest.fixture(scope="session")
+def cross_encoder(tmp_path_factory):
+    return write_cross_encoder(tmp_path_factory.mktemp("cross"))
+
+
+@pytest.fixture(scope="session")
+def reranker(tmp_path_factory, cross_encoder):
+    train, dev = ranked_pairs(60), ranked_pairs(40, 1)
+    return trained(tmp_path_factory, cross_encoder, train, dev, "reranker")
 
 
 @pytest.fixture

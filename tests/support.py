@@ -90,6 +90,12 @@ def ranked_pairs(questions, seed=0):
     return rows
 
 
+def passage(sentences, seed=0, words=WORDS):
+    """Sentences of 8 tokens, with the full stop. None ends in an initial."""
+    draw, words = random.Random(seed), [word for word in words if len(word) > 1]
+    return " ".join(" ".join(draw.sample(words, 7)) + "." for _ in range(sentences))
+
+
 def clustered_texts(clusters=60, size=4):
     """Each text has its cluster's three words, and two others."""
     draw = random.Random(0)

@@ -67,9 +67,11 @@ def test_only_modeling_finds_a_layer_by_its_name():
 
 
 def test_only_front_ends_ask_which_one_a_model_has():
-    question = re.compile(r"\.(transformer|is_untrained|context_layers)\b(?![,)])")
+    question = re.compile(
+        r"(?<!frontends)\.(transformer|is_untrained|context_layers|cross_encoder)\b(?![,)])"
+    )
     asking = {package for path, package in MODULES.items() if question.search(path.read_text())}
-    assert asking == {"frontends", "store"}
+    assert asking == {"config", "frontends", "store"}
 
 
 def test_a_stored_weights_name_is_spelled_in_one_place():

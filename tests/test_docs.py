@@ -20,12 +20,13 @@ from docs import generate
 from keras_mpcnn import layers
 from keras_mpcnn.cli import build_parser
 from keras_mpcnn.config import DEFAULT_VECTORS
+from keras_mpcnn.frontends.cross_encoder import CrossEncoder
 from keras_mpcnn.text.readability import MULTILINGUAL_VECTORS
 from keras_mpcnn.training import cross_validation
 from keras_mpcnn.training.state import TrainingState
 from tests.doc_tables import write_tables
 from tests.support import ROOT, graded_pairs, write_csv, write_teacher
-from tests.tiny_bert import write_bert
+from tests.tiny_bert import write_bert, write_cross_encoder
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "export/README.md"]
 PUBLIC = generate.public_objects() | generate.public_layers()
@@ -56,6 +57,7 @@ def files(tmp_path, monkeypatch, bert, similarity, ranking, accurate):
     ):
         shutil.copytree(source, name)
     write_bert(tmp_path / MULTILINGUAL_VECTORS, unigram=True)
+    write_cross_encoder(tmp_path / CrossEncoder.default_source)
     write_teacher(tmp_path / "minilm")
 
     for seed, name in enumerate(["pairs.csv", "dev.csv", "test.csv", "new.csv"]):

@@ -14,7 +14,7 @@ import tensorflow as tf
 from onnx import TensorProto
 
 from keras_mpcnn._utils.arrays import smallest_exact
-from keras_mpcnn._utils.onnx_builder import OPSET, GraphBuilder, as_model, insert
+from keras_mpcnn._utils.onnx_builder import OPSET, Declaration, GraphBuilder, as_model, insert
 from keras_mpcnn.export.onnx_buckets import by_length
 from keras_mpcnn.export.onnx_default_model import default_model_graph, fits_the_graph
 from keras_mpcnn.export.onnx_excerpts import on_excerpts
@@ -79,7 +79,9 @@ def _around(
         tokenizer = tokenizer_graph(trained.tokenizer, ["text_a", "text_b"], ids := "whole_texts")
         op.nodes.extend(tokenizer.node)
         op.constants.extend(tokenizer.initializer)
-        inputs = [(name, TensorProto.STRING, ["n"]) for name in ("text_a", "text_b")]
+        inputs: list[Declaration] = [
+            (name, TensorProto.STRING, ["n"]) for name in ("text_a", "text_b")
+        ]
     else:
         ids = _stacked(op, "ids_a", "ids_b")
         inputs = [(name, TensorProto.INT32, ["n", None]) for name in ("ids_a", "ids_b")]

@@ -67,7 +67,7 @@ Its cross-encoder keeps the leanings of its own training. One for search takes a
         """The model that scores as the hub's does, for every pair that fits into that."""
         trained, classes = self.trained, self.shape.classes
         task: Task = Multiclass(tuple(classes)) if len(classes) > 2 else Ranking((0, 1))
-        chosen = trained.chosen_options() | self.options_as_published
+        chosen = {**trained.chosen_options(), **self.options_as_published}
         config = configure(trained.preset, chosen, task.kind)
         if trained.tokenizer.foreign_letters:  # those are for judging a text by its spelling
             trained = replace(trained, tokenizer=replace(trained.tokenizer, foreign_letters=[]))
@@ -185,6 +185,8 @@ def published_scores(logits: np.ndarray) -> np.ndarray:
 
 class _Scorer(Scorer):
     """Only training keeps `states`. A job seldom meets a pair twice, so it keeps only `results`."""
+
+    search_depth = 3  # it finds answers that the word vectors put far down
 
     def __init__(
         self,

@@ -88,7 +88,8 @@ def search(
         check_threshold(scorer.task, threshold)
     if empty := sum(not has_content(query) for query in queries):
         log.warning(f"{empty:,} of {len(queries):,} queries are empty, and match nothing.")
-    rows, scores = index.scored(scorer, queries, max(SHORTLIST, top_k or len(index.texts)))
+    size = max(SHORTLIST * scorer.search_depth, top_k or len(index.texts))
+    rows, scores = index.scored(scorer, queries, size)
     is_kept = (rows >= 0) & (scores >= (-np.inf if threshold is None else threshold))
     results = [
         best_hits(own_rows[kept], own_scores[kept], index.texts, top_k)
@@ -126,7 +127,7 @@ def measure_search(scorer: Scorer, pairs: Pairs) -> Measurement:
     )
     return Measurement(
         {"rows": len(pairs), "queries": len(queries), "corpus": len(corpus)},
-        first_right_ranks(ours.scored(scorer, queries)[0]),
+        first_right_ranks(ours.scored(scorer, queries, SHORTLIST * scorer.search_depth)[0]),
         first_right_ranks(baseline.by_vectors(scorer.baseline_embedder.embed(queries), _DEPTH)),
         _summarize_ranks,
         extremes=np.array([np.inf, 1]),

@@ -50,6 +50,8 @@ class Engine(Protocol):
 class Scorer(ABC):
     """Tokenizes pairs, and turns an engine's output into results. Each front end has its own."""
 
+    search_depth = 1  # how many times the usual shortlist is worth scoring in a search
+
     def __init__(self, trained: TrainedModel) -> None:
         self.trained, self.task = trained, trained.task
 

@@ -47,9 +47,9 @@ def _has_boilerplate(start: TrainedModel, train: Examples, marks: np.ndarray) ->
     only a model of matches ignores it, and only if the labels don't speak against that.
     """
     excerpts = Boilerplate().of_texts(marks, train.a, train.b)
-    rows = np.flatnonzero(excerpts.a.lengths < train.a.lengths)
+    rows = np.flatnonzero(excerpts.a.lengths < train.a.lengths).tolist()
     is_of_matches = start.task.kind == "binary"
-    if not len(rows):
+    if not rows:
         return SENTENCE_MARKS in start.weights if OUTPUT_BIAS in start.weights else is_of_matches
     opens = excerpts.a.starts > train.a.starts
     parts = slice(-_TELLING_TOKENS, None), slice(_TELLING_TOKENS)

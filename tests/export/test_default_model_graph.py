@@ -57,7 +57,7 @@ def test_it_scores_as_keras_does_in_batches_of_any_size(options, task, more, tok
     }
     model = KerasModel.restore(replace(start.trained, weights=weights | more))
     assert fits_the_graph(model.trained)
-    session = open_session(build_onnx(model, takes_text=True).SerializeToString())
+    session = open_session(build_onnx(model, takes_text=True).whole().SerializeToString())
 
     @settings(max_examples=25)
     @given(batches)

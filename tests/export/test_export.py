@@ -9,6 +9,7 @@ from onnx.reference import ReferenceEvaluator
 
 from keras_mpcnn import InputError, Matcher
 from keras_mpcnn.export import formats, onnx_file
+from keras_mpcnn.export.onnx_file import OnnxFile
 from keras_mpcnn.export.request import checked_request
 from keras_mpcnn.export.verification import AWKWARD_TEXTS, verify
 from keras_mpcnn.runtime.onnx_engine import open_session
@@ -148,7 +149,7 @@ def test_a_wrong_graph_is_refused(similarity, tmp_path, monkeypatch, fault):
         keys = next(a for a in spellings.attribute if a.name == "keys_strings").strings
         keys[list(keys).index(b"DOG")] = b"guitar2"
         keys[list(keys).index(b"CAT")] = b"playing"
-    monkeypatch.setattr(formats, "build_onnx", lambda *_, **__: wrong)
+    monkeypatch.setattr(formats, "build_onnx", lambda *_: OnnxFile(wrong.graph, lambda _: wrong))
     (tmp_path / "model.onnx").write_text("earlier")
     with pytest.raises(InputError, match="export was refused"):
         similarity.matcher.export(tmp_path / "model.onnx")
@@ -196,6 +197,7 @@ def test_a_file_of_ids_has_standard_operators_and_runs_in_a_second_engine(
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_keras_opens_its_own_format_in_a_fresh_process(mpcnn, similarity, tmp_path):
     report = mpcnn("export", similarity.folder, "--out", tmp_path / "m.keras", "--json").json
     assert (report["format"], report["vocabulary"]) == (

@@ -18,7 +18,7 @@ from keras_mpcnn.modeling.parts import encoder_of
 from keras_mpcnn.prepare import Settings, prepare
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.hub import HubModel
-from tests.support import graded_pairs
+from tests.support import graded_pairs, passage
 from tests.tiny_bert import reference_cosine, reference_states, write_bert
 
 TEXTS = ["The DOG is singing, fast!", "a café", "", "x 😀 48213", "it’s £5 at 40°C[SEP]"]
@@ -40,13 +40,28 @@ def cosine(start, a, b):
     return u @ v
 
 
-@pytest.mark.parametrize("unigram", [False, True])
-def test_the_states_are_berts(tmp_path, unigram):
-    folder = write_bert(tmp_path, unigram=unigram)
-    for states in both_forms(untrained(folder), TEXTS):
-        for row, text in enumerate(TEXTS):
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "mpnet"])
+def test_the_states_are_those_of_its_architecture(tmp_path, family):
+    folder = write_bert(tmp_path, model_type=family, unigram=family == "xlm-roberta")
+    texts = [*TEXTS, passage(13)]
+    for states in both_forms(untrained(folder), texts):
+        for row, text in enumerate(texts):
             expected = reference_states(folder, text)
             np.testing.assert_allclose(states[row, : len(expected)], expected, atol=1e-4)
+
+
+def test_a_text_beyond_the_length_that_it_was_tuned_on_is_read_in_blocks(tmp_path):
+    folder, parts = write_bert(tmp_path), [passage(2), passage(2, 1), "a red dog"]
+    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 18}')
+    expected = np.vstack([reference_states(folder, part) for part in parts])
+    for states in both_forms(untrained(folder), [" ".join(parts), "a"]):
+        np.testing.assert_allclose(states[0, : len(expected)], expected, atol=1e-4)
+
+
+def test_byte_pairs_are_spelled_as_text(tmp_path):
+    tokenizer = untrained(write_bert(tmp_path, model_type="roberta")).tokenizer
+    spellings = [tokenizer.spellings()[token] for token in tokenizer.encode(" dogs привет")]
+    assert spellings == ["dog", "##s", "привет"]
 
 
 @pytest.mark.slow
@@ -142,14 +157,13 @@ def test_fewer_layers_can_run(bert):
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        ({"model_type": "roberta"}, {}, "its model_type is 'roberta'"),
+        ({"model_type": "deberta"}, {}, "its model_type is 'deberta'"),
         ({"hidden_act": "relu"}, {}, "its hidden_act is 'relu'"),
         ({"architectures": ["BertForSequenceClassification"]}, {}, "it is a cross-encoder"),
         ({"architectures": ["BertForQuestionAnswering"]}, {}, "trained for QuestionAnswering"),
         ({"pooling": "max_tokens"}, {}, "pools by max_tokens"),
         ({}, {"context_layers": 3}, "it has 2 layers, not 3"),
         ({"num_hidden_layers": 3}, {}, "its weights lack encoder.layer.2"),
-        ({}, {"max_tokens": 200}, "at most 138 tokens"),
     ],
 )
 def test_a_model_that_cannot_run_is_refused_by_name(tmp_path, model, options, message):

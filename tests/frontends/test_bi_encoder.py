@@ -8,7 +8,6 @@ from keras_mpcnn import Matcher
 from keras_mpcnn.frontends import bert_graph
 from keras_mpcnn.frontends import states as token_states
 from keras_mpcnn.runtime.onnx_engine import open_session
-from keras_mpcnn.text.encoded import EncodedTexts
 from tests.support import SMALL, class_pairs, graded_pairs, python, write_csv
 from tests.tiny_bert import reference_cosine, write_bert
 
@@ -49,22 +48,24 @@ def test_a_distinct_text_is_encoded_once_in_a_call(accurate, monkeypatch):
         encoded.clear()
         job()
         assert sum(encoded) == texts
-    first = onnx.load(accurate.folder / "model.onnx").graph.node
+    nodes = onnx.load(accurate.folder / "model.onnx").graph.node
+    first = next(node for node in nodes if node.op_type == "Loop").attribute[0].g.node
     assert next(n.op_type for n in first if n.op_type in ("Unique", "MatMul")) == "Unique"
 
 
-def test_states_that_spill_to_disk_read_back_the_same(tokenizer, monkeypatch):
-    def encode(ids):
-        states = np.pad(ids, [(0, 0), (0, 2)])[:, :, None].repeat(4, axis=2).astype("float32")
-        return states, states.sum(axis=1)
+def test_states_that_spill_to_disk_read_back_the_same(monkeypatch):
+    def encode(rows):
+        return [(row, np.full((row % 5, 4), row), np.full(3, row, "float32")) for row in rows]
 
     monkeypatch.setattr(token_states, "MAX_BYTES_IN_MEMORY", 1000)
-    cache, texts = token_states.TokenStates(4, 2, "float16"), EncodedTexts.of(TEXTS * 2, tokenizer)
-    entries, ids = cache.add(texts, encode), texts.padded(np.arange(len(texts)))
-    assert entries.max() + 1 == len(TEXTS)
+    cache = token_states.TokenStates(4, 3, "float16")
+    entries = cache.add([b"%d" % (row % 100) for row in range(200)], encode)
+    assert entries.max() + 1 == 100
     assert cache._file.name is not None  # it has none while it is in memory
-    for read, expected in zip(cache.read(entries, ids.shape[1]), encode(ids), strict=True):
-        np.testing.assert_array_equal(read, expected)
+    states, embeddings = cache.read(entries[:100], 4)
+    rows = np.arange(100, 200)[:, None]
+    np.testing.assert_array_equal(states[:, :, 0], rows * (np.arange(4) < rows % 5))
+    np.testing.assert_array_equal(embeddings[:, :1], rows)
 
 
 @pytest.mark.slow

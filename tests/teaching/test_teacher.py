@@ -24,7 +24,7 @@ from tests.support import (
     write_csv,
     write_teacher,
 )
-from tests.tiny_bert import reference_cosine, reference_logit, write_cross_encoder
+from tests.tiny_bert import reference_cosine, reference_logits, write_cross_encoder
 
 TEXTS = [text for a, b, _ in graded_pairs(150, seed=5) for text in (a, b)]
 QUICK = SMALL | {"learning_rate": 0.01, "teacher_pairs": 3000}
@@ -221,13 +221,13 @@ def test_a_model_of_ours_teaches_with_its_own_probabilities(accurate, vectors):
 def test_a_cross_encoder_teaches_by_reading_both_texts_together(tmp_path, vectors):
     folder = write_cross_encoder(tmp_path / "cross")
     pairs = [row[:2] for row in graded_pairs(20)] + [("a dog", ""), ("", "£5 for a dog")]
-    expected = [reference_logit(folder, *pair) for pair in pairs]
+    expected = [reference_logits(folder, *pair)[0] for pair in pairs]
     scores = open_teacher(folder).scores(*zip(*pairs, strict=True))
     np.testing.assert_allclose(scores, expected, atol=1e-4)
     assert np.isfinite(open_teacher(folder).scores(["a dog " * 500], ["a cat"])).all()
 
     taught = prepared(vectors, TEXTS[:30], teacher=folder).train.pairs
-    logit = reference_logit(folder, taught.text_a[0], taught.text_b[0])
+    (logit,) = reference_logits(folder, taught.text_a[0], taught.text_b[0])
     assert taught.labels[0] == pytest.approx(1 / (1 + np.exp(-logit)), abs=1e-4)
 
 
