@@ -87,7 +87,7 @@ _FINE_TUNING = {"train_vectors": {"warmup_steps": 30, "max_epochs": 5}}
 # Each pair costs a pass through the cross-encoder, so it learns from fewer, and none drawn anew.
 _RERANKER = _ACCURATE | {"cross_encoder": True, "filters": 64, "group_size": 7}
 _RERANKER_BY_TASK = _DEFAULT_BY_TASK | {
-    "ranking": {**_DEFAULT_BY_TASK["ranking"], "random_negatives": 0, "hard_negatives": 0}
+    "ranking": {**_DEFAULT_BY_TASK["ranking"], "random_negatives": 0, "max_epochs": 5}
 }
 
 PRESETS = {

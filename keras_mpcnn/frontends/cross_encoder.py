@@ -186,7 +186,7 @@ def published_scores(logits: np.ndarray) -> np.ndarray:
 class _Scorer(Scorer):
     """Only training keeps `states`. A job seldom meets a pair twice, so it keeps only `results`."""
 
-    search_depth = 3  # it finds answers that the word vectors put far down
+    search_depth = 2  # it finds answers that the word vectors put far down. On dev, 3 gave no more
 
     def __init__(
         self,

@@ -46,7 +46,7 @@ def test_a_search_encodes_only_its_shortlist_and_each_window_once(reranker, monk
     monkeypatch.setattr(bert_graph, "onnx_encoder", counting)
     loaded, rows = Matcher.load(reranker.folder), ranked_pairs(20, 1)
     assert loaded.search(rows[0][0], [row[1] for row in rows])[0]["corpus_id"] == 0
-    assert sum(encoded) == 36
+    assert sum(encoded) == 24
     encoded.clear()
     loaded.predict(LONG[:1])
     windows = sum(encoded)
