@@ -36,7 +36,7 @@ test-quick: install
 
 # Needs Node, Chromium and Java.
 test-recipes: install
-	$(UV) pip install --python $(BIN)/python --requirement tests/recipes/requirements.lock
+	$(UV) pip install --python $(BIN)/python --no-deps --requirement tests/recipes/requirements.lock
 	npm ci --prefix export/node --ignore-scripts --no-audit --no-fund
 	npm ci --prefix export/browser --ignore-scripts --no-audit --no-fund
 	$(BIN)/pytest tests/recipes
@@ -72,7 +72,7 @@ install: $(VENV)/installed
 lock: $(UV)
 	$(LOCK) pyproject.toml --extra dev --extra serve --output-file requirements.lock
 	$(LOCK) tests/recipes/requirements.txt --constraint requirements.lock \
-		--output-file tests/recipes/requirements.lock
+		--no-emit-package openvino-telemetry --output-file tests/recipes/requirements.lock
 
 $(VENV)/installed: pyproject.toml requirements.lock | $(VENV)/pyvenv.cfg $(UV)
 	$(UV) pip install --python $(BIN)/python --compile-bytecode --requirement requirements.lock --editable .

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.engines import Run, in_openvino, in_tract
 from benchmarks.experiments import parser
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.formatting import markdown_table
@@ -70,6 +71,10 @@ def latency(out: Path) -> None:
     def in_onnxruntime(inputs: list[Any], path: Path) -> float:
         return _each(partial(open_session(path.read_bytes()).run, ["score"]), inputs)
 
+    def in_engine(engine: Callable[[Path], Run], path: Path) -> float:
+        run = engine(path)
+        return _each(lambda own: run(*own.values()), ids)
+
     def in_tensorflow(path: Path) -> float:
         loaded = tf.saved_model.load(str(path))
         tensors = [{name: tf.constant(value) for name, value in own.items()} for own in texts]
@@ -86,6 +91,8 @@ def latency(out: Path) -> None:
         ("onnxruntime, Python", "text.onnx", {}, partial(in_onnxruntime, texts)),
         ("onnxruntime, Python", "int8.onnx", {"quantize": "int8"}, partial(in_onnxruntime, texts)),
         ("onnxruntime, Python", "ids.onnx", {"input": "ids"}, partial(in_onnxruntime, ids)),
+        ("OpenVINO", "ids.onnx", {"input": "ids"}, partial(in_engine, in_openvino)),
+        ("tract", "ids.onnx", {"input": "ids"}, partial(in_engine, in_tract)),
         ("Node", "text.onnx", {}, _in_node),
         ("Chromium", "int8.onnx", {"quantize": "int8"}, _in_chromium),
         ("Spark", "text.onnx", {}, _in_spark),

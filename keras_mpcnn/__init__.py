@@ -8,7 +8,7 @@
     store      a trained model as plain data, its folder, and earlier formats
     runtime    scoring pairs in batches, with an ONNX file
     retrieval  the shortlist of a corpus, and its index file
-    frontends  what MP-CNN reads texts through: word vectors, or a transformer
+    frontends  what MP-CNN reads texts through: word vectors, a bi-encoder or a cross-encoder
     teaching   teachers, and the pairs that they score
     jobs       pairs, ranking, routing, linking, deduplicating: their splits, metrics and thresholds
     prepare    what the user gave -> everything that a training needs
@@ -19,6 +19,7 @@
     export     ONNX and the other formats, each verified
     report     the pages of `explain` and `report`
     tuning     searches of options, and paired studies
+    sklearn    `Matcher` as scikit-learn estimators
     serve      the HTTP service, which needs no TensorFlow
     cli        one thin module to a command
 """
@@ -30,6 +31,8 @@ from typing import TYPE_CHECKING, Any
 # onnxruntime reads this as it is imported. Its telemetry writes a device id, and starts a thread
 # that makes a forked child hang as it exits.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+# Or TensorFlow would take all of a GPU's memory at its first use.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 from keras_mpcnn.config import ModelConfig
 from keras_mpcnn.data import Pairs, read_pairs

@@ -4,6 +4,9 @@ TensorFlow is imported inside the methods that need it, so that a loaded model s
 """
 
 import weakref
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -20,7 +23,7 @@ from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.destinations import check_model_destination
 from keras_mpcnn.store.files import holds_a_model
 from keras_mpcnn.store.folder import read_folder, write_folder
-from keras_mpcnn.store.trained import TrainedModel
+from keras_mpcnn.store.trained import Build, TrainedModel
 
 if TYPE_CHECKING:
     import keras
@@ -65,8 +68,11 @@ class FittedModel:
         return fitted
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls(*read_folder(path))
+    def load(cls, path: Path, build: Build | None = None) -> Self:
+        trained, onnx = read_folder(path)
+        if build and not trained.own_model:
+            raise InputError(f"{path}: this model has our layers, and not yours.\nLeave out build.")
+        return cls(replace(trained, build=build), onnx)
 
     @property
     def trained(self) -> TrainedModel:
@@ -103,6 +109,12 @@ class FittedModel:
         model = self.keras_model().model
         self._onnx, self._is_editable = None, True
         return model
+
+    @cached_property
+    def tensorflow_tokenizer(self) -> Callable[[Any], Any]:
+        from keras_mpcnn.export.tf_tokenizer import tokenizer_function
+
+        return tokenizer_function(self._trained.tokenizer)
 
     def export(self, request: Request) -> ExportReport:
         model = self.keras_model()  # first, since it imports Keras quietly
@@ -160,7 +172,8 @@ class FittedModel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle keeps the plain data, and the engines are opened again from that."""
-        return type(self), (self.trained, self._onnx_for_another_process(), self._dev)
+        onnx = self._onnx_for_another_process()
+        return type(self), (replace(self.trained, build=None), onnx, self._dev)
 
 
 _alive: "weakref.WeakSet[FittedModel]" = weakref.WeakSet()

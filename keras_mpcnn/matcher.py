@@ -1,6 +1,7 @@
 """`Matcher`, the object that users hold. Each method reads its arguments and calls a stage."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import wraps
@@ -22,10 +23,12 @@ from keras_mpcnn.data.options import (
 from keras_mpcnn.data.reading import read_clustered_texts, read_labelled
 from keras_mpcnn.data.results import MEMBER_COLUMNS, ResultTable, check_top_k
 from keras_mpcnn.data.scoring_inputs import (
+    as_labels,
     read_many_texts,
     read_one_text,
     read_pairs_to_score,
     read_rows_to_score,
+    with_labels,
 )
 from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.export.request import ExportReport, checked_request
@@ -38,7 +41,6 @@ from keras_mpcnn.jobs.sources import read_labels, read_sources
 from keras_mpcnn.jobs.suggestion import Suggestion
 from keras_mpcnn.prepare import DataCheck, Settings, check_data, prepare
 from keras_mpcnn.prepare.checkpoint_lock import exclusive_checkpoint
-from keras_mpcnn.presets import configure
 from keras_mpcnn.retrieval.hits import Hit
 from keras_mpcnn.retrieval.index_file import open_index
 from keras_mpcnn.retrieval.retriever import Retriever
@@ -46,6 +48,7 @@ from keras_mpcnn.retrieval.sparse_rows import without_sparse_rows
 from keras_mpcnn.runtime.scorer import Prediction, Scorer
 from keras_mpcnn.runtime.streaming import stream_predictions
 from keras_mpcnn.store.destinations import check_export_destination, check_page_destination
+from keras_mpcnn.store.trained import Build
 from keras_mpcnn.tasks.evaluation import Evaluation
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.readability import UnreadableTexts
@@ -79,6 +82,7 @@ class Matcher:
         vectors: The word vectors: a hub model's name or folder, a GloVe, word2vec or fastText
             file, "glove" or "random". The reranker takes a cross-encoder, by default
             cross-encoder/ms-marco-MiniLM-L6-v2.
+        build: A function that makes your own Keras model in place of ours, as docs/keras.md shows.
         threads: How many threads to compute on, as for `load`. TensorFlow keeps the number that it
             has at its first use in a process.
         **options: Any option of docs/options.md, which overrides the preset.
@@ -93,11 +97,11 @@ class Matcher:
         preset: str = "default",
         vectors: StrPath = DEFAULT_VECTORS,
         *,
+        build: Build | None = None,
         threads: int | None = None,
         **options: Any,
     ) -> None:
-        configure(preset, options)  # a mistyped option fails here, not after the data is read
-        self._settings = Settings(preset, os.fspath(vectors), options)
+        self._settings = Settings.checked(preset, os.fspath(vectors), options, build)
         self._threads = checked_threads(threads)
         self._state: FittedModel | None = None
 
@@ -105,6 +109,11 @@ class Matcher:
         if self._state is None:
             return f"Matcher({self._settings.describe()}), not fitted"
         return f"Matcher({self._settings.describe()}): {self._fitted.trained.describe()}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitted copy scores without the user's function, which pickle may not find."""
+        settings = replace(self._settings, build=None) if self._state else self._settings
+        return vars(self) | {"_settings": settings}
 
     # Training, saving and loading.
 
@@ -132,6 +141,7 @@ class Matcher:
                 the left one of a link or, with `text`, one to deduplicate. Texts with no labels
                 also do with a teacher, or with the presets `accurate` and `reranker`.
             dev: The pairs that choose the epoch and the threshold. By default, some are held out.
+                Or, as in scikit-learn's `fit(X, y)`, one label for each row of `data`.
             test: Pairs to score once, at the end.
             right: The right table of a link. Unless columns are named, all are used but row ids.
             labels: Your answers for some pairs of those tables' rows: what `suggest` gave, filled
@@ -152,12 +162,15 @@ class Matcher:
             >>> Matcher(epochs=1).fit("pairs.csv", dev="dev.csv").task
             'similarity'
         """
+        options = ReadOptions(**columns)
+        if (y := as_labels(dev)) is not None:
+            data, dev, options = with_labels(data, y, options), None, ReadOptions()
         with exclusive_checkpoint(checkpoint, resume) as checkpoint_path:
             sources = read_sources(
                 data,
                 dev,
                 test,
-                ReadOptions(**columns),
+                options,
                 teacher=as_plain_model(teacher),
                 unlabelled=unlabelled,
                 init=as_plain_model(init),
@@ -212,11 +225,12 @@ class Matcher:
         self._fitted.save(Path(path).expanduser())
 
     @classmethod
-    def load(cls, path: StrPath, *, threads: int | None = None) -> Self:
+    def load(cls, path: StrPath, *, build: Build | None = None, threads: int | None = None) -> Self:
         """Open a model folder. It scores through its ONNX file, without TensorFlow.
 
         Args:
             path: A folder that `save` or `mpcnn train` wrote.
+            build: For your own Keras model, its function. Only exporting and training need it.
             threads: How many threads to compute on. By default, one for each core that the
                 process may use, which in a container follows its CPU quota.
 
@@ -227,7 +241,7 @@ class Matcher:
             >>> Matcher.load("model").labels
             [1, 2, 3, 4, 5]
         """
-        return cls._from_fitted(FittedModel.load(Path(path).expanduser()), threads)
+        return cls._from_fitted(FittedModel.load(Path(path).expanduser(), build), threads)
 
     @_on_its_threads
     def export(
@@ -747,6 +761,8 @@ class Matcher:
         """
         text_a, text_b = read_one_text(text_a, "text_a"), read_one_text(text_b, "text_b")
         self._warn_of_unreadable([text_a, text_b])
+        if self._fitted.trained.own_model:
+            raise InputError("explain draws our layers, and this model has yours.\nUse report.")
 
         from keras_mpcnn.report.explanation import explanation_page
 
@@ -834,19 +850,21 @@ class Matcher:
         """
         return self._fitted.editable_model()
 
-    def tokenize(self, texts: Iterable[str]) -> np.ndarray:
+    def tokenize(self, texts: Any) -> Any:
         """Turn texts into the ids that `model` takes.
 
         Args:
-            texts: A list of texts.
+            texts: A list of texts, or a TensorFlow tensor of them, as in `tf.data.Dataset.map`.
 
         Returns:
-            An int32 array [texts, length], padded with 0.
+            An int32 array [texts, length], padded with 0. A tensor gives a tensor.
 
         Example:
             >>> matcher.tokenize(["the dog sings", "a cat"]).shape
             (2, 3)
         """
+        if (tensorflow := sys.modules.get("tensorflow")) and tensorflow.is_tensor(texts):
+            return self._fitted.tensorflow_tokenizer(texts)
         texts = read_many_texts(texts, "texts").texts
         encoded = EncodedTexts.of(texts, self._fitted.trained.tokenizer)
         return encoded.padded(np.arange(len(texts)))

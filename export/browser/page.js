@@ -1,6 +1,6 @@
 // Reads the boxes and draws the scores. The model runs in worker.js, so typing never waits for it.
 // `show`, `showFailure` and `diagnose` come from start.js.
-import { comparison, ranking } from "./scores.js";
+import { comparison, direction, ranking } from "./scores.js";
 
 const $ = (id) => document.getElementById(id);
 const mode = () => $("modes").querySelector(":checked").value;
@@ -10,13 +10,13 @@ let model; // what readMetadata gives
 let isScoring = false;
 let isStale = false;
 
-function load(source) {
+function load(files) {
   show("loading");
   worker?.terminate();
   worker = new Worker("worker.js", { type: "module" });
-  worker.onmessage = ({ data }) => ({ progress, ready, scored, failed })[data.type](data);
+  worker.onmessage = ({ data }) => ({ progress, ready, scored, unscored, failed })[data.type](data);
   worker.onerror = ({ message }) => diagnose(message);
-  worker.postMessage({ source });
+  worker.postMessage({ files });
 }
 
 function progress({ loaded, total }) {
@@ -29,9 +29,8 @@ function progress({ loaded, total }) {
   else $("progress").removeAttribute("value");
 }
 
-function failed({ cause, isModelFault }) {
+function failed({ cause, remedy = "Copy the model's files again, and reload.", isModelFault }) {
   if (!isModelFault) return diagnose(cause);
-  const remedy = "Put the model beside this page as model.onnx, and reload.";
   showFailure({ cause, remedy, isModelFault });
 }
 
@@ -48,6 +47,7 @@ function ready(message) {
 function update() {
   const asked = mode();
   for (const id of ["compare", "rank"]) $(id).hidden = id !== asked;
+  for (const box of document.querySelectorAll("textarea")) box.dir = direction(box.value);
   isStale = isScoring;
   if (isScoring) return;
 
@@ -57,17 +57,26 @@ function update() {
     .filter(Boolean);
   if (!first || !seconds.length) return draw({ meaning: "Fill in both boxes to see a score." });
   isScoring = true;
-  $("result").ariaBusy = true;
+  $("result").ariaBusy = true; // which fades the last result
+  $("timing").textContent = "Scoring…";
   worker.postMessage({ asked, first, seconds });
 }
 
 function scored({ asked, seconds, scores, probabilities, cut, foreign, milliseconds }) {
   const view = asked === "rank" ? ranking(model, seconds, scores) : comparison(model, scores[0], probabilities);
   const warnings = [
-    ...warn(asked, cut, `the model's limit of ${model.maxTokens} tokens (words or pieces of words) is reached, and anything after that is not read. Shorten it, or train with a higher max_tokens.`),
+    ...warn(asked, cut, `the model's limit of ${model.maxTokens.toLocaleString("en")} tokens (words or pieces of words) is reached, and anything after that is not read.`),
     ...warn(asked, foreign, "most letters are in a script that this model doesn't know, so the score can't be trusted. For other languages than English, train with multilingual vectors."),
   ];
-  draw({ ...view, warnings, timing: `Scored in ${milliseconds.toFixed(1)} ms` });
+  finish({ ...view, warnings, timing: `Scored in ${milliseconds.toFixed(1)} ms` });
+}
+
+function unscored({ cause }) {
+  finish({ meaning: "These texts could not be scored. Try shorter or fewer ones.", warnings: [cause] });
+}
+
+function finish(view) {
+  draw(view);
   isScoring = false;
   if (isStale) update();
 }
@@ -94,7 +103,7 @@ function draw({ score = "", meaning, decision = "", bars = [], warnings = [], ti
 
 function drawBar({ text, value, shown, share, threshold }) {
   const row = $("bar").content.cloneNode(true);
-  row.querySelector(".text").textContent = text;
+  Object.assign(row.querySelector(".text"), { textContent: text, dir: direction(String(text)) });
   Object.assign(row.querySelector("data"), { value, textContent: shown });
   row.querySelector("progress").value = share;
   const mark = row.querySelector(".threshold");
@@ -104,5 +113,5 @@ function drawBar({ text, value, shown, share, threshold }) {
 }
 
 $("app").addEventListener("input", update);
-$("file").addEventListener("change", ({ target }) => target.files[0] && load(target.files[0]));
-load("model.onnx");
+$("file").addEventListener("change", ({ target }) => target.files[0] && load([...target.files]));
+load([]);

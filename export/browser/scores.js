@@ -56,3 +56,10 @@ function bar(model, text, value, places = 2) {
 function decimals(score, threshold) {
   return [2, 3, 4, 5, 6, 7, 8].find((places) => score.toFixed(places) !== threshold.toFixed(places)) ?? 2;
 }
+
+// By its words, and not by its first letter, since a text in Arabic may open with a Latin name.
+export function direction(text) {
+  const words = text.match(/\p{L}[\p{L}\p{M}]*/gu) ?? [];
+  const reversed = words.filter((word) => /^[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/.test(word));
+  return reversed.length && 5 * reversed.length >= 2 * words.length ? "rtl" : "ltr";
+}

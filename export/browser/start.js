@@ -7,6 +7,7 @@ const NEEDED_FILES = [
   "page.js",
   "scores.js",
   "worker.js",
+  "download.js",
   "metadata.js",
   "readability.js",
   `${RUNTIME}ort.wasm.min.mjs`,

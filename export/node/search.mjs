@@ -1,10 +1,7 @@
 // Search a saved index: node search.mjs MODEL.onnx ENCODER.onnx INDEX QUERY
 import { readFileSync } from "node:fs";
+import { fail, openModel } from "./inputs.mjs";
 
-process.env.ORT_DISABLE_TELEMETRY ??= "1"; // before onnxruntime is imported
-const { InferenceSession, Tensor } = await import("onnxruntime-node");
-
-const SHORTLIST = 12;
 const NGRAM_SHARE = 0.4; // of the mix that the shortlist is chosen by
 const TOP_K = 10;
 const MAX_CHARACTERS = 10000; // of a text, for its n-grams
@@ -15,27 +12,24 @@ if (query === undefined) fail("Usage: node search.mjs MODEL.onnx ENCODER.onnx IN
 
 // All of this is slow, so a service does it once.
 const index = readIndex(indexPath);
-const encoderFile = readFileSync(encoderPath);
-if (!encoderFile.includes(index.metadata.encoder)) {
+const shortlistSize = Number(index.metadata.shortlist ?? 12);
+if (!readFileSync(encoderPath).includes(index.metadata.encoder)) {
   fail(`${indexPath} was not made with ${encoderPath}. Make both from one model.`);
 }
-const encoder = await InferenceSession.create(encoderFile);
-const model = await InferenceSession.create(modelPath);
+const encoder = await openModel(encoderPath);
+const model = await openModel(modelPath);
 const weights = readWeights(index.metadata);
 const ngramCosines = tfidf(index.texts);
 
 console.log(JSON.stringify(await search(query)));
 
 async function search(query) {
-  const { embedding } = await encoder.run({ text: new Tensor("string", [query]) });
+  const { embedding } = await encoder([query]);
   const cosines = index.texts.map((_, row) => dot(embedding.data, index.vectors, row));
   const ngrams = ngramCosines(query);
   const rows = shortlist(cosines, ngrams);
   if (rows.length === 0 || !VISIBLE.test(query)) return [];
-  const { score } = await model.run({
-    text_a: new Tensor("string", rows.map(() => query)),
-    text_b: new Tensor("string", rows.map((row) => index.texts[row])),
-  });
+  const { score } = await model(rows.map(() => query), rows.map((row) => index.texts[row]));
   return rows
     .map((row, place) => ({
       corpus_id: row,
@@ -52,10 +46,10 @@ function shortlist(cosines, ngrams) {
   const best = (rows, by, count) => [...rows].sort((a, b) => by(b) - by(a)).slice(0, count);
   const share = weights.ngram ? weights.ngram / (weights.ngram + weights.cosine) : NGRAM_SHARE;
   const proposed = new Set([
-    ...best(filled, (row) => cosines[row], 2 * SHORTLIST),
-    ...best(filled, (row) => ngrams[row], 2 * SHORTLIST).filter((row) => ngrams[row] > 0),
+    ...best(filled, (row) => cosines[row], 2 * shortlistSize),
+    ...best(filled, (row) => ngrams[row], 2 * shortlistSize).filter((row) => ngrams[row] > 0),
   ]);
-  return best(proposed, (row) => (1 - share) * cosines[row] + share * ngrams[row], SHORTLIST);
+  return best(proposed, (row) => (1 - share) * cosines[row] + share * ngrams[row], shortlistSize);
 }
 
 // The model's own score, unless it is from before format 3 and stores a correction by the two cosines.
@@ -94,7 +88,7 @@ function tfidf(texts) {
   };
 }
 
-// Runs of 3 and 4 characters, hashed to 20 bits as keras_mpcnn/search/ngrams.py does.
+// Runs of 3 and 4 characters, hashed to 20 bits as keras_mpcnn/retrieval/ngrams.py does.
 function countNgrams(text) {
   const words = [...text].slice(0, MAX_CHARACTERS).join("").toLowerCase().trim().split(/\s+/);
   const codes = Array.from(` ${words.join(" ")} `, (character) => character.codePointAt(0));
@@ -129,9 +123,4 @@ function readIndex(path) {
     texts: JSON.parse(bytes("texts")),
     vectors: new Float32Array(new Uint8Array(bytes("vectors")).buffer),
   };
-}
-
-function fail(message) {
-  console.error(message);
-  process.exit(2);
 }

@@ -13,17 +13,21 @@ from keras_mpcnn._utils.onnx_builder import GraphBuilder
 
 def _operator(name: str, is_reflected: bool = False) -> Callable[["Value", Any], "Value"]:
     def apply(own: "Value", other: Any) -> "Value":
-        return own.xp.node(name, *((other, own) if is_reflected else (own, other)))
+        return own.xp.elementwise(name, *((other, own) if is_reflected else (own, other)))
 
     return apply
 
 
 @dataclass(frozen=True)
 class Value:
-    """An int64 tensor of the graph. `//` and `%` are for numbers that are not negative."""
+    """An int32 tensor of the graph. `//` and `%` are for numbers that are not negative.
+
+    What is computed from shapes alone stays int64, as ONNX has it.
+    """
 
     xp: "OnnxArrays"
     name: str
+    is_size: bool = False
 
     __add__ = __radd__ = _operator("Add")
     __mul__ = __rmul__ = _operator("Mul")
@@ -37,45 +41,58 @@ class OnnxArrays:
     def __init__(self, op: GraphBuilder) -> None:
         self.op = op
 
-    def node(self, operator: str, *inputs: Any, **attributes: Any) -> Value:
-        names = (item.name if isinstance(item, Value) else item for item in inputs)
-        return Value(self, self.op(operator, *names, **attributes))
+    def elementwise(self, operator: str, *inputs: Value | int) -> Value:
+        is_size = all(item.is_size for item in inputs if isinstance(item, Value))
+        return Value(
+            self, self.op(operator, *(self._as(is_size, item) for item in inputs)), is_size
+        )
 
     def integers(self, values: str | np.ndarray) -> Value:
-        return self.node("Cast", values, to=TensorProto.INT64)
+        return Value(self, self.op("Cast", values, to=TensorProto.INT32))
 
-    def shape(self, matrix: Value) -> tuple[Value, Value]:
-        shape = self.node("Shape", matrix)
-        return self.node("Gather", shape, 0), self.node("Gather", shape, 1)
+    def shape(self, matrix: Value) -> list[Value]:
+        shape = self.op("Shape", matrix.name)
+        return [Value(self, self.op("Gather", shape, axis), is_size=True) for axis in (0, 1)]
 
     def reshape(self, values: Value, shape: Sequence[Value | int]) -> Value:
-        if all(isinstance(size, int) for size in shape):
-            return self.node("Reshape", values, shape)
-        sizes = (self.node("Unsqueeze", size, [0]) for size in shape)
-        return self.node("Reshape", values, self.node("Concat", *sizes, axis=0))
+        op = self.op
+        sizes: Any = shape
+        if any(isinstance(size, Value) for size in shape):
+            sizes = op("Concat", *(op("Unsqueeze", self._as(True, s), [0]) for s in shape), axis=0)
+        return Value(self, op("Reshape", values.name, sizes))
+
+    def squeeze(self, values: Value, axis: int) -> Value:
+        return Value(self, self.op("Squeeze", values.name, [axis]))
 
     def arange(self, stop: Value | int, dtype: str) -> Value:
-        return self.node("Range", 0, stop, 1)
+        return self.integers(self.op("Range", 0, self._as(True, stop), 1))
 
     def take(self, values: Value, places: Value, axis: int) -> Value:
-        return self.node("Gather", values, places, axis=axis)
+        return Value(self, self.op("Gather", values.name, places.name, axis=axis))
 
     def split(self, values: Value, parts: int) -> list[Value]:
         return [Value(self, name) for name in self.op.split(values.name, parts)]
 
     def concatenate(self, parts: Sequence[Value]) -> Value:
-        return self.node("Concat", *parts, axis=0)
+        return Value(self, self.op("Concat", *(part.name for part in parts), axis=0))
 
     def nonzero(self, vector: Value) -> list[Value]:
-        return [self.reshape(self.node("NonZero", vector), [-1])]
+        return [self.reshape(self.integers(self.op("NonZero", vector.name)), [-1])]
 
     def cumsum(self, values: Value, axis: int) -> Value:
-        return self.node("CumSum", values, axis)
+        return Value(self, self.op("CumSum", values.name, axis))
 
     def _reduce(self, name: str, values: Value, axis: Any = None, keepdims: bool = False) -> Value:
-        return self.node(name, values, *([] if axis is None else [[axis]]), keepdims=keepdims)
+        axes = [] if axis is None else [[axis]]
+        return Value(self, self.op(name, values.name, *axes, keepdims=keepdims))
 
-    abs, clip = partialmethod(node, "Abs"), partialmethod(node, "Clip")
-    minimum, maximum = partialmethod(node, "Min"), partialmethod(node, "Max")
+    def _as(self, is_size: bool, item: Value | int) -> Any:
+        if not isinstance(item, Value):
+            return np.int64(item) if is_size else np.int32(item)
+        kind = TensorProto.INT64 if is_size else TensorProto.INT32
+        return item.name if item.is_size == is_size else self.op("Cast", item.name, to=kind)
+
+    abs, clip = partialmethod(elementwise, "Abs"), partialmethod(elementwise, "Clip")
+    minimum, maximum = partialmethod(elementwise, "Min"), partialmethod(elementwise, "Max")
     min, max = partialmethod(_reduce, "ReduceMin"), partialmethod(_reduce, "ReduceMax")
     sum = partialmethod(_reduce, "ReduceSum")

@@ -24,10 +24,11 @@ class GraphBuilder:
     """Collects nodes: `op("Add", x, 1)` adds one, and returns the name of its output.
 
     An input that is a string names another node's output. Any other input becomes a constant.
+    `is_plain` asks those who add nodes for no branch, loop, or shape that depends on values.
     """
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, is_plain: bool = False) -> None:
+        self.name, self.is_plain = name, is_plain
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 

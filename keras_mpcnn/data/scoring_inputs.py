@@ -4,8 +4,9 @@ Every method of `Matcher` reads its texts through these functions or through `re
 all accept and refuse the same things. Data in memory gives one result for each of its items.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,6 +15,7 @@ from keras_mpcnn.data.cells import as_text, is_missing
 from keras_mpcnn.data.columns import choose_columns
 from keras_mpcnn.data.files import as_path
 from keras_mpcnn.data.formats import open_table
+from keras_mpcnn.data.formats.objects import as_items, is_single_value
 from keras_mpcnn.data.options import DETECT, ReadOptions, TextColumn, describe
 from keras_mpcnn.data.pairs import Pairs
 from keras_mpcnn.data.reading import read_split, split_readers
@@ -123,3 +125,27 @@ def _is_two_texts(pair: Any) -> bool:
     # Not a named tuple, whose fields may say that the texts are in the other order.
     is_pair = type(pair) in (list, tuple) and len(pair) == 2
     return is_pair and all(isinstance(t, str) and len(t) <= MAX_TEXT_CHARACTERS for t in pair)
+
+
+def as_labels(data: Any) -> list[Any] | None:
+    """The values of a list, an array or a Series of single values. None for anything else."""
+    if getattr(data, "shape", ())[1:] == (1,):
+        data = np.ravel(data)
+    items = as_items(data) if isinstance(data, Sized) else None
+    return items if items and all(map(is_single_value, items)) else None
+
+
+def with_labels(data: Any, labels: list[Any], options: ReadOptions) -> Pairs | dict[str, list[Any]]:
+    """Pairs, or single texts with their intents, from scikit-learn's `X` and `y`."""
+    texts = as_labels(data)
+    rows = read_pairs_to_score(data, options) if texts is None else texts
+    if len(rows) != len(labels):
+        raise InputError(
+            f"The data has {len(rows):,} rows, and the second argument {len(labels):,} values.\n"
+            "Give one label for each row there, or a dev set of labelled pairs."
+        )
+    return (
+        replace(rows, labels=labels)
+        if isinstance(rows, Pairs)
+        else {"text": rows, "intent": labels}
+    )

@@ -60,7 +60,7 @@ def export(source: KerasModel, request: Request, real: Pairs | None = None) -> E
 
 def _onnx(source: KerasModel, request: Request, path: Path, real: Pairs | None) -> Verification:
     build, check = (build_encoder, verify_encoder) if request.is_encoder else (build_onnx, verify)
-    file = build(source, request.takes_text)
+    file = build(source, request.takes_text, request.is_plain)
 
     def verified(model: onnx.ModelProto, tolerance: float) -> Verification:
         verification = check(_onnx_engine(model), source, request.takes_text, real, tolerance)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from onnx import TensorProto
 
-from keras_mpcnn._utils.onnx_arrays import OnnxArrays
+from keras_mpcnn._utils.onnx_arrays import OnnxArrays, Value
 from keras_mpcnn._utils.onnx_builder import GraphBuilder
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.store.weights import SENTENCE_MARKS
@@ -14,44 +14,55 @@ INT32, FLOAT = TensorProto.INT32, TensorProto.FLOAT
 Network = Callable[[str], str]  # adds the nodes from stacked ids to probabilities
 
 
-def on_excerpts(
-    op: GraphBuilder, trained: TrainedModel, ids: str, network: Network, may_branch: bool
-) -> str:
+def on_excerpts(op: GraphBuilder, trained: TrainedModel, ids: str, network: Network) -> str:
     """The probabilities of the pairs in the stacked `ids`."""
     if not (excerpter := trained.excerpter):
         return network(ids)
-    marks = trained.weights[SENTENCE_MARKS].astype(np.int8)
+    is_long = op("Greater", op("Shape", ids, start=1), [excerpter.shortest])
 
     def excerpts(op: GraphBuilder) -> list[str]:
-        xp = OnnxArrays(op)
-        *texts, rows = excerpter.of_ids(xp, xp.integers(marks), *xp.split(xp.integers(ids), 2))
-        return [op("Cast", own.name, to=INT32) for own in (xp.concatenate(texts), rows)]
+        return _excerpts(op, trained, op.split(ids, 2))
 
-    def unless_short(
-        nodes: Callable[[GraphBuilder], list[str]], kind: int, *same: str
-    ) -> list[str]:
-        if not may_branch:
-            return nodes(op)
-        long, short = (GraphBuilder(f"{name}_{len(op.nodes)}") for name in ("long", "short"))
-        branches = {
-            "then_branch": (long, nodes(long)[: len(same)]),
-            "else_branch": (short, [short("Identity", value) for value in same]),
-        }
-        graphs = {
-            name: own.graph([], [(value, kind, [None, None]) for value in values])
-            for name, (own, values) in branches.items()
-        }
-        first = op("If", is_long, **graphs)
-        op.nodes[-1].output.extend(f"{first}/{place}" for place in range(1, len(same)))
-        return list(op.nodes[-1].output)
-
-    is_long = op("Greater", op("Shape", ids, start=1), [excerpter.shortest]) if may_branch else ""
     if not excerpter.takes_several:
-        return network(unless_short(excerpts, INT32, ids)[0])
+        return network(_if(op, is_long, excerpts, INT32, [ids])[0])
     unused = op.constant(np.zeros((1, 1), np.int32))
-    windows, rows = unless_short(excerpts, INT32, ids, unused)
+    windows, rows = _if(op, is_long, excerpts, INT32, [ids, unused])
     scored = network(windows)
-    return unless_short(lambda op: [_best_window(op, scored, rows)], FLOAT, scored)[0]
+    return _if(op, is_long, lambda op: [_best_window(op, scored, rows)], FLOAT, [scored])[0]
+
+
+def on_plain_excerpts(
+    op: GraphBuilder, trained: TrainedModel, texts: list[str], network: Network
+) -> str:
+    """The same with no branch. The two texts' own widths say how many windows there may be."""
+    ids, rows = _excerpts(op, trained, texts)
+    return _best_window(op, network(ids), rows) if trained.config.model.window else network(ids)
+
+
+def _excerpts(op: GraphBuilder, trained: TrainedModel, texts: list[str]) -> list[str]:
+    assert trained.excerpter
+    xp, marks = OnnxArrays(op), trained.weights[SENTENCE_MARKS].astype(np.int8)
+    a, b = (Value(xp, name) for name in texts)
+    *ids, rows = trained.excerpter.of_ids(xp, xp.integers(marks), a, b, op.is_plain)
+    return [xp.concatenate(ids).name, rows.name]
+
+
+def _if(
+    op: GraphBuilder,
+    condition: str,
+    nodes: Callable[[GraphBuilder], list[str]],
+    kind: int,
+    otherwise: list[str],
+) -> list[str]:
+    long, short = (GraphBuilder(f"{name}_{len(op.nodes)}") for name in ("long", "short"))
+    results = nodes(long)[: len(otherwise)], [short("Identity", value) for value in otherwise]
+    then_branch, else_branch = (
+        own.graph([], [(value, kind, [None, None]) for value in values])
+        for own, values in zip((long, short), results, strict=True)
+    )
+    first = op("If", condition, then_branch=then_branch, else_branch=else_branch)
+    op.nodes[-1].output.extend(f"{first}/{place}" for place in range(1, len(otherwise)))
+    return list(op.nodes[-1].output)
 
 
 def _best_window(op: GraphBuilder, probabilities: str, rows: str) -> str:

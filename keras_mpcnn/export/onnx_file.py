@@ -17,10 +17,11 @@ from keras_mpcnn._utils.arrays import smallest_exact
 from keras_mpcnn._utils.onnx_builder import OPSET, Declaration, GraphBuilder, as_model, insert
 from keras_mpcnn.export.onnx_buckets import by_length
 from keras_mpcnn.export.onnx_default_model import default_model_graph, fits_the_graph
-from keras_mpcnn.export.onnx_excerpts import on_excerpts
+from keras_mpcnn.export.onnx_excerpts import on_excerpts, on_plain_excerpts
 from keras_mpcnn.export.onnx_fusion import fuse
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.frontends.front_end import FRONT_END_NODES
+from keras_mpcnn.layers._backend import fixed_shapes
 from keras_mpcnn.modeling import parts
 from keras_mpcnn.modeling.keras_model import KerasModel, head_signature
 from keras_mpcnn.runtime.onnx_engine import NETWORK_OUTPUT
@@ -45,23 +46,24 @@ class OnnxFile:
         return self.finish(self.graph)
 
 
-def build_onnx(source: KerasModel, takes_text: bool) -> OnnxFile:
-    trained = source.trained
+def build_onnx(source: KerasModel, takes_text: bool, is_plain: bool = False) -> OnnxFile:
+    """A plain file takes ids, and has no branch, loop, or shape that depends on values."""
+    trained, around = source.trained, partial(_around, source.trained, takes_text, is_plain)
     is_folded = takes_text and parts.projected_vocabulary_bytes(source.model) <= MAX_FOLDED_BYTES
     if is_folded and fits_the_graph(trained):
         network = default_model_graph(trained.with_weights(source.weights()))
-        return OnnxFile(network, partial(_around, trained, takes_text, 0))
-    # A file that takes ids is for other engines, so it has no loop.
-    is_looped = takes_text and trained.config.model.max_tokens > _NEVER_LARGE
-    bucket = source.front_end.pairs_per_bucket * is_looped
-    return OnnxFile(_converted(source, is_folded), partial(_around, trained, takes_text, bucket))
+        return OnnxFile(network, partial(around, 0))  # it has buckets of its own
+    is_looped = not is_plain and trained.config.model.max_tokens > _NEVER_LARGE
+    with fixed_shapes() if is_plain else nullcontext():
+        network = _converted(source, is_folded, is_plain)
+    return OnnxFile(network, partial(around, source.front_end.pairs_per_bucket * is_looped))
 
 
 def _around(
-    trained: TrainedModel, takes_text: bool, bucket: int, network: onnx.GraphProto
+    trained: TrainedModel, takes_text: bool, is_plain: bool, bucket: int, network: onnx.GraphProto
 ) -> onnx.ModelProto:
     """From the inputs to the network's "ids", and from its output to those of the file."""
-    op, task = GraphBuilder("file"), trained.task
+    op, task = GraphBuilder("file", is_plain), trained.task
     op.constants.extend(network.initializer)
 
     def run_network(op: GraphBuilder, ids: str) -> str:
@@ -75,18 +77,21 @@ def _around(
 
         return by_length(op, ids, run_bucket, len(task.labels), bucket)
 
+    run = in_buckets if bucket else partial(run_network, op)
+    inputs: list[Declaration] = [
+        (f"ids_{side}", TensorProto.INT32, ["n", f"length_{side}"]) for side in "ab"
+    ]
     if takes_text:
-        tokenizer = tokenizer_graph(trained.tokenizer, ["text_a", "text_b"], ids := "whole_texts")
+        inputs = [(f"text_{side}", TensorProto.STRING, ["n"]) for side in "ab"]
+        tokenizer = tokenizer_graph(trained.tokenizer, ["text_a", "text_b"], "whole_texts")
         op.nodes.extend(tokenizer.node)
         op.constants.extend(tokenizer.initializer)
-        inputs: list[Declaration] = [
-            (name, TensorProto.STRING, ["n"]) for name in ("text_a", "text_b")
-        ]
+        result = on_excerpts(op, trained, "whole_texts", run)
+    elif is_plain and trained.excerpter:
+        result = on_plain_excerpts(op, trained, ["ids_a", "ids_b"], run)
     else:
-        ids = _stacked(op, "ids_a", "ids_b")
-        inputs = [(name, TensorProto.INT32, ["n", None]) for name in ("ids_a", "ids_b")]
-    run = in_buckets if bucket else partial(run_network, op)
-    op("Identity", on_excerpts(op, trained, ids, run, takes_text), name="probabilities")
+        result = on_excerpts(op, trained, _stacked(op, "ids_a", "ids_b"), run)
+    op("Identity", result, name="probabilities")
     if task.score_weights is None:
         op("ReduceMax", "probabilities", [1], keepdims=0, name="score")
     else:
@@ -97,12 +102,12 @@ def _around(
     return as_model(graph, _metadata(trained))
 
 
-def build_encoder(source: KerasModel, takes_text: bool) -> OnnxFile:
+def build_encoder(source: KerasModel, takes_text: bool, is_plain: bool = False) -> OnnxFile:
     """The vector that `search` shortlists by, as a graph from `text` or `ids` to `embedding`."""
-    op, embedder = GraphBuilder(FRONT_END_NODES), source.scorer.shortlist_embedder
+    op, embedder = GraphBuilder(FRONT_END_NODES, is_plain), source.scorer.shortlist_embedder
     vectors = source.front_end.add_embedding(op)
     op("Div", vectors, op("Max", op("ReduceL2", vectors, [1]), np.float32(1e-12)), name="embedding")
-    inputs = [] if takes_text else [("ids", TensorProto.INT32, ["n", None])]
+    inputs = [] if takes_text else [("ids", TensorProto.INT32, ["n", "length"])]
     graph = op.graph(
         inputs, [("embedding", TensorProto.FLOAT, ["n", embedder.embed([""]).shape[1]])]
     )
@@ -111,11 +116,11 @@ def build_encoder(source: KerasModel, takes_text: bool) -> OnnxFile:
     return OnnxFile(graph, partial(as_model, metadata={"encoder": embedder.digest}))
 
 
-def _converted(source: KerasModel, is_folded: bool) -> onnx.GraphProto:
+def _converted(source: KerasModel, is_folded: bool, is_plain: bool) -> onnx.GraphProto:
     model, signature = source.model, head_signature(source.trained)
     if source.front_end.state_shapes:
         graph = _convert(source, parts.head_function(model), signature)
-        source.front_end.add_states(op := GraphBuilder(FRONT_END_NODES))
+        source.front_end.add_states(op := GraphBuilder(FRONT_END_NODES, is_plain))
         insert(graph, 0, op.graph([], []))
     else:
         with parts.on_whole_vocabulary(model) if is_folded else nullcontext():
@@ -153,7 +158,8 @@ def _convert(
             return {_CONVERTED: model(list(given[:count]) if count > 1 else given[0])}
 
     graph = tf2onnx.convert.from_function(serve, signature, opset=OPSET)[0].graph
-    fuse(graph)
+    if not any(a.HasField("g") for node in graph.node for a in node.attribute):  # as an LSTM may
+        fuse(graph)
     graph.node.append(onnx.helper.make_node("Identity", [_CONVERTED], [NETWORK_OUTPUT]))
     return graph
 

@@ -31,6 +31,7 @@ class Request:
     is_quantized: bool
     takes_text: bool
     is_encoder: bool  # it maps one text to its embedding, and scores no pair
+    is_plain: bool = False  # it has only the operators that engines other than onnxruntime have
 
     @property
     def vocabulary(self) -> Path | None:
@@ -65,7 +66,8 @@ def checked_request(
         cause = f"the format {format}" if tokenizer.runs_in_graphs else "this model's tokenizer"
         raise InputError(f"With {cause}, a file can't take text.\nPass {argument('input', 'ids')}.")
 
-    request = Request(path, format, bool(quantize), can_take_text and input != "ids", encoder)
+    takes_text = can_take_text and input != "ids"
+    request = Request(path, format, bool(quantize), takes_text, encoder, input == "ids")
     check_file_destination(path, _SAVED_MODEL_ENTRIES if format == "savedmodel" else None)
     if request.vocabulary:
         check_file_destination(request.vocabulary)

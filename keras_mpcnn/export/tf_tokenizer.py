@@ -1,8 +1,11 @@
 """The tokenizer as TensorFlow operations, for the SavedModel."""
 
+from collections.abc import Callable
+
 import tensorflow as tf
 import tensorflow_text
 
+from keras_mpcnn.errors import InputError
 from keras_mpcnn.text.alphabet import MAX_FOLD, MAX_RAW_WORD, UNKNOWN
 from keras_mpcnn.text.tokenizer import (
     CODE_BITS,
@@ -91,6 +94,25 @@ class TensorFlowTokenizer(tf.Module):
             tf.reshape(codes, [-1]), characters.row_splits * MAX_FOLD
         )
         return tf.ragged.boolean_mask(codes, codes > 0)[:, : self._max_word]
+
+
+def tokenizer_function(tokenizer: Tokenizer) -> Callable[[tf.Tensor], tf.Tensor]:
+    """From strings [n] to ids [n, length], or from one string to its ids, in any graph."""
+    if not tokenizer.runs_in_graphs:
+        raise InputError(
+            "This model's tokenizer runs in Python only, so it can't take a tensor.\n"
+            "Tokenize a list of texts first, and make the dataset from the ids."
+        )
+    with tf.init_scope():  # its tables must outlive the graph that first asks for them
+        in_tensorflow = TensorFlowTokenizer(tokenizer)
+
+    @tf.function(autograph=False, reduce_retracing=True)
+    def tokenize(texts: tf.Tensor) -> tf.Tensor:
+        ids = in_tensorflow(tf.reshape(texts, [-1]))
+        ids = ids[:, : tf.maximum(tf.shape(ids)[1] - 1, 1)]
+        return ids[0] if texts.shape.rank == 0 else ids
+
+    return tokenize
 
 
 def _character_table(values: dict[str, int], default: int) -> tf.lookup.StaticHashTable:

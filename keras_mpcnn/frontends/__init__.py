@@ -7,6 +7,7 @@ from keras_mpcnn.config import ModelConfig
 from keras_mpcnn.frontends.bi_encoder import BareEncoder, BiEncoder
 from keras_mpcnn.frontends.cross_encoder import BareCrossEncoder, CrossEncoder
 from keras_mpcnn.frontends.front_end import FrontEnd
+from keras_mpcnn.frontends.own_model import OwnModel
 from keras_mpcnn.frontends.word_vectors import WordVectors
 from keras_mpcnn.store.trained import TrainedModel
 
@@ -26,5 +27,7 @@ def front_end_for(config: ModelConfig) -> type[FrontEnd]:
 
 
 def front_end_of(trained: TrainedModel) -> FrontEnd:
+    if trained.own_model:
+        return OwnModel(trained)
     kind = front_end_for(trained.config.model)
     return (_UNTRAINED[kind] if trained.is_untrained else kind)(trained)

@@ -26,8 +26,9 @@ from keras_mpcnn.frontends.front_end import FRONT_END_NODES
 from keras_mpcnn.frontends.transformer import Encode
 from keras_mpcnn.runtime.onnx_engine import open_session
 from keras_mpcnn.store.weights import Weights
+from keras_mpcnn.text.id_arrays import equal
 
-FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
+FLOAT, INT32, INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
 Table = str | np.ndarray  # the word vectors
 
 
@@ -36,7 +37,7 @@ def onnx_encoder(add_nodes: Callable[[GraphBuilder, str], list[str]]) -> Encode:
 
     def content() -> bytes:
         op = GraphBuilder(FRONT_END_NODES)
-        outputs = [(name, FLOAT, None) for name in add_nodes(op, op("Cast", "ids", to=INT64))]
+        outputs = [(name, FLOAT, None) for name in add_nodes(op, "ids")]
         graph = op.graph([("ids", TensorProto.INT32, [None, None])], outputs)
         return as_model(graph, {}).SerializeToString()
 
@@ -47,9 +48,9 @@ def onnx_encoder(add_nodes: Callable[[GraphBuilder, str], list[str]]) -> Encode:
 def add_text_encoder(
     op: GraphBuilder, shape: Transformer, weights: Weights, ids: str, table: Table
 ) -> list[str]:
-    """From int64 ids [N, L] to the states of the framed texts, and embeddings [N, d]."""
+    """From ids [N, L] to the states of the framed texts, and embeddings [N, d]."""
     xp = OnnxArrays(op)
-    framed = shape.frame.around_texts(xp, Value(xp, ids)).name
+    framed = shape.frame.around_texts(xp, Value(xp, ids))
     states = op("Gather", *_encoded(op, shape, weights, framed, table))
     pooled = _pooled(op, shape, states, framed, shape.pooling)
     return [states, op("Div", pooled, op("ReduceL2", pooled, [1]))]
@@ -58,12 +59,12 @@ def add_text_encoder(
 def add_pair_encoder(
     op: GraphBuilder, shape: Transformer, weights: Weights, ids: str, table: Table, symmetric: bool
 ) -> list[str]:
-    """From stacked int64 ids [N, L] to the outputs of `layers.PairOutputs`."""
+    """From stacked ids [N, L] to the outputs of `layers.PairOutputs`."""
     xp = OnnxArrays(op)
-    joined = shape.frame.around_pairs(xp, Value(xp, ids), symmetric)
-    rows, slots = _encoded(op, shape, weights, joined.ids.name, table, joined.segments.name)
+    joined = shape.frame.around_pairs(xp, Value(xp, ids), symmetric, op.is_plain)
+    rows, slots = _encoded(op, shape, weights, joined.ids, table, joined.segments)
     states, classifier = op("Gather", rows, slots), _Layer(op, shape, weights, PAIR_LAYER)
-    first, mean = (_pooled(op, shape, states, joined.ids.name, kind) for kind in ("first", "mean"))
+    first, mean = (_pooled(op, shape, states, joined.ids, kind) for kind in ("first", "mean"))
     logits = classifier.dense("output", op("Tanh", classifier.dense("hidden", first)))
     by_text = op("Gather", rows, op("Gather", op("Reshape", slots, [-1]), joined.places.name))
     return [by_text, op("Concat", first, mean, logits, axis=1)]
@@ -73,51 +74,55 @@ def _encoded(
     op: GraphBuilder,
     shape: Transformer,
     weights: Weights,
-    ids: str,
+    ids: Value,
     table: Table,
-    segments: str = "",
+    segments: Value | None = None,
 ) -> tuple[str, str]:
     """The states of all tokens of the framed `ids` [N, L] as rows, and each place's row."""
-    width = op("Min", op("Shape", ids, start=1), [shape.positions])
-    present = op("Reshape", op("Min", ids, 1), op("Concat", [-1], width, axis=0))  # a block a row
+    xp = ids.xp
+    texts, length = xp.shape(ids)
+    width, present = xp.minimum(length, shape.positions), xp.reshape(xp.minimum(ids, 1), (-1,))
     # `places` picks the tokens out of the padded batch, and `slots` puts them back.
-    flat_present = op("Reshape", present, [-1])
-    places = op("Reshape", op("NonZero", flat_present), [-1])
-    slots = op("Reshape", op("Sub", op("CumSum", flat_present, 0), 1), op("Shape", present))
-    mask = op("Unsqueeze", op("Cast", present, to=FLOAT), [1, 2])
+    if op.is_plain:  # then the padding is computed too
+        places = slots = xp.arange(texts * length, "int32")
+    else:
+        places, slots = xp.nonzero(present)[0], xp.cumsum(present, 0) - 1
+    mask = op("Cast", xp.reshape(present, (-1, 1, 1, width)).name, to=FLOAT)
     penalties = op("Mul", op("Sub", mask, np.float32(1)), np.float32(1e4))
     if DISTANCES in weights:
-        keys = op("Range", 0, op("Squeeze", width), 1)
-        distances = op("Sub", op("Add", keys, shape.positions - 1), op("Unsqueeze", keys, [1]))
-        penalties = op("Add", penalties, op("Gather", weights[DISTANCES].T, distances, axis=1))
+        keys = xp.arange(width, "int32")
+        distances = keys - xp.reshape(keys, (-1, 1)) + (shape.positions - 1)
+        penalties = op("Add", penalties, op("Gather", weights[DISTANCES].T, distances.name, axis=1))
 
-    def of_tokens(values: str) -> str:
-        return op("Gather", op("Reshape", values, [-1]), places)
+    def of_tokens(values: Value) -> str:
+        return xp.take(xp.reshape(values, (-1,)), places, 0).name
 
-    layer = _Layer(op, shape, weights, INPUT_LAYER)
+    layer, block_slots = (
+        _Layer(op, shape, weights, INPUT_LAYER),
+        xp.reshape(slots, (-1, width)).name,
+    )
     rows = op("Mul", op("Gather", table, of_tokens(ids)), layer["scale"])
     if segments and SECOND_SEGMENT in weights:
         by_segment = np.outer([0, 1], weights[SECOND_SEGMENT]).astype(np.float32)
         rows = op("Add", rows, op("Gather", by_segment, of_tokens(segments)))
-    positions = op("Gather", layer["positions"], op("Mod", places, width))
+    positions = op("Gather", layer["positions"], (places % width).name)
     rows = layer.normalize("", op("Add", rows, positions))
     for index in range(shape.layers):
         layer = _Layer(op, shape, weights, block_name(index))
-        attended = layer.attend(op("Gather", layer.dense("qkv", rows), slots), penalties)
-        attended = layer.dense("attention_output", op("Gather", attended, places))
+        attended = layer.attend(op("Gather", layer.dense("qkv", rows), block_slots), penalties)
+        attended = layer.dense("attention_output", op("Gather", attended, places.name))
         rows = layer.normalize("attention_", op("Add", attended, rows))
         hidden = layer.dense("down", _gelu(op, layer.dense("up", rows)))
         rows = layer.normalize("output_", op("Add", hidden, rows))
-    return rows, op("Reshape", slots, op("Shape", ids))
+    return rows, xp.reshape(slots, (texts, length)).name
 
 
-def _pooled(op: GraphBuilder, shape: Transformer, states: str, ids: str, pooling: str) -> str:
+def _pooled(op: GraphBuilder, shape: Transformer, states: str, ids: Value, pooling: str) -> str:
     """As `layers.text_embedding.pooled`."""
-    counted = op("Min", ids, 1)
+    xp, is_counted = ids.xp, ids.xp.minimum(ids, 1)
     if pooling == "first":
-        places = op("Range", 0, op("Squeeze", op("Shape", ids, start=1)), 1)
-        counted = op("Mul", counted, op("Sub", 1, op("Min", op("Mod", places, shape.positions), 1)))
-    counted = op("Cast", counted, to=FLOAT)
+        is_counted *= equal(xp, xp.arange(xp.shape(ids)[1], "int32") % shape.positions, 0)
+    counted = op("Cast", is_counted.name, to=FLOAT)
     shares = op("Unsqueeze", op("Div", counted, op("ReduceSum", counted, [1])), [1])
     return op("Squeeze", op("MatMul", shares, states), [1])
 

@@ -137,23 +137,26 @@ Its transformer finds texts on one topic alike. Expect mistakes on texts that di
 
     def add_states(self, op: "GraphBuilder") -> None:
         """Each distinct text is encoded once."""
-        from keras_mpcnn.frontends.bert_graph import INT64
+        from keras_mpcnn.frontends.bert_graph import INT32, INT64
 
+        if op.is_plain:
+            super().add_states(op)
+            return
         distinct = op("Unique", op("Cast", "ids", to=INT64), axis=0, sorted=0)
         op.nodes[-1].output.extend(["", text_of_row := f"{FRONT_END_NODES}/text_of_row"])
-        encoded = self.encoder_nodes(op, distinct, "vectors")
+        encoded = self.encoder_nodes(op, op("Cast", distinct, to=INT32), "vectors")
         for name, value in zip(self.state_shapes, encoded, strict=True):
             op("Gather", value, text_of_row, name=name)
 
     def add_embedding(self, op: "GraphBuilder") -> str:
-        from keras_mpcnn.frontends.bert_graph import FLOAT, INT64
+        from keras_mpcnn.frontends.bert_graph import FLOAT
 
         weights, limit = self.trained.weights, self.trained.config.model.max_tokens
-        ids = op("Cast", op("Slice", "ids", [0], [limit], [1]), to=INT64)
+        ids = op("Slice", "ids", [0], [limit], [1])
         _, embeddings = self.encoder_nodes(op, ids, weights[VECTORS])
         if PROJECTION in weights:
             embeddings = op("MatMul", embeddings, weights[PROJECTION])
-        has_text = op("Cast", op("Min", op("Slice", ids, [0], [1], [1]), 1), to=FLOAT)
+        has_text = op("Cast", op("Min", op("Slice", ids, [0], [1], [1]), np.int32(1)), to=FLOAT)
         return op("Mul", embeddings, has_text)
 
     def _encoded(self, words: Tokens) -> list[Tensor]:

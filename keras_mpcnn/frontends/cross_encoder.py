@@ -132,13 +132,6 @@ Its cross-encoder keeps the leanings of its own training. One for search takes a
         symmetric = self.trained.config.model.symmetric
         return add_pair_encoder(op, self.shape, self.trained.weights, ids, table, symmetric)
 
-    def add_states(self, op: "GraphBuilder") -> None:
-        from keras_mpcnn.frontends.bert_graph import INT64
-
-        encoded = self.encoder_nodes(op, op("Cast", "ids", to=INT64), "vectors")
-        for name, value in zip(self.state_shapes, encoded, strict=True):
-            op("Identity", value, name=name)
-
     def _encoded(self, words: Tokens, embedding: Embedding) -> tuple[Tensor, Tensor, Tensor]:
         """Each token's state, each pair's first and mean states, and the published logits."""
         import keras

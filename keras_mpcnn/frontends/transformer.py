@@ -33,7 +33,7 @@ _TOKENS_PER_BATCH = 1024  # larger batches fall out of the processor's cache
 class WithTransformer(FrontEnd):
     explanation_note = (
         "These are the vectors that go into the transformer, before it reads the words in context. "
-        "Tokens that it doesn't know, such as most emoji, all have the same one."
+        "A token that it doesn't know, such as most emoji, is close to nothing."
     )
     needs_labels = False
     caches_states = True
@@ -50,7 +50,7 @@ class WithTransformer(FrontEnd):
 
     @abstractmethod
     def encoder_nodes(self, op: "GraphBuilder", ids: str, table: str | np.ndarray) -> list[str]:
-        """As `encode`, from int64 ids."""
+        """As `encode`."""
 
     @cached_property
     def encode(self) -> Encode:
@@ -66,6 +66,11 @@ class WithTransformer(FrontEnd):
     @property
     def state_shapes(self) -> dict[str, tuple[int | None, ...]]:
         return {"states": (None, None, self.dimensions), "embeddings": (None, self.embedding_size)}
+
+    def add_states(self, op: "GraphBuilder") -> None:
+        encoded = self.encoder_nodes(op, "ids", "vectors")
+        for name, value in zip(self.state_shapes, encoded, strict=True):
+            op("Identity", value, name=name)
 
     def _states(self, words: Tokens, segments: Tensor | None = None) -> Tensor:
         """The transformer's Keras layers, from framed tokens to their states."""

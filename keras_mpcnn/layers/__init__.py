@@ -8,6 +8,9 @@ the layers document, N = 2n.
     tokens = TokenEmbedding(vocabulary_size=1000, dimensions=50)(ids)
     views = HolisticConvolution(filters=100)(tokens)
     features = VerticalComparison()(views)
+
+In place of `tokens`, the convolutions and `InfiniteWidth` also take vectors [N, L, d], such as
+those of `keras.layers.Embedding(mask_zero=True)`.
 """
 
 from keras_mpcnn.layers.adapted_cosine import AdaptedCosine as AdaptedCosine
@@ -26,6 +29,7 @@ from keras_mpcnn.layers.infinite_width import InfiniteWidth
 from keras_mpcnn.layers.join_texts import JoinTexts
 from keras_mpcnn.layers.match_channels import MatchChannels
 from keras_mpcnn.layers.match_rules import MatchRules as MatchRules
+from keras_mpcnn.layers.own_model import OwnModel as OwnModel
 from keras_mpcnn.layers.pair_attention import PairAttention
 from keras_mpcnn.layers.pair_outputs import PairOutputs as PairOutputs
 from keras_mpcnn.layers.per_dimension_convolution import PerDimensionConvolution

@@ -3,7 +3,9 @@
 Each has a `keras.ops` form for the other backends. No other module of `layers` names a backend.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import keras
@@ -14,6 +16,18 @@ from keras_mpcnn.layers._types import Tensor
 _ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
 if _ON_TENSORFLOW:
     import tensorflow as tf
+
+_has_fixed_shapes = ContextVar("has_fixed_shapes", default=False)
+
+
+@contextmanager
+def fixed_shapes() -> Iterator[None]:
+    """In graphs traced within, `distinct` gives no shape that depends on values."""
+    before = _has_fixed_shapes.set(True)
+    try:
+        yield
+    finally:
+        _has_fixed_shapes.reset(before)
 
 
 def gather(table: Tensor, rows: Tensor) -> Tensor:
@@ -31,7 +45,8 @@ def distinct(ids: Tensor) -> tuple[Tensor, Tensor]:
 
     A compiler needs fixed shapes, so under one every item counts as distinct.
     """
-    if _ON_TENSORFLOW and tf.__internal__.get_enclosing_xla_context() is None:
+    may_vary = _ON_TENSORFLOW and not _has_fixed_shapes.get()
+    if may_vary and tf.__internal__.get_enclosing_xla_context() is None:
         return tuple(tf.unique(ids))
     return ids, ops.arange(ops.shape(ids)[0], dtype="int32")
 

@@ -8,11 +8,14 @@ import numpy as np
 from keras import ops
 
 from keras_mpcnn.layers._pairs import LARGE, placed
+from keras_mpcnn.layers._token_layer import TokenLayer
 from keras_mpcnn.layers._types import Tensor, Tokens
 
 
-class Convolution(keras.layers.Layer):
+class Convolution(TokenLayer):
     """A bank of filters for each width and each pooling, or for each width if they are shared."""
+
+    needs_ids = False
 
     def __init__(
         self,

@@ -33,6 +33,9 @@ class Tokens(TypedDict):
     is_stop_word: Tensor
 
 
+TRAITS = ("present", "rarity", "idf", "inverse_count", "is_digit", "is_stop_word")  # of `Tokens`
+
+
 def pairs_in(stacked: Shape) -> int | None:
     """The number of pairs in a tensor of stacked texts."""
     return None if stacked[0] is None else stacked[0] // 2

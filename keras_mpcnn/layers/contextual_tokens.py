@@ -6,10 +6,9 @@ from keras import KerasTensor, ops
 from keras_mpcnn.layers._backend import distinct, gather
 from keras_mpcnn.layers._normalization import lengths_of
 from keras_mpcnn.layers._pairs import placed
-from keras_mpcnn.layers._types import Tensor, Tokens, serializable
+from keras_mpcnn.layers._types import TRAITS, Tensor, Tokens, serializable
 
 _MEAN_LENGTH = 6.5  # that of the word vectors, for which the filters are initialized
-_PER_TOKEN = ("present", "rarity", "idf", "inverse_count", "is_digit", "is_stop_word")
 
 
 @serializable
@@ -31,7 +30,7 @@ class ContextualTokens(keras.layers.Layer):
         numbers = (ops.arange(ops.shape(slots)[0], dtype="int32") + 1) * ops.minimum(slots, 1)
         kept, new_slots = distinct(ops.pad(numbers, [(1, 0)]))
         static_rows = gather(ops.pad(slots, [(1, 0)]), kept)
-        table = {name: gather(cast(dict, tokens)[name], static_rows) for name in _PER_TOKEN}
+        table = {name: gather(cast(dict, tokens)[name], static_rows) for name in TRAITS}
         flat_states = ops.reshape(states, (-1, states.shape[2]))
         vectors = gather(flat_states, ops.maximum(kept - 1, 0)) * table["present"]
         norms = lengths_of(vectors)

@@ -6,6 +6,7 @@ import numpy as np
 from keras import ops
 
 from keras_mpcnn.layers._pairs import compare, flatten, join, placed, placed_in_halves
+from keras_mpcnn.layers._token_layer import TokenLayer
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, pairs_in, serializable
 
 CENTRES = np.linspace(1, 0.1, 7, dtype="float32")
@@ -15,7 +16,7 @@ MISSED_SPREADS = np.array([0.05, 0.15, 0.15, 0.1], "float32")
 
 
 @serializable
-class Coverage(keras.layers.Layer):
+class Coverage(TokenLayer):
     """Summarize how much of each text is matched by the other, by kernel pooling.
 
     A small network gives each token two positive weights, which start at its rarity. Each text then

@@ -1,18 +1,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-import keras
 from keras import ops
 
 from keras_mpcnn.layers._convolution import pool, sequence_of, sequence_shape
 from keras_mpcnn.layers._pairs import placed
+from keras_mpcnn.layers._token_layer import TokenLayer
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
 _REDUCTIONS = {"max": ops.max, "min": ops.min, "mean": ops.mean}
 
 
 @serializable
-class InfiniteWidth(keras.layers.Layer):
+class InfiniteWidth(TokenLayer):
     """Global pooling of the word vectors themselves: MP-CNN's window of infinite width.
 
     It has no weights, and ignores padding.
@@ -37,6 +37,8 @@ class InfiniteWidth(keras.layers.Layer):
         >>> tuple(layers.InfiniteWidth(("max", "mean"), per_dimension=True)(tokens).shape)
         (2, 2, 1, 8)
     """
+
+    needs_ids = False
 
     def __init__(
         self, poolings: Sequence[str] = ("max",), per_dimension: bool = False, **kwargs: Any

@@ -1,12 +1,12 @@
-import keras
 from keras import ops
 
 from keras_mpcnn.layers._pairs import best_in_other, placed, same_tokens, token_cosines
+from keras_mpcnn.layers._token_layer import TokenLayer
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
 
 @serializable
-class MatchChannels(keras.layers.Layer):
+class MatchChannels(TokenLayer):
     """Soft and exact match features: how well the other text matches each token.
 
     For one token, let `c` be its highest cosine with a token of the other text (at least 0), `e` be

@@ -1,7 +1,6 @@
 import operator
 from typing import Any
 
-import keras
 from keras import ops
 
 from keras_mpcnn.layers._pairs import (
@@ -11,11 +10,12 @@ from keras_mpcnn.layers._pairs import (
     same_tokens,
     token_cosines,
 )
+from keras_mpcnn.layers._token_layer import TokenLayer
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 
 
 @serializable
-class PairAttention(keras.layers.Layer):
+class PairAttention(TokenLayer):
     """Attention between the two texts, which gives each token a second vector for the filters.
 
     Args:

@@ -31,7 +31,8 @@ class PerDimensionConvolution(Convolution):
         activation: `"tanh"` or `"relu"`.
 
     Call arguments:
-        tokens: The output of `TokenEmbedding`, for `2 * pairs` texts.
+        tokens: The output of `TokenEmbedding`, for `2 * pairs` texts. Or masked vectors
+            `(2 * pairs, length, dimensions)`, as from `Embedding(mask_zero=True)`.
         channels: Optional extra features of each token, `(2 * pairs, length, channels)`, which go
             before the vectors' dimensions.
         training: Whether to take the path with faster gradients. The result is the same.

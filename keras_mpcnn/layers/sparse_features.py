@@ -1,12 +1,12 @@
-import keras
 from keras import ops
 
 from keras_mpcnn.layers._pairs import best_in_other, halves, placed, same_tokens
+from keras_mpcnn.layers._token_layer import TokenLayer
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, pairs_in, serializable
 
 
 @serializable
-class SparseFeatures(keras.layers.Layer):
+class SparseFeatures(TokenLayer):
     """The four word-overlap features that SM-CNN adds to its learned ones.
 
     For the two texts' sets of tokens A and B, they are `|A ∩ B| / (|A| + |B|)`, the same with each

@@ -1,11 +1,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import keras
 from keras import KerasTensor, ops
 
 from keras_mpcnn.layers._backend import gather
 from keras_mpcnn.layers._pairs import halves, placed
+from keras_mpcnn.layers._token_layer import TokenLayer
 from keras_mpcnn.layers._types import Shape, Tensor, Tokens, serializable
 from keras_mpcnn.text.alphabet import current_alphabet
 from keras_mpcnn.text.spelling import COLUMNS, JOINED, KEYS, Traits, spelling_table
@@ -28,7 +28,7 @@ class Totals(NamedTuple):
 
 
 @serializable
-class Spelling(keras.layers.Layer):
+class Spelling(TokenLayer):
     """The spelling perspective: how much of each word the other text spells out too.
 
     Word pieces hide that `NV-32L400` and `nv32l400` are one thing, and `nv32l400` and `nv32l500`

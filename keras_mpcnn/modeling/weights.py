@@ -4,13 +4,18 @@ import keras
 import numpy as np
 
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.store.weights import PRETRAINED, Weights
+from keras_mpcnn.store.weights import PRETRAINED, Layer, Weights
 
 
 def named_weights(model: keras.Model) -> dict[str, keras.Variable]:
     """Each weight as "layer/weight", or "layer/sublayer/weight". These names must never change."""
     named: dict[str, keras.Variable] = {}
     for layer in model.layers:
+        if layer.name == Layer.OWN:  # Keras names a user's layers anew each time they are built
+            shared = {id(weight) for weight in named.values()}
+            own = (weight for weight in layer.weights if id(weight) not in shared)
+            named |= {Layer.OWN / str(number): weight for number, weight in enumerate(own)}
+            continue
         for weight in layer.weights:
             _, found, within_layer = f"/{weight.path}".partition(f"/{layer.name}/")
             name = f"{layer.name}/{within_layer if found else weight.path}"

@@ -10,14 +10,14 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn.config import DEFAULT_VECTORS, Config, DataConfig, Unchosen
 from keras_mpcnn.data import Pairs, Texts
 from keras_mpcnn.errors import InputError, argument
-from keras_mpcnn.frontends import FrontEnd, front_end_for, front_end_of
+from keras_mpcnn.frontends import FrontEnd, front_end_for, front_end_of, own_model
 from keras_mpcnn.frontends.front_end import Pretrained
 from keras_mpcnn.jobs import Job
 from keras_mpcnn.jobs.sources import Sources
 from keras_mpcnn.jobs.unlabelled import two_to_a_row
 from keras_mpcnn.presets import Options, configure
-from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.store.weights import OUTPUT_BIAS, OUTPUT_LAYERS, Layer, without_layers
+from keras_mpcnn.store.trained import Build, TrainedModel
+from keras_mpcnn.store.weights import OUTPUT_LAYERS, Layer, without_layers
 from keras_mpcnn.tasks import Task, detect_task
 from keras_mpcnn.text.encoded import EncodedTexts
 from keras_mpcnn.text.readability import Readability
@@ -48,12 +48,39 @@ class Settings:
     options: Options = field(default_factory=dict)
     # A loaded model's own copy of its vectors, for when their file is not on this machine.
     saved_vectors: Pretrained | None = None
+    build: Build | None = None
+    own_model: str | None = None  # the name of `build`, which a loaded model has even without that
+
+    @classmethod
+    def checked(cls, preset: str, vectors: str, options: Options, build: Build | None) -> Self:
+        """A mistyped option fails here, and not after the data is read."""
+        settings = cls(
+            preset, vectors, options, None, build, build and getattr(build, "__name__", "build")
+        )
+        if settings._front_end.caches_states and build:
+            raise InputError(
+                f"Your own model gets word vectors, and the preset {preset} has a transformer.\n"
+                "Leave out the preset, or build."
+            )
+        if not (build is None or callable(build)) or hasattr(build, "layers"):
+            raise InputError(
+                f"build is a {type(build).__name__}.\nGive a function that takes an embedding "
+                "layer and the number of classes, and returns a new keras.Model."
+            )
+        return settings
 
     @classmethod
     def of(cls, trained: TrainedModel) -> Self:
         """The settings that would train this model again."""
         saved = front_end_of(trained).pretrained()
-        return cls(trained.preset, trained.pinned_vectors, _own_options(trained), saved)
+        return cls(
+            trained.preset,
+            trained.pinned_vectors,
+            _own_options(trained),
+            saved,
+            trained.build,
+            trained.own_model,
+        )
 
     @property
     def needs_labels(self) -> bool:
@@ -102,7 +129,8 @@ class Origin(ABC):
 
 class NewModel(Origin):
     def config(self, task: Task, pairs: int | None = None) -> Config:
-        return configure(self.settings.preset, self.settings.options, task.kind, pairs)
+        options = {**self.settings.options, **(own_model.OPTIONS if self.settings.build else {})}
+        return configure(self.settings.preset, options, task.kind, pairs)
 
     def model(self, job: Job) -> TrainedModel:
         task, config, train = job.task, self.config(job.task), job.draft.train
@@ -120,6 +148,7 @@ class NewModel(Origin):
         # A model is passed around, so it records no folder of its author's machine.
         name = Path(source).resolve().name if Path(source).exists() else source.partition("@")[0]
         model = pretrained.as_model(self.settings.preset, name, config, task).with_config(config)
+        model = replace(model, own_model=self.settings.own_model, build=self.settings.build)
         return model.with_weights({Layer.EMBEDDING / n: table for n, table in traits.items()})
 
     def _pretrained(
@@ -160,7 +189,7 @@ def _is_available(source: str) -> bool:
 class ContinuedModel(Origin):
     def __init__(self, sources: Sources, settings: Settings, init: TrainedModel) -> None:
         super().__init__(sources, replace(settings, preset=init.preset))
-        self.init, self._has_a_head = init, OUTPUT_BIAS in init.weights
+        self.init, self._has_a_head = init, init.has_a_head
         before, asked = init.config.options(), init.config.with_options(settings.options).options()
         changed = sorted(n for n in FIXED_OPTIONS - {"symmetric"} if before[n] != asked[n])
         if settings.preset not in ("default", init.preset):
@@ -168,6 +197,8 @@ class ContinuedModel(Origin):
         vectors = settings.vectors.partition("@")[0].rstrip("/")
         if not vectors.endswith((DEFAULT_VECTORS, init.vectors)):
             changed.append("the vectors")
+        if settings.build and not init.own_model:
+            changed.append("the layers")
         if changed:
             raise InputError(
                 f"{argument('init')} keeps the model's layers, vocabulary and vectors, so it can't "
@@ -195,7 +226,8 @@ class ContinuedModel(Origin):
             symmetric = model.symmetric and usual.model.symmetric
             model = replace(model, symmetric=symmetric, window=usual.model.window)
         data = replace(self.init.config.data, task=None, positive_label=None)
-        return Config(model, data, usual.training).with_options(self.settings.options)
+        options = {**self.settings.options, **(own_model.OPTIONS if self.init.own_model else {})}
+        return Config(model, data, usual.training).with_options(options)
 
     def model(self, job: Job) -> TrainedModel:
         init, task, config = self.init, job.task, self.config(job.task)
@@ -205,7 +237,7 @@ class ContinuedModel(Origin):
             new_layers = _LAYERS_AFTER_COMPARISON
         elif task.labels != init.task.labels and self._has_a_head:
             log.info("The labels are new to the model, so it gets a new last layer.")
-            new_layers = OUTPUT_LAYERS
+            new_layers = (*OUTPUT_LAYERS, Layer.OWN)
         if bool(config.model.window) != bool(init.config.model.window):
             new_layers += (Layer.EXCERPTS,)
         weights = without_layers(init.weights, *new_layers)
@@ -218,5 +250,7 @@ class ContinuedModel(Origin):
             weights,
             init.baseline_weights,
             transformer=init.transformer,
+            own_model=init.own_model,
+            build=self.settings.build or init.build,
             revisions=init.revisions,
         ).with_config(config)

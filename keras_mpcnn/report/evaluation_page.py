@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_mpcnn.data import Label, Pairs
+from keras_mpcnn.data.table import Provenance
 from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.report import plots
 from keras_mpcnn.report.page import Page, render
@@ -20,6 +21,7 @@ _ERRORS_SHOWN = 20
 
 
 class _PairError(NamedTuple):
+    row: int
     text_a: str
     text_b: str
     label: Label
@@ -29,8 +31,8 @@ class _PairError(NamedTuple):
 
 class _QueryError(NamedTuple):
     query: str
-    first: tuple[str, float]  # the candidate that came first, and its score
-    right: tuple[str, float]  # the same for the best-placed right answer
+    first: tuple[str, float, int]  # the candidate that came first, its score and its row
+    right: tuple[str, float, int]  # the same for the best-placed right answer
     rank: int
     candidates: int
 
@@ -63,6 +65,7 @@ def evaluation_page(scorer: Scorer, pairs: Pairs) -> Page:
         outcomes = task.scores(probabilities), task.classes(pairs)
         reliability, error = plots.reliability(*outcomes), calibration_error(*outcomes)
     texts = [*pairs.text_a, *pairs.text_b]
+    where = pairs.provenance or Provenance(range(1, len(pairs) + 1))
     return render(
         "evaluation.html",
         dict(evaluate(task, pairs, probabilities, baseline)),
@@ -70,6 +73,8 @@ def evaluation_page(scorer: Scorer, pairs: Pairs) -> Page:
         baseline_description=front_end_of(trained).baseline_description,
         source=pairs.source.rpartition("/")[2],  # a page is passed around: no folders
         details=details,
+        places=where.rows,
+        unit=where.unit,
         plots=_images(details.figures),
         reliability=_images(reliability),
         calibration_error=error,
@@ -92,7 +97,7 @@ def _similarity(task: Similarity, pairs: Pairs, probabilities: np.ndarray) -> _D
         scores = line @ np.linalg.lstsq(line, labels)[0]
     wrong = np.argsort(-np.abs(scores - labels), kind="stable")
     worst = [
-        _PairError(pairs.text_a[row], pairs.text_b[row], f"{labels[row]:g}", scores[row])
+        _PairError(row, pairs.text_a[row], pairs.text_b[row], f"{labels[row]:g}", scores[row])
         for row in wrong[:_ERRORS_SHOWN]
     ]
     figures = plots.scatter(scores, labels)
@@ -108,7 +113,7 @@ def _classes(task: Multiclass, pairs: Pairs, probabilities: np.ndarray) -> _Deta
     most_confident = wrong[np.argsort(probabilities[wrong, actual[wrong]], kind="stable")]
     worst = [
         _PairError(
-            pairs.text_a[r], pairs.text_b[r], labels[actual[r]], scores[r], labels[predicted[r]]
+            r, pairs.text_a[r], pairs.text_b[r], labels[actual[r]], scores[r], labels[predicted[r]]
         )
         for r in most_confident[:_ERRORS_SHOWN]
     ]
@@ -135,7 +140,7 @@ def _ranking(
     worst = []
     for group in np.argsort(-ranks, kind="stable")[: min(_ERRORS_SHOWN, errors)]:
         order, rank = orders[group], ranks[group]
-        first, right = ((pairs.text_b[row], scores[row]) for row in order[[0, rank - 1]])
+        first, right = ((pairs.text_b[row], scores[row], row) for row in order[[0, rank - 1]])
         worst.append(_QueryError(pairs.text_a[order[0]], first, right, rank, len(order)))
     figures = plots.ranks(ranks, ordered(task.scores(baseline))[1])
     return _Details(figures, worst, errors, len(groups))

@@ -90,7 +90,11 @@ def explanation_page(keras_model: KerasModel, text_a: str, text_b: str) -> Page:
     (read,) = scorer.deciding_tokens(scorer.tokenize([text_a]), scorer.tokenize([text_b])).tolist()
     (ids_a, a, span_a), (ids_b, b, span_b) = map(_excerpt, wholes, read, [trained] * 2)
     internals = inspect_pair(keras_model.model, ids_a, ids_b)
-    cosines = _word_cosines(a, b, internals.cosines)
+    # Unknown tokens share their vectors, so that cosine says nothing of the words.
+    known_a, known_b = (
+        [not trained.tokenizer.is_unknown(t) for t in ids] for ids in (ids_a, ids_b)
+    )
+    cosines = _word_cosines(a, b, internals.cosines * np.outer(known_a, known_b))
 
     texts: list[dict[str, Any]] = []
     phrases = []

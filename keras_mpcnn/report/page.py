@@ -1,6 +1,7 @@
 """The `Page` that users get, and its rendering. The templates escape every value as HTML."""
 
 import os
+import unicodedata
 from dataclasses import dataclass, field
 from html import escape
 from itertools import islice
@@ -34,6 +35,16 @@ def shortened(text: str, length: int) -> str:
     return text if first_left_out is None else f"{text[: first_left_out.start()]}…"
 
 
+def direction(text: str) -> str:
+    """By its words, and not by its first letter, since a text in Arabic may open with a Latin name.
+
+    Latin names are commoner in such texts than the reverse, so two words in five are enough.
+    """
+    words = regex.findall(r"\p{L}[\p{L}\p{M}]*", text)
+    reversed_words = sum(unicodedata.bidirectional(word[0]) in ("R", "AL") for word in words)
+    return "rtl" if reversed_words and 5 * reversed_words >= 2 * len(words) else "ltr"
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -42,7 +53,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(fixed=fixed, decimals=decimals, counted=counted, shortened=shortened)
-_TEMPLATES.filters["count"] = "{:,}".format
+_TEMPLATES.filters.update(count="{:,}".format, direction=direction)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from keras_mpcnn._utils import atomic
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Texts
 from keras_mpcnn.errors import InputError
-from keras_mpcnn.retrieval.retriever import Retriever
+from keras_mpcnn.retrieval.retriever import SHORTLIST, Retriever
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.migrations.blends import Blend
 from keras_mpcnn.store.migrations.indexes import migrated_metadata
@@ -46,6 +46,7 @@ def open_index(scorer: Scorer, table: Texts, path: Path) -> Retriever:
     index = Retriever.of(embedder, table)
     arrays = {"vectors": index.vectors, "texts": np.frombuffer(corpus, np.uint8)}
     metadata = {_VERSION: str(FORMAT_VERSION), "vectors": array_digest([index.vectors])}
+    metadata["shortlist"] = str(SHORTLIST * scorer.search_depth)  # for other programs
     atomic.write(path, safetensors.numpy.save(arrays, metadata | of_model | of_corpus))
     log.info(f"Saved the index in {path}.")
     return index

@@ -14,6 +14,7 @@ from fastapi.security import HTTPBearer
 from keras_mpcnn._utils.forks import PerProcess
 from keras_mpcnn.matcher import Matcher
 from keras_mpcnn.serve import schemas
+from keras_mpcnn.serve.home import home_page
 from keras_mpcnn.serve.refusals import HANDLERS, Gate, refusal
 from keras_mpcnn.version import __version__
 
@@ -32,7 +33,7 @@ def create_app(matcher: Matcher, corpus: Any = None, *, api_key: str | None = No
     Args:
         matcher: A model, as from `Matcher.load`.
         corpus: What `matcher.index` gives, for `/search`.
-        api_key: The bearer token that every route but `/health` then needs.
+        api_key: The bearer token that every route but `/` and `/health` then needs.
 
     Returns:
         A FastAPI application.
@@ -61,6 +62,11 @@ def create_app(matcher: Matcher, corpus: Any = None, *, api_key: str | None = No
     async def rerank(body: schemas.RerankRequest) -> Response:
         """Order documents by how well they match a query, best first."""
         return await respond(lambda: _reranked(matcher, body))
+
+    @routes.post("/rerank", response_model=list[schemas.RankedText])
+    async def rerank_texts(body: schemas.TextsRequest) -> Response:
+        """The same, in the form of text-embeddings-inference. Every text is returned."""
+        return await respond(lambda: _ranked_texts(matcher, body))
 
     @routes.post("/search", response_model=list[schemas.Hit])
     async def search(body: schemas.SearchRequest) -> Response:
@@ -96,13 +102,39 @@ def create_app(matcher: Matcher, corpus: Any = None, *, api_key: str | None = No
         """Answer at once, with no API key, however busy the service is."""
         return {"status": "ok"}
 
+    app.get("/", include_in_schema=False)(home_page)
     return app
 
 
 def _reranked(matcher: Matcher, body: schemas.RerankRequest) -> dict[str, Any]:
     results: list[dict[str, Any]] = []
     for hit in matcher.rank(body.query, body.documents, body.top_n):
-        results.append({"index": hit["corpus_id"], "relevance_score": hit["score"]})
+        results.append(
+            {"index": hit["corpus_id"], "relevance_score": _share(matcher, hit["score"])}
+        )
         if body.return_documents:
             results[-1]["document"] = {"text": hit["text"]}
-    return {"results": results}
+    words = sum(len(text.split()) for text in (body.query, *body.documents))
+    usage = {"total_tokens": words}
+    return {"model": body.model or "keras-mpcnn", "usage": usage, "results": results}
+
+
+def _ranked_texts(matcher: Matcher, body: schemas.TextsRequest) -> list[dict[str, Any]]:
+    scores = {hit["corpus_id"]: hit["score"] for hit in matcher.rank(body.query, body.texts)}
+    # These clients expect a score for every text, and an empty one is never a hit.
+    scores |= {row: _scale(matcher)[0] for row in range(len(body.texts)) if row not in scores}
+    return [
+        {"index": row, "score": score if body.raw_scores else _share(matcher, score)}
+        | ({"text": body.texts[row]} if body.return_text else {})
+        for row, score in scores.items()
+    ]
+
+
+def _scale(matcher: Matcher) -> tuple[float, float]:
+    grades = matcher.labels if matcher.task == "similarity" else [0, 1]
+    return float(grades[0]), float(grades[-1])
+
+
+def _share(matcher: Matcher, score: float) -> float:
+    low, high = _scale(matcher)
+    return min(max((score - low) / (high - low), 0.0), 1.0)

@@ -4,6 +4,7 @@ Each refusal is `{"detail": ...}`, with a message that a person can act on.
 """
 
 import asyncio
+import json
 import secrets
 import traceback
 from typing import Any
@@ -28,7 +29,7 @@ def refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> 
     return JSONResponse({"detail": detail}, status, headers)
 
 
-async def _invalid_body(_: Request, error: RequestValidationError) -> JSONResponse:
+async def _invalid_body(request: Request, error: RequestValidationError) -> JSONResponse:
     """FastAPI's own answer would repeat the whole input, once for each of its faults."""
     first = error.errors()[0]
     if first["type"] == "json_invalid":
@@ -37,7 +38,10 @@ async def _invalid_body(_: Request, error: RequestValidationError) -> JSONRespon
     if isinstance(error.body, bytes):
         return refusal(415, "The body must be JSON, sent with Content-Type: application/json.")
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
-    return refusal(422, f"{''.join(steps)[1:]}: {first['msg'].removeprefix('Value error, ')}.")
+    cause = f"{''.join(steps)[1:]}: {first['msg'].removeprefix('Value error, ')}"
+    schema = request.scope["route"].endpoint.__annotations__["body"]
+    (example,) = schema.model_config["json_schema_extra"]["examples"]
+    return refusal(422, f"{cause}. Expected a body like {json.dumps(example)}")
 
 
 async def _unparsable_body(_: Request, error: HTTPException) -> JSONResponse:
@@ -63,7 +67,7 @@ class Gate:
         self._requests = 0  # only the event loop's thread changes it
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or _is_health_check(scope):
+        if scope["type"] != "http" or _is_open(scope):
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
         if refused := self._refusal_by_headers(request):
@@ -120,8 +124,9 @@ class Gate:
         return None
 
 
-def _is_health_check(scope: Scope) -> bool:
-    return scope["path"].removeprefix(scope.get("root_path", "")) == "/health"
+def _is_open(scope: Scope) -> bool:
+    """The health check and the page read no body, and tell nothing of the model."""
+    return scope["path"].removeprefix(scope.get("root_path", "")) in ("/", "/health")
 
 
 def _too_large() -> Response:

@@ -2,16 +2,27 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from keras_mpcnn.data.cells import as_text, quoted
+from keras_mpcnn.data.rows import MAX_TEXT_CHARACTERS
 
 MAX_BATCH = 1000  # pairs, documents or hits in one request
-MAX_TEXT_CHARACTERS = 20_000
+MAX_QUERY_CHARACTERS = 20_000  # a query is read again with each document
 MAX_RANK_FIELDS = 100
 
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
+Query = Annotated[str, Field(max_length=MAX_QUERY_CHARACTERS)]
 Label = str | int | float
+
+
+_QUERY = "How do I reset my password?"
+_DOCUMENTS = ["Track a parcel that is late", "Reset a password that you forgot"]
+
+
+def _example(**body: Any) -> ConfigDict:
+    """For OpenAPI, the page at `/`, and the answer to a wrong request."""
+    return ConfigDict(json_schema_extra={"examples": [body]})
 
 
 class Document(BaseModel):
@@ -40,6 +51,8 @@ DocumentText = Annotated[
 
 
 class PredictRequest(BaseModel, extra="forbid"):
+    model_config = _example(pairs=[[_QUERY, document] for document in _DOCUMENTS])
+
     pairs: list[tuple[Text, Text]] = Field(max_length=MAX_BATCH)
 
 
@@ -52,9 +65,12 @@ class Prediction(BaseModel):
 
 
 class RerankRequest(BaseModel):
-    """Other fields that Cohere's and Jina's clients send, such as `model`, are ignored."""
+    """Other fields that Cohere's and Jina's clients send are ignored."""
 
-    query: Text
+    model_config = _example(query=_QUERY, documents=_DOCUMENTS, top_n=2)
+
+    model: str | None = Field(None, description="Any name, which the answer repeats.")
+    query: Query
     # Before the documents, whose validation reads it.
     rank_fields: list[str] | None = Field(
         None, max_length=MAX_RANK_FIELDS, description='The fields to join. By default, "text".'
@@ -80,16 +96,41 @@ class RerankRequest(BaseModel):
 
 class RerankResult(BaseModel):
     index: int = Field(description="The position in `documents`.")
-    relevance_score: float = Field(description="The model's score, on the scale of its labels.")
+    relevance_score: float = Field(description="The model's score, scaled to lie from 0 to 1.")
     document: Document | None = None
 
 
+class Usage(BaseModel):
+    total_tokens: int = Field(description="Words, as counted by spaces. Nothing is billed.")
+
+
 class RerankResponse(BaseModel):
+    model: str
+    usage: Usage
     results: list[RerankResult]
 
 
+class TextsRequest(BaseModel):
+    """As text-embeddings-inference takes it. Its other fields, such as `truncate`, are ignored."""
+
+    model_config = _example(query=_QUERY, texts=_DOCUMENTS)
+
+    query: Query
+    texts: list[Text] = Field(max_length=MAX_BATCH)
+    raw_scores: bool | None = Field(None, description="Whether to leave the scores unscaled.")
+    return_text: bool | None = Field(None, description="Whether to repeat each text.")
+
+
+class RankedText(BaseModel):
+    index: int = Field(description="The position in `texts`.")
+    score: float
+    text: str | None = None
+
+
 class SearchRequest(BaseModel, extra="forbid"):
-    query: Text
+    model_config = _example(query=_QUERY, top_k=3)
+
+    query: Query
     top_k: int = Field(10, ge=1, le=MAX_BATCH)
     threshold: float | None = Field(None, allow_inf_nan=False, description="The lowest score.")
 

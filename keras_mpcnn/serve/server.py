@@ -17,13 +17,20 @@ from keras_mpcnn._utils.messages import log, showing_only
 from keras_mpcnn.errors import InputError, argument
 
 HEADER_TIMEOUT_SECONDS = 10  # so that stalled connections don't use up the open files
+# Longer than load balancers keep theirs, or one could send a request just as we close it.
+KEEP_ALIVE_SECONDS = 620
 
 
 def run_server(app: FastAPI, host: str, port: int, has_key: bool) -> None:
     """Serve until SIGTERM or Ctrl-C, and then finish the requests in flight."""
     with _listen(host, port) as listener:
         config = uvicorn.Config(
-            app, http=Connection, log_level="error", access_log=False, ws="none"
+            app,
+            http=Connection,
+            log_level="error",
+            access_log=False,
+            ws="none",
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
         )
         server = uvicorn.Server(config)
         # uvicorn raises the signal again once it has stopped. With this, we still exit with 0.
@@ -72,29 +79,35 @@ def _quiet_log() -> Iterator[None]:
 
 
 class Connection(HttpToolsProtocol):
-    """Closes itself unless a whole header arrives soon after it opens, and after each response.
+    """Closes itself unless a whole header arrives soon after it opens, or after its first byte.
 
     uvicorn has no such time limit.
     """
 
-    _deadline: asyncio.TimerHandle
+    _deadline: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self._wait_for_a_header()
 
-    def on_response_complete(self) -> None:
-        super().on_response_complete()
-        self._deadline.cancel()
-        self._wait_for_a_header()
+    def data_received(self, data: bytes) -> None:
+        if self.cycle and self.cycle.response_complete:
+            self._wait_for_a_header()
+        super().data_received(data)
+
+    def on_headers_complete(self) -> None:
+        self._stop_waiting()
+        super().on_headers_complete()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._deadline.cancel()
+        self._stop_waiting()
         super().connection_lost(exc)
 
     def _wait_for_a_header(self) -> None:
-        self._deadline = self.loop.call_later(HEADER_TIMEOUT_SECONDS, self._close_if_stalled)
+        if not self._deadline:
+            self._deadline = self.loop.call_later(HEADER_TIMEOUT_SECONDS, self.transport.close)
 
-    def _close_if_stalled(self) -> None:
-        if self.cycle is None or self.cycle.response_complete:  # a whole header starts a cycle
-            self.transport.close()
+    def _stop_waiting(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        self._deadline = None

@@ -53,6 +53,7 @@ def read_folder(path: Path) -> tuple[TrainedModel, bytes | None]:
         matching=Matching(**settings["matching"]),
         transformer=settings["transformer"],
         is_untrained=settings["is_untrained"],
+        own_model=settings.get("own_model"),
         revisions=settings["revisions"],
         learned=learned,
     )
@@ -77,6 +78,7 @@ def write_folder(path: Path, trained: TrainedModel, onnx: bytes | None, card: st
         "revisions": trained.revisions,
         "transformer": trained.transformer,
         "is_untrained": trained.is_untrained,
+        "own_model": trained.own_model,
         "options": trained.config.options(),
         "baseline": trained.baseline_fit,
         "matching": asdict(trained.matching),

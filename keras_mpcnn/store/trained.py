@@ -1,5 +1,6 @@
 """A model as plain data, with no framework in it. Nothing changes one: each step makes anew."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +10,14 @@ import numpy as np
 from keras_mpcnn.config import Config
 from keras_mpcnn.data.options import ColumnNames
 from keras_mpcnn.presets import configure
-from keras_mpcnn.store.weights import SENTENCE_MARKS, Layer, Weights, of_layers, without_layers
+from keras_mpcnn.store.weights import (
+    OUTPUT_BIAS,
+    SENTENCE_MARKS,
+    Layer,
+    Weights,
+    of_layers,
+    without_layers,
+)
 from keras_mpcnn.tasks import Binary, Task
 from keras_mpcnn.tasks.thresholds import match_threshold
 from keras_mpcnn.text.encoded import EncodedTexts
@@ -18,6 +26,7 @@ from keras_mpcnn.text.readability import Readability
 from keras_mpcnn.text.tokenizer import Tokenizer
 
 JOBS = ("predict", "link", "dedupe")
+Build = Callable[[Any, int], Any]  # from an embedding layer and a number of classes to a model
 
 
 @dataclass(frozen=True)
@@ -49,9 +58,11 @@ class TrainedModel:
     baseline_fit: list[float] = field(default_factory=list)  # from `fit_baseline`, on dev
     metrics: dict[str, Any] = field(default_factory=dict)
     matching: Matching = field(default_factory=Matching)
-    # These two are for `frontends` to read.
+    # These four are for `frontends` to read.
     transformer: dict[str, Any] | None = None  # its shape
     is_untrained: bool = False  # then it has no filters or head, and its front end scores
+    own_model: str | None = None  # the name of the user's function that builds its layers
+    build: Build | None = None  # that function, which is never stored
     revisions: dict[str, str] = field(default_factory=dict)  # the commit of each hub model used
     # Hashes of the pairs that it was trained on, so that training it further doesn't measure them.
     learned: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
@@ -65,6 +76,11 @@ class TrainedModel:
     def untrained_weights(self) -> Weights:
         """The weights, with the pretrained ones as they were before training."""
         return self.weights | self.baseline_weights
+
+    @property
+    def has_a_head(self) -> bool:
+        """Whether the layers that give its output have weights yet, and not only random ones."""
+        return OUTPUT_BIAS in self.weights or bool(of_layers(self.weights, Layer.OWN))
 
     @property
     def shortlist_weights(self) -> Weights:

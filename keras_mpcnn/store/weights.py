@@ -16,6 +16,7 @@ class Layer(StrEnum):
     EXCERPTS = "excerpts"
     EMBEDDING = "embedding"
     TRANSFORMER = "transformer"  # the start of the name of each of its layers
+    OWN = "own"  # a user's model, whose weights are numbered
     SPELLING = "spelling"
     HOLISTIC = "holistic"
     COVERAGE = "coverage"

@@ -15,9 +15,9 @@ from keras_mpcnn.text.id_arrays import (
     Array,
     Rows,
     along,
-    divided_up,
     either,
     equal,
+    exceeds,
     first_place,
     less,
 )
@@ -89,28 +89,41 @@ class Excerpter(ABC):
     @abstractmethod
     def bounds(self, xp: Any, marks: Array, a: Rows, b: Rows) -> Bounds: ...
 
+    @abstractmethod
+    def widest(self, xp: Any, a: Rows, b: Rows) -> Array:
+        """No excerpt of any texts of these widths is longer."""
+
     def is_short(self, lengths_a: np.ndarray, lengths_b: np.ndarray) -> np.ndarray:
         """Which pairs are sure to be left as they are."""
         return np.maximum(lengths_a, lengths_b) <= self.shortest
 
-    def of_ids(self, xp: Any, marks: Array, ids_a: Array, ids_b: Array) -> tuple[Array, ...]:
-        """The m excerpts' ids, twice [m, length], and [n, K] that lists each pair's rows there."""
+    def of_ids(
+        self, xp: Any, marks: Array, ids_a: Array, ids_b: Array, fixed_shapes: bool = False
+    ) -> tuple[Array, ...]:
+        """The m excerpts' ids, twice [m, length], and [n, K] that lists each pair's rows there.
+
+        With `fixed_shapes`, no shape depends on a value, so unused excerpts stay as empty ones.
+        """
         texts = Rows(xp, ids_a), Rows(xp, ids_b)
         is_used, *bounds = self.bounds(xp, marks, *texts)
-        used = xp.nonzero(flags := xp.reshape(is_used, (-1,)))[0]
+        flags = xp.reshape(is_used * 0 + 1 if fixed_shapes else is_used, (-1,))
+        used = None if fixed_shapes else xp.nonzero(flags)[0]
 
         def of_used(values: Array) -> Array:
             flat = xp.reshape(values * is_used, (-1,))
-            return xp.reshape(xp.take(flat, used, axis=0), (-1, 1, 1))
+            return xp.reshape(flat if fixed_shapes else xp.take(flat, used, axis=0), (-1, 1, 1))
 
         start_a, length_a, start_b, length_b, rows = map(of_used, [*bounds, texts[0].numbers])
-        width = xp.maximum(xp.max(xp.maximum(length_a, length_b)), 1)
+        if fixed_shapes:
+            width = self.widest(xp, *texts)
+        else:
+            width = xp.maximum(xp.max(xp.maximum(length_a, length_b)), 1)
         places = along(xp, 2, width)
         return (
-            xp.reshape(texts[0].part(places, start_a, length_a, rows), (-1, width)),
-            xp.reshape(texts[1].part(places, start_b, length_b, rows), (-1, width)),
-            # An unused place repeats the excerpt before it.
-            xp.reshape(xp.cumsum(flags, axis=0) - 1, (texts[0].count, -1)),
+            xp.squeeze(texts[0].part(places, start_a, length_a, rows), 1),
+            xp.squeeze(texts[1].part(places, start_b, length_b, rows), 1),
+            # An unused place that was left out repeats the excerpt before it.
+            xp.reshape(xp.cumsum(flags, axis=0) - 1, xp.shape(xp.squeeze(is_used, 2))),
         )
 
     def of_texts(self, marks: np.ndarray, a: EncodedTexts, b: EncodedTexts) -> Excerpts:
@@ -153,16 +166,22 @@ class Windows(Excerpter):
     def is_short(self, lengths_a: np.ndarray, lengths_b: np.ndarray) -> np.ndarray:
         return lengths_a + lengths_b <= self.size
 
+    def widest(self, xp: Any, a: Rows, b: Rows) -> Array:
+        may_be_documents = exceeds(xp, a.width, self.size // 2)
+        limit = self.size + may_be_documents * max(self.max_tokens - self.size, 0)
+        return xp.minimum(xp.maximum(a.width, b.width), limit)
+
     def bounds(self, xp: Any, marks: Array, a: Rows, b: Rows) -> Bounds:
         step, longest = self.size // 10, self.size // 2
         length_a, length_b, offsets = a.lengths(), b.lengths(), along(xp, 2, longest)
-        is_start = Rows(xp, xp.reshape(_starts(xp, marks, b, length_b), (b.count, -1)))
+        is_start = Rows(xp, xp.squeeze(_starts(xp, marks, b, length_b), 1))
 
         def to_a_start(places: Array, direction: int) -> Array:
             return first_place(xp, is_start.at(places + offsets * direction), offsets, longest)
 
         # Every `step` tokens are a cell, in which at most one window starts.
-        cells = along(xp, 1, divided_up(b.width, step))
+        may_be_long = exceeds(xp, a.width + b.width, self.size)
+        cells = along(xp, 1, 1 + may_be_long * ((b.width - 1) // step))
         ahead, behind = (to_a_start(cells * step, direction) for direction in (1, -1))
         has_start = less(xp, ahead, step)
         start = cells * step + ahead * has_start
@@ -196,10 +215,13 @@ class Boilerplate(Excerpter):
     def shortest(self) -> int:
         return self.size
 
+    def widest(self, xp: Any, a: Rows, b: Rows) -> Array:
+        return xp.maximum(a.width, b.width)
+
     def bounds(self, xp: Any, marks: Array, a: Rows, b: Rows) -> Bounds:
         length_a, length_b, counts = a.lengths(), b.lengths(), along(xp, 2, a.width)
         starts_a, starts_b = (
-            Rows(xp, xp.reshape(_starts(xp, marks, texts, length), (texts.count, -1)))
+            Rows(xp, xp.squeeze(_starts(xp, marks, texts, length), 1))
             for texts, length in ((a, length_a), (b, length_b))
         )
 

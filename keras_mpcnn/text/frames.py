@@ -17,6 +17,7 @@ from keras_mpcnn.text.id_arrays import (
     divided_up,
     either,
     equal,
+    exceeds,
     first_place,
     less,
 )
@@ -65,21 +66,28 @@ class Frame:
         framed = texts.part(own, skipped, length) + _special(xp, places, self.start_ids)
         framed = framed + _special(xp, own - length, [self.end_id])
         is_used = less(xp, skipped, xp.maximum(lengths, 1))
-        return xp.reshape(framed * is_used, (-1, blocks * width))
+        return xp.reshape(framed * is_used, (texts.count, -1))
 
-    def around_pairs(self, xp: Any, ids: Array, symmetric: bool) -> Joined:
+    def around_pairs(
+        self, xp: Any, ids: Array, symmetric: bool, fixed_shapes: bool = False
+    ) -> Joined:
         """From stacked ids. With `symmetric`, the text that sorts first goes first.
 
         A pair that is too long has both texts cut into as many blocks, which are read side by side.
+        With `fixed_shapes`, there is room for the longest texts that `ids` could hold.
         """
         a, b = xp.split(ids, 2)
         swapped = _sorts_later(xp, a, b) if symmetric else 0
         texts = [Rows(xp, either(swapped, *order)) for order in ((b, a), (a, b))]
         lengths, room = [own.lengths() for own in texts], self.room
         total = lengths[0] + lengths[1]
-        counts = 1 + less(xp, room, total) * (total // (room - 2))  # each share is rounded up
+
+        def blocks_for(tokens: Array) -> Array:
+            return 1 + exceeds(xp, tokens, room) * (tokens // (room - 2))  # shares are rounded up
+
+        counts, longest = blocks_for(total), 2 * texts[0].width if fixed_shapes else xp.max(total)
         shares = [xp.maximum(divided_up(length, counts), 1) for length in lengths]
-        blocks, width = xp.max(counts), xp.minimum(xp.max(total), room) + (self.positions - room)
+        blocks, width = blocks_for(longest), xp.minimum(longest, room) + (self.positions - room)
 
         def in_block(side: int, block: Array) -> Array:
             return xp.minimum(xp.maximum(lengths[side] - block * shares[side], 0), shares[side])
@@ -98,9 +106,9 @@ class Frame:
             its_block = tokens // shares[side]
             place = (texts[side].numbers * blocks + its_block) * width + start(side, its_block)
             place = (place + tokens % shares[side]) * less(xp, tokens, lengths[side])
-            found.append(xp.reshape(place, (-1, texts[side].width)))
+            found.append(xp.squeeze(place, 1))
 
-        rows = -1, blocks * width
+        rows = texts[0].count, -1
         return Joined(
             xp.reshape(joined * less(xp, block, counts), rows),
             xp.reshape(less(xp, -1, own), rows),

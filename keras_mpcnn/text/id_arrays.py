@@ -43,6 +43,11 @@ def less(xp: Any, x: Array, y: Array) -> Array:
     return xp.clip(y - x, 0, 1)
 
 
+def exceeds(xp: Any, size: Array, limit: int) -> Array:
+    """As `less`, but also for the size of an axis, which not every engine can clip."""
+    return xp.minimum(size // (limit + 1), 1)
+
+
 def equal(xp: Any, x: Array, y: Array) -> Array:
     return 1 - xp.minimum(xp.abs(x - y), 1)
 

@@ -106,9 +106,10 @@ class UnreadableTexts:
 
     def warn(self) -> None:
         if self._cut:
+            tokenizer = self._readability.tokenizer
             log.warning(
-                f"{self._share(self._cut)} cut at {self._readability.tokenizer.max_tokens} tokens, "
-                f"and the rest was not read. {way_to_read_more(self._readability.tokenizer)}"
+                f"{self._share(self._cut)} cut at {tokenizer.max_tokens:,} tokens, "
+                f"and the rest was not read. {way_to_read_more(tokenizer)}"
             )
         if self._foreign:
             log.warning(

@@ -16,7 +16,6 @@ from keras_mpcnn.tasks import Multiclass
 from keras_mpcnn.tasks.metrics import Metrics
 from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.training.model_pair import ModelPair
-from keras_mpcnn.training.warm_start import has_a_good_start
 
 SMALL_DEV = 200  # pairs. Their accuracy has a standard error of 3 points
 _MAX_EPOCHS = 10
@@ -49,7 +48,7 @@ def cross_validate(models: ModelPair) -> CrossValidation | None:
     for rows in progress(folds, desc="Cross-validating", unit=" folds"):
         by_epoch[1:, rows] = _held_out_by_epoch(models, pooled, new[rows], epochs)
 
-    main, first = prepared.task.main_metric, 0 if has_a_good_start(prepared) else 1
+    main, first = prepared.task.main_metric, 0 if prepared.start.has_a_head else 1
     sound = [epoch for epoch in range(first, 1 + epochs) if np.isfinite(by_epoch[epoch]).all()]
     metrics = {epoch: models.measure(by_epoch[epoch], examples) for epoch in sound}
     if not (sound := [epoch for epoch in sound if np.isfinite(metrics[epoch][main])]):
@@ -77,7 +76,7 @@ def _rounded_loss(probabilities: np.ndarray, targets: np.ndarray) -> float:
 def _is_needed(prepared: Prepared) -> bool:
     is_small = len(prepared.dev.pairs) < SMALL_DEV and len(prepared.train.pairs) < FEW_LABELS
     # A wrong choice costs most where there is a good start to lose, or a threshold to fit.
-    matters = has_a_good_start(prepared) or prepared.task.kind == "binary"
+    matters = prepared.start.has_a_head or prepared.task.kind == "binary"
     is_cheap = not (prepared.distillation or prepared.config.model.train_vectors)
     return prepared.config.training.folds > 1 and is_small and matters and is_cheap
 

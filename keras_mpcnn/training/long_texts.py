@@ -8,7 +8,7 @@ import numpy as np
 from keras_mpcnn._utils.messages import log
 from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.store.trained import TrainedModel
-from keras_mpcnn.store.weights import OUTPUT_BIAS, SENTENCE_MARKS, Weights
+from keras_mpcnn.store.weights import SENTENCE_MARKS, Weights
 from keras_mpcnn.text.examples import Examples
 from keras_mpcnn.text.excerpts import Boilerplate, sentence_marks
 
@@ -50,7 +50,7 @@ def _has_boilerplate(start: TrainedModel, train: Examples, marks: np.ndarray) ->
     rows = np.flatnonzero(excerpts.a.lengths < train.a.lengths).tolist()
     is_of_matches = start.task.kind == "binary"
     if not rows:
-        return SENTENCE_MARKS in start.weights if OUTPUT_BIAS in start.weights else is_of_matches
+        return SENTENCE_MARKS in start.weights if start.has_a_head else is_of_matches
     opens = excerpts.a.starts > train.a.starts
     parts = slice(-_TELLING_TOKENS, None), slice(_TELLING_TOKENS)
     commonest = max(

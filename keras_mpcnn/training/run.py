@@ -24,7 +24,6 @@ from keras_mpcnn.training.devices import set_up_device
 from keras_mpcnn.training.model_pair import ModelPair
 from keras_mpcnn.training.start import completed
 from keras_mpcnn.training.state import TrainingState
-from keras_mpcnn.training.warm_start import has_a_good_start
 
 
 class DivergedError(InputError):
@@ -67,7 +66,7 @@ def train(
 
     validation = Validation(models, state, checkpoint if is_chief() else None)
     if not state.epochs:
-        if has_a_good_start(models.prepared) and prepared.dev.pairs:
+        if models.prepared.start.has_a_head and prepared.dev.pairs:
             validation.measure_start()
         if prepared.distillation:
             _distill(models, prepared.distillation)

@@ -16,7 +16,6 @@ from keras_mpcnn.store.weights import (
     AFTER_LOGITS,
     CALIBRATION,
     CODE_PENALTY,
-    OUTPUT_BIAS,
     SPELLING,
     Layer,
     without_layers,
@@ -51,7 +50,7 @@ def completed(prepared: Prepared) -> Prepared:
     sample = train.take(np.arange(0, count, 1 + count // _ENOUGH_PAIRS))
     weights = without_layers(start.weights, *AFTER_LOGITS, Layer.EXCERPTS)
     weights |= excerpt_weights(start, sample)
-    if start.config.model.spelling and not (prepared.init and OUTPUT_BIAS in prepared.init.weights):
+    if start.config.model.spelling and not (prepared.init and prepared.init.has_a_head):
         weights[SPELLING] = _spellings(start, sample)
     if count:
         if start.config.model.spelling and rewards_likeness(start, sample):

@@ -67,11 +67,6 @@ def _with_anchors(train: Examples, start: TrainedModel) -> Examples:
     return replace(train, pairs=replace(train.pairs, groups=None)).followed_by(anchors)
 
 
-def has_a_good_start(prepared: Prepared) -> bool:
-    """Whether the starting model's scores mean something, and are not those of random weights."""
-    return OUTPUT_BIAS in prepared.start.weights
-
-
 def _from_earlier_model(init: TrainedModel, model: KerasModel, train: Examples) -> Weights:
     """New logits that are a linear function of the old ones, which the same layers can compute."""
     earlier = KerasModel.restore(

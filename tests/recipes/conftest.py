@@ -7,6 +7,8 @@ from playwright.sync_api import sync_playwright
 
 from keras_mpcnn import Matcher
 from keras_mpcnn.data.demo import demo_splits
+from tests.support import WORDS
+from tests.tiny_bert import write_bert, write_cross_encoder
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +36,18 @@ def pairs():
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture(scope="session", params=["unigram", "byte pairs"])
+def keeps_its_tokenizer(request, tmp_path_factory):
+    """The folder of a model whose file takes the ids of a hub tokenizer."""
+    hub, folder = tmp_path_factory.mktemp("hub"), tmp_path_factory.mktemp("kept") / "model"
+    if request.param == "unigram":
+        matcher = Matcher("accurate", write_bert(hub, unigram=True))
+    else:
+        matcher = Matcher("reranker", write_cross_encoder(hub, family="roberta"))
+    matcher.fit({"text": WORDS}).save(folder)
+    return folder
 
 
 @pytest.fixture(scope="session", params=["float32", "int8"])

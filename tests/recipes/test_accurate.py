@@ -10,8 +10,7 @@ import pytest
 
 from keras_mpcnn import Matcher
 from tests.recipes.test_programs import run
-from tests.support import WORDS, graded_pairs
-from tests.tiny_bert import write_bert
+from tests.support import graded_pairs
 
 
 @pytest.mark.parametrize(
@@ -40,10 +39,22 @@ def test_node_searches_a_saved_index(accurate, tmp_path):
     ]
 
 
-def test_token_ids_for_a_model_that_keeps_its_hub_tokenizer(tmp_path):
-    bert, folder = write_bert(tmp_path / "bert", unigram=True), tmp_path / "model"
-    matcher = Matcher("accurate", bert).fit({"text": WORDS})
-    matcher.save(folder)
+def test_node_runs_the_reranker(reranker, pairs):
+    result = run("node", "node", "score.mjs", reranker.folder / "model.onnx", *chain(*pairs))
+    expected = reranker.matcher.predict(pairs)
+    np.testing.assert_allclose(json.loads(result.stdout), expected, atol=1e-4)
+
+
+def test_node_takes_a_hub_tokenizer(keeps_its_tokenizer, pairs):
+    pairs = [*pairs[-2:], ("the Dog sings", "a dog"), ("", "")]
+    result = run("node", "node", "score.mjs", keeps_its_tokenizer / "model.onnx", *chain(*pairs))
+    assert result.returncode == 0, result.stderr
+    expected = Matcher.load(keeps_its_tokenizer).predict(pairs)
+    np.testing.assert_allclose(json.loads(result.stdout), expected, atol=1e-4)
+
+
+def test_token_ids_for_a_model_that_keeps_its_hub_tokenizer(keeps_its_tokenizer):
+    matcher = Matcher.load(folder := keeps_its_tokenizer)
     texts = ["the Dog sings", "a dog eats zebras", "", "привет 这是", "a long text " * 200]
     result = run("python", sys.executable, "token_ids.py", folder / "vocabulary.json", *texts)
     ids = np.array(json.loads(result.stdout), "int32")

@@ -12,22 +12,32 @@ from onnx import load, save
 from onnx.helper import set_model_props
 from playwright.sync_api import expect
 
+from keras_mpcnn import Matcher
 from keras_mpcnn._utils.messages import collected_warnings
-from tests.support import ROOT
+from tests.support import ROOT, passage
 
 expect.set_options(timeout=60_000)
 
 RUNTIME = "node_modules/onnxruntime-web/dist"
 WASM, LOADER = (f"{RUNTIME}/ort-wasm-simd-threaded.{suffix}" for suffix in ("wasm", "mjs"))
+TOKENIZERS = "node_modules/@huggingface/tokenizers/dist/tokenizers.min.mjs"
 
 
 @pytest.fixture
 def site(tmp_path):
     """The page, with only the files of node_modules that export/README.md says it needs."""
     source = ROOT / "export/browser"
-    (tmp_path / RUNTIME).mkdir(parents=True)
     scripts = [path.name for path in source.glob("*.js")]
-    for name in ["index.html", "style.css", *scripts, f"{RUNTIME}/ort.wasm.min.mjs", LOADER, WASM]:
+    for name in [
+        "index.html",
+        "style.css",
+        *scripts,
+        f"{RUNTIME}/ort.wasm.min.mjs",
+        LOADER,
+        WASM,
+        TOKENIZERS,
+    ]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).symlink_to(source / name)
     return tmp_path
 
@@ -119,9 +129,62 @@ def test_it_runs_the_accurate_model(page, site, accurate, accurate_onnx):
     for a, b, _ in accurate.dev[:4]:
         expected = accurate.matcher.predict([(a, b)])
         assert compare(page, a, b) == pytest.approx(expected, abs=tolerance)
-    for words, is_cut in ((120, False), (140, True)):
+    for words, is_cut in ((2040, False), (2060, True)):
         compare(page, "a dog", "red dog " * (words // 2))
-        assert ("128 tokens" in result(page)) == is_cut
+        assert ("2,048 tokens" in result(page)) == is_cut
+
+
+def test_it_runs_a_model_that_keeps_its_hub_tokenizer(page, site, keeps_its_tokenizer):
+    shutil.copy(keeps_its_tokenizer / "model.onnx", site)
+    page.goto("/")
+    expect(page.get_by_role("alert")).to_contain_text("vocabulary.json is missing")
+    shutil.copy(keeps_its_tokenizer / "vocabulary.json", site)
+    page.reload()
+    page.get_by_text("Compare two").click()
+    pair = "the Dog sings привет", "a dog eats zebras"
+    expected = Matcher.load(keeps_its_tokenizer).predict([pair])
+    assert compare(page, *pair) == pytest.approx(expected, abs=1e-4)
+
+
+def test_it_runs_the_reranker_and_a_waiting_result_does_not_look_current(page, site, reranker):
+    start(page, site, reranker.folder / "model.onnx")
+    settled(page)
+    candidates = [passage(30, seed) for seed in range(60)]
+    page.get_by_label("Candidates, one to a line").fill("\n".join(candidates))
+    expect(page.locator("#timing")).to_have_text("Scoring…")
+    expect(page.get_by_label("Scores")).to_have_css("opacity", "0.35")
+    hits = reranker.matcher.rank("How do I reset my password?", candidates)
+    assert settled(page) == pytest.approx([hit["score"] for hit in hits], abs=1e-4)
+    assert page.evaluate("document.documentElement.scrollHeight") < 2 * 740
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "remedy"),
+    [
+        ("cut", "was cut off", "Check the connection"),
+        ("stalls", "stalled", "Check the connection"),
+        ("closed", "did not answer", "Check the connection"),
+        ("forbidden", "answered 403", "Let the server give out"),
+    ],
+)
+def test_it_names_the_fault_of_a_download(page, site, host, fault, cause, remedy):
+    def answer(self):
+        if self.path != "/model.onnx":
+            SimpleHTTPRequestHandler.do_GET(self)
+        elif fault != "closed":
+            self.send_response(403 if fault == "forbidden" else 200)
+            self.send_header("Content-Length", "9999")
+            self.end_headers()
+            self.wfile.write(bytes(999))
+            finished.wait(60 if fault == "stalls" else 0.5)
+
+    host.do_GET, finished, script = answer, threading.Event(), (site / "download.js").read_text()
+    (site / "download.js").unlink()
+    (site / "download.js").write_text(script.replace("STALL_SECONDS = 20", "STALL_SECONDS = 3"))
+    page.goto("/")
+    expect(page.get_by_role("alert")).to_contain_text(cause)
+    finished.set()
+    assert remedy in page.locator("#remedy").inner_text()
 
 
 def test_it_ranks_from_the_keyboard_and_text_stays_text(page, site, matcher, onnx):
@@ -192,25 +255,27 @@ def test_it_warns_where_python_does(page, site, matcher, onnx):
     start(page, site, onnx)
     texts = [
         "My parcel never showed up",
-        "internationally " * 120,  # many characters, but few enough tokens
-        "a long text " * 50,
-        "qzjxkvw " * 40,  # few words, but too many tokens
+        "internationally " * 2000,  # many characters, but few enough tokens
+        "a long text " * 700,
+        "qzjxkvw " * 600,  # few words, but too many tokens
         "لا يعمل التطبيق",
         "لا يعمل Google Play Store",
         "パスワードを忘れました",
         "не помню пароль",
         "Le café naïve 👍🏽",
-        "密码" * 100,
+        "密码" * 1100,
     ]
     seen = set()
     for text in texts:
         compare(page, "hello", text)
         with collected_warnings() as warnings:
             matcher.predict([("hello", text)])
-        expected = tuple(part in str(warnings) for part in ("128 tokens", "a script"))
-        assert tuple(part in result(page) for part in ("128 tokens", "a script")) == expected, text
+        expected = tuple(part in str(warnings) for part in ("2,048 tokens", "a script"))
+        assert tuple(part in result(page) for part in ("2,048 tokens", "a script")) == expected, (
+            text
+        )
         assert ("In the second text" in result(page)) == any(expected)
-        assert page.locator("#second").evaluate("box => box.scrollHeight <= box.clientHeight")
+        assert page.locator("#second").bounding_box()["height"] < 250
         seen.add(expected)
     assert len(seen) == 4
 
@@ -218,7 +283,7 @@ def test_it_warns_where_python_does(page, site, matcher, onnx):
 def test_the_warnings_follow_the_metadata(page, site, onnx):
     start(page, site, onnx, scripts=["CJK", "CYRILLIC", "DIGIT"], max_tokens=None)
     page.get_by_text("Rank candidates").click()
-    candidates = ["не помню пароль", "パスワードを忘れました", "שלום", "한국어", "long " * 200]
+    candidates = ["не помню пароль", "パスワードを忘れました", "שלום", "한국어", "long " * 2100]
     page.get_by_label("Candidates, one to a line").fill("\n".join(candidates))
     settled(page)
     assert "In 1 candidate, the model's limit of 128 tokens" in result(page)

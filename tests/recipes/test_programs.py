@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from keras_mpcnn import Matcher
 from tests.support import ROOT, graded_pairs, with_matching
 
 
@@ -56,10 +57,22 @@ def test_node_searches_a_saved_index(matcher, ranking, pairs, tmp_path):
             )
         expected = own.search(query, own.index(corpus, index))
         hits = json.loads(run("node", "node", "search.mjs", model, encoder, index, query).stdout)
+        for hit in expected:
+            hit.pop("span", None)
         assert hits == [hit | {"score": pytest.approx(hit["score"], abs=1e-4)} for hit in expected]
 
 
 def test_spark(matcher, onnx, pairs, tmp_path):
+    check_spark(matcher, onnx, pairs, tmp_path)
+
+
+@pytest.mark.parametrize("keeps_its_tokenizer", ["unigram"], indirect=True)
+def test_spark_takes_a_hub_tokenizer(keeps_its_tokenizer, pairs, tmp_path):
+    folder = keeps_its_tokenizer
+    check_spark(Matcher.load(folder), folder / "model.onnx", [*pairs[1:], ("", "")], tmp_path)
+
+
+def check_spark(matcher, onnx, pairs, tmp_path):
     text_a, text_b = zip(*pairs * 20, ("no second text", None), strict=True)
     table = pa.table({"id": range(len(text_a)), "text_a": text_a, "text_b": text_b})
     (tmp_path / "pairs").mkdir()

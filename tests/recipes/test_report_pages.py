@@ -136,6 +136,12 @@ def test_words_are_drawn_in_the_order_of_the_typed_text(show, matcher, text):
     assert {row.evaluate(DRAWN_ORDER) for row in page.locator(".words").all()} == {typed}
 
 
+def test_arabic_that_opens_with_a_latin_name_runs_from_the_right(show, similarity):
+    page = show(similarity.matcher.explain("iPhone لا يعمل", "I typed שלום twice").html, DESKTOP)
+    first, second = (text.evaluate(DRAWN_ORDER) for text in page.locator(".typed").all())
+    assert (first[-6:], second[:6]) == ("iPhone", "Ityped")
+
+
 def test_each_emoji_is_one_word(show, matcher):
     page = show(matcher.explain(f"from 🇯🇵👍🏽 {FAMILY}", "🇵🇯 👍🏽").html, DESKTOP)
     first = page.locator(".words").first

@@ -224,3 +224,19 @@ def test_labels_on_another_scale_do_not_pass_for_errors(similarity):
     assert "beyond the model's scale of 1 to 5" in text
     assert f"true label score {same} <b>" in text  # the first row of the errors
     assert "beyond the model's scale" not in prose(similarity.matcher.report(similarity.dev))
+
+
+@pytest.mark.parametrize("name", ["similarity", "ranking", "multiclass"])
+def test_a_report_gives_the_line_and_the_whole_text_of_an_error(name, request, tmp_path):
+    trained = request.getfixturevalue(name)
+    query, long = "zebra dog sings", "a cat " * 100 + "the end"
+    labels = trained.matcher.labels
+    rows = [*trained.dev[:12], (query, long, labels[-1]), (query, query, labels[0])]
+    html = trained.matcher.report(write_csv(tmp_path / "pairs.csv", rows)).html
+    assert long in html
+    assert re.search(r'data-name="line">14<|line 14, score', html)
+
+
+def test_two_unknown_tokens_are_no_close_match(accurate):
+    (word,) = accurate.matcher.explain("😀", "🚗").data["texts"][0]["words"]
+    assert (word["match"], word["cosine"]) == ("none", 0)

@@ -6,7 +6,7 @@ import cohere
 import pytest
 
 from keras_mpcnn import Matcher
-from keras_mpcnn.serve.schemas import MAX_BATCH, MAX_TEXT_CHARACTERS
+from keras_mpcnn.serve.schemas import MAX_BATCH, MAX_QUERY_CHARACTERS, MAX_TEXT_CHARACTERS
 from tests.support import ROOT
 
 MODEL, CORPUS = ROOT / "tests/formats/model-1", ROOT / "tests/formats/inputs/corpus.txt"
@@ -46,6 +46,20 @@ def test_coheres_own_clients_rerank_unchanged(serve, matcher):
     assert [own.document.text for own in answer.results] == [DOCUMENTS[i] for i, _ in expected]
 
 
+def test_a_grade_becomes_a_relevance_from_0_to_1(serve, similarity):
+    matcher = Matcher.load(similarity.folder)
+    client, hits = serve(matcher), matcher.rank(QUERY, DOCUMENTS)
+    expected = [(hit["corpus_id"], pytest.approx((hit["score"] - 1) / 4)) for hit in hits]
+    answer = client.post("/v2/rerank", json={"query": QUERY, "documents": DOCUMENTS}).json()
+    assert [(own["index"], own["relevance_score"]) for own in answer["results"]] == expected
+    body = {"query": QUERY, "texts": DOCUMENTS, "return_text": True, "truncate": True}
+    answer = client.post("/rerank", json=body).json()
+    assert [(own["index"], own["score"]) for own in answer] == [*expected, (2, 0)]
+    assert [own["text"] for own in answer] == [DOCUMENTS[own["index"]] for own in answer]
+    raw = client.post("/rerank", json=body | {"raw_scores": True}).json()
+    assert raw[0]["score"] == hits[0]["score"]
+
+
 def test_rerank_joins_the_rank_fields(serve, matcher):
     body = json.loads((ROOT / "tests/serve/rank-fields.json").read_bytes())
     body["documents"] += [{"title": None, "body": 404}, {"body": "a dog"}, "a cat", {"title": " "}]
@@ -74,7 +88,7 @@ def test_rerank_joins_the_rank_fields(serve, matcher):
         ),
         ([{"title": "a"}, {"title": "b", "bodies": "c"}], 'none has the field "body"'),
         ([{"title": "a", "body": ["b"]}], 'documents[0]: its "body" must be a string'),
-        ([{"title": "a", "body": "b" * MAX_TEXT_CHARACTERS}], "at most 20000"),
+        ([{"title": "a", "body": "b" * MAX_TEXT_CHARACTERS}], "at most 1000000"),
     ],
 )
 def test_rank_fields_that_give_no_text_are_refused(serve, matcher, documents, message):
@@ -87,22 +101,28 @@ def test_rank_fields_that_give_no_text_are_refused(serve, matcher, documents, me
 def test_empty_batches_and_those_at_the_limits(serve, matcher):
     client = serve(matcher)
     assert client.post("/predict", json={"pairs": []}).json() == []
-    assert client.post("/v1/rerank", json={"query": "a", "documents": []}).json() == {"results": []}
+    assert client.post("/v1/rerank", json={"query": "a", "documents": []}).json() == {
+        "model": "keras-mpcnn",
+        "usage": {"total_tokens": 1},
+        "results": [],
+    }
     documents = ["dog " * (MAX_TEXT_CHARACTERS // 4), *["a cat"] * (MAX_BATCH - 1)]
     body = {"query": QUERY, "documents": documents, "top_n": 5000}
     assert len(client.post("/v1/rerank", json=body).json()["results"]) == MAX_BATCH
 
 
 def test_a_wrong_request_is_told_its_place_and_cause(serve, matcher):
-    client, long = serve(matcher), "private " * MAX_TEXT_CHARACTERS
+    client, long = serve(matcher), "private " * (MAX_TEXT_CHARACTERS // 7)
     for route, body, message in [
         ("/predict", {"pairs": [["a", "b"], ["a"]]}, "body.pairs[1][1]: Field required"),
         ("/predict", {"pairs": [["a", "b", "private"]]}, "at most 2 items"),
         ("/predict", {"pairs": [["a", None]]}, "valid string"),
-        ("/predict", {"pairs": [["a", long]]}, "at most 20000 characters"),
+        ("/predict", {"pairs": [["a", long]]}, "at most 1000000 characters"),
         ("/predict", {"pairs": [["a", "b"]] * (MAX_BATCH + 1)}, "at most 1000 items"),
         ("/predict", [["a", "b"]], "body: Input should be a valid dictionary"),
-        ("/v1/rerank", {"query": "a", "documents": [{"text": long}]}, "at most 20000"),
+        ("/v1/rerank", {"query": "a", "documents": [{"text": long}]}, "at most 1000000"),
+        ("/rerank", {"query": "a" * (MAX_QUERY_CHARACTERS + 1), "texts": []}, "at most 20000"),
+        ("/rerank", {"query": "a", "documents": []}, 'Expected a body like {"query": "How'),
         ("/v1/rerank", {"query": "a", "documents": [{"body": "b"}]}, 'an object with a "text"'),
         ("/v2/rerank", {"query": "a", "documents": "corpus.txt"}, "valid list"),
         ("/v2/rerank", {"query": "a", "documents": ["b"], "top_n": 0}, "body.top_n"),
@@ -142,7 +162,15 @@ def test_openapi_describes_the_routes_the_limits_and_the_key(serve, matcher):
     client = serve(matcher, api_key="secret")
     document = client.get("/openapi.json", headers={"Authorization": "Bearer secret"}).json()
     paths = document["paths"]
-    assert set(paths) == {"/predict", "/v1/rerank", "/v2/rerank", "/search", "/info", "/health"}
+    assert set(paths) == {
+        "/predict",
+        "/v1/rerank",
+        "/v2/rerank",
+        "/rerank",
+        "/search",
+        "/info",
+        "/health",
+    }
     assert "security" in paths["/predict"]["post"]
     assert "security" not in paths["/health"]["get"]
     documents = document["components"]["schemas"]["RerankRequest"]["properties"]["documents"]

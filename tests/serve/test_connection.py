@@ -37,5 +37,8 @@ def test_a_slow_body_is_waited_for_and_the_next_header_is_not(address):
     wait_until_closed(socket.create_connection(address))  # so the limit has passed
     client.send(body)
     assert client.getresponse().read() == b"[]"
+    wait_until_closed(socket.create_connection(address))  # an idle connection outlasts it too
+    client.request("GET", "/health")
+    assert client.getresponse().read() == b'{"status":"ok"}'
     client.send(b"GET /health HT")
     assert wait_until_closed(client.sock) == b""

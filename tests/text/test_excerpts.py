@@ -86,10 +86,10 @@ def test_boilerplate_is_the_same_in_either_order(whole, pair):
 
 def in_onnx(function):
     xp = OnnxArrays(op := GraphBuilder("test"))
-    outputs = [(value.name, TensorProto.INT64, None) for value in function(xp, Value(xp, "ids"))]
-    graph = op.graph([("ids", TensorProto.INT64, [None, None])], outputs)
+    outputs = [(value.name, TensorProto.INT32, None) for value in function(xp, Value(xp, "ids"))]
+    graph = op.graph([("ids", TensorProto.INT32, [None, None])], outputs)
     session = open_session(as_model(graph, {}).SerializeToString())
-    return lambda ids: session.run(None, {"ids": ids.astype(np.int64)})
+    return lambda ids: session.run(None, {"ids": ids})
 
 
 @pytest.mark.parametrize("name", ["windows", "boilerplate", "texts", "pairs"])
