@@ -71,7 +71,10 @@ class OnnxArrays:
         return Value(self, self.op("Gather", values.name, places.name, axis=axis))
 
     def split(self, values: Value, parts: int) -> list[Value]:
-        return [Value(self, name) for name in self.op.split(values.name, parts)]
+        """By look-ups, since tract takes minutes to push a Split up through all that precedes it."""
+        size = self.shape(values)[0] // parts
+        rows = self.arange(size, "int32")
+        return [self.take(values, rows + size * part, 0) for part in range(parts)]
 
     def concatenate(self, parts: Sequence[Value]) -> Value:
         return Value(self, self.op("Concat", *(part.name for part in parts), axis=0))
@@ -81,6 +84,9 @@ class OnnxArrays:
 
     def cumsum(self, values: Value, axis: int) -> Value:
         return Value(self, self.op("CumSum", values.name, axis))
+
+    def clip(self, values: Value, least: int, most: int) -> Value:
+        return self.minimum(self.maximum(values, least), most)  # TensorRT clips only floats
 
     def _reduce(self, name: str, values: Value, axis: Any = None, keepdims: bool = False) -> Value:
         axes = [] if axis is None else [[axis]]
@@ -92,7 +98,7 @@ class OnnxArrays:
         kind = TensorProto.INT64 if is_size else TensorProto.INT32
         return item.name if item.is_size == is_size else self.op("Cast", item.name, to=kind)
 
-    abs, clip = partialmethod(elementwise, "Abs"), partialmethod(elementwise, "Clip")
+    abs = partialmethod(elementwise, "Abs")
     minimum, maximum = partialmethod(elementwise, "Min"), partialmethod(elementwise, "Max")
     min, max = partialmethod(_reduce, "ReduceMin"), partialmethod(_reduce, "ReduceMax")
     sum = partialmethod(_reduce, "ReduceSum")

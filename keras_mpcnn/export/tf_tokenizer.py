@@ -106,10 +106,13 @@ def tokenizer_function(tokenizer: Tokenizer) -> Callable[[tf.Tensor], tf.Tensor]
     with tf.init_scope():  # its tables must outlive the graph that first asks for them
         in_tensorflow = TensorFlowTokenizer(tokenizer)
 
-    @tf.function(autograph=False, reduce_retracing=True)
+    @tf.function(autograph=False, input_signature=[tf.TensorSpec([None], tf.string)])
+    def of_batch(texts: tf.Tensor) -> tf.Tensor:
+        ids = in_tensorflow(texts)
+        return ids[:, : tf.maximum(tf.shape(ids)[1] - 1, 1)]
+
     def tokenize(texts: tf.Tensor) -> tf.Tensor:
-        ids = in_tensorflow(tf.reshape(texts, [-1]))
-        ids = ids[:, : tf.maximum(tf.shape(ids)[1] - 1, 1)]
+        ids = of_batch(tf.reshape(texts, [-1]))
         return ids[0] if texts.shape.rank == 0 else ids
 
     return tokenize

@@ -39,7 +39,8 @@ class OwnModel(WordVectors):
         model = self.trained.build(own_model.WordEmbedding(table), classes)
         if fault := _fault_of(model, classes, len(self.trained.tokenizer.pieces)):
             raise InputError(f"The model that {name} builds {fault}")
-        logits = own_model.OwnModel(model, classes, name=Layer.OWN.value)(words)
+        unknown = self.trained.tokenizer.first_unknown
+        logits = own_model.OwnModel(model, classes, unknown, name=Layer.OWN.value)(words)
         logits = keras.layers.Identity(name="logits")(logits)
         return keras.layers.Activation("softmax", name="probabilities")(logits)
 
@@ -50,7 +51,7 @@ def _fault_of(model: Any, classes: int, tokens: int) -> str | None:
 
     if not isinstance(model, keras.Model):
         return f"is a {type(model).__name__}.\nReturn a keras.Model."
-    pair = np.array([[1, 2, 3], [3, 4, 0]], np.int32).clip(0, tokens)
+    pair = np.array([[1, 1, 1], [2, 3, 0]], np.int32).clip(0, tokens)
     try:
         tight, padded = (
             np.asarray(model(np.split(np.pad(pair, [(0, 0), (0, more)]), 2))) for more in (0, 9)

@@ -18,7 +18,8 @@ class WordEmbedding(keras.layers.Layer):
 
     def __init__(self, table: TokenEmbedding) -> None:
         super().__init__(name="word_embedding")
-        self.table, self.input_dim, self.output_dim = table, table.vocabulary_size, table.dimensions
+        self.input_dim, self.output_dim = table.vocabulary_size, table.dimensions
+        self.table = SharedTable(table)
         self.built = True
 
     def __call__(self, ids: Tensor) -> Tensor:
@@ -29,20 +30,50 @@ class WordEmbedding(keras.layers.Layer):
 
 
 @serializable
+class SharedTable(keras.layers.Layer):
+    """Calls a `TokenEmbedding` that belongs to another graph.
+
+    Keras can't load a layer that is a node both of a model and of a model within it.
+    """
+
+    def __init__(self, table: TokenEmbedding, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.table = table
+        self.built = True
+
+    def call(self, ids: Tensor) -> Tokens:
+        return self.table(ids)
+
+    def compute_output_spec(self, ids: keras.KerasTensor) -> dict[str, keras.KerasTensor]:
+        return self.table.compute_output_spec(ids)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"table": keras.saving.serialize_keras_object(self.table)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**config | {"table": keras.saving.deserialize_keras_object(config["table"])})
+
+
+@serializable
 class OwnModel(keras.layers.Layer):
     """A user's model from `[ids_a, ids_b]` to probabilities.
 
-    Takes the `tokens` of the stacked texts. Gives logits [n, classes].
+    Takes the `tokens` of the stacked texts. Gives logits [n, classes]. An empty text is passed as
+    the token `unknown_id`, since a stock layer's mean over no tokens is NaN.
     """
 
-    def __init__(self, model: keras.Model, classes: int, **kwargs: Any) -> None:
+    def __init__(self, model: keras.Model, classes: int, unknown_id: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.model = model
         self.classes = classes
+        self.unknown_id = unknown_id
         self.built = True
 
     def call(self, tokens: Tokens, training: bool = False) -> Tensor:
-        probabilities = self.model(halves(tokens["ids"]), training=training)
+        first, others = tokens["ids"][:, :1], tokens["ids"][:, 1:]
+        first = first + (1 - ops.minimum(first, 1)) * self.unknown_id
+        probabilities = self.model(halves(ops.concatenate([first, others], 1)), training=training)
         return ops.log(ops.maximum(ops.cast(probabilities, "float32"), 1e-30))
 
     def compute_output_shape(self, tokens_shape: dict[str, Shape]) -> Shape:
@@ -50,7 +81,8 @@ class OwnModel(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         model = keras.saving.serialize_keras_object(self.model)
-        return super().get_config() | {"model": model, "classes": self.classes}
+        own = {"model": model, "classes": self.classes, "unknown_id": self.unknown_id}
+        return super().get_config() | own
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

@@ -73,7 +73,7 @@ def evaluation_page(scorer: Scorer, pairs: Pairs) -> Page:
         baseline_description=front_end_of(trained).baseline_description,
         source=pairs.source.rpartition("/")[2],  # a page is passed around: no folders
         details=details,
-        places=where.rows,
+        row_numbers=where.rows,
         unit=where.unit,
         plots=_images(details.figures),
         reliability=_images(reliability),

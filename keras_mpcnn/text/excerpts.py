@@ -106,7 +106,7 @@ class Excerpter(ABC):
         """
         texts = Rows(xp, ids_a), Rows(xp, ids_b)
         is_used, *bounds = self.bounds(xp, marks, *texts)
-        flags = xp.reshape(is_used * 0 + 1 if fixed_shapes else is_used, (-1,))
+        flags, shape = xp.reshape(is_used, (-1,)), xp.shape(xp.squeeze(is_used, 2))
         used = None if fixed_shapes else xp.nonzero(flags)[0]
 
         def of_used(values: Array) -> Array:
@@ -115,15 +115,15 @@ class Excerpter(ABC):
 
         start_a, length_a, start_b, length_b, rows = map(of_used, [*bounds, texts[0].numbers])
         if fixed_shapes:
-            width = self.widest(xp, *texts)
+            width, numbers = self.widest(xp, *texts), along(xp, 0, shape[0] * shape[1])
         else:
             width = xp.maximum(xp.max(xp.maximum(length_a, length_b)), 1)
+            numbers = xp.cumsum(flags, axis=0) - 1  # an unused place repeats the one before it
         places = along(xp, 2, width)
         return (
             xp.squeeze(texts[0].part(places, start_a, length_a, rows), 1),
             xp.squeeze(texts[1].part(places, start_b, length_b, rows), 1),
-            # An unused place that was left out repeats the excerpt before it.
-            xp.reshape(xp.cumsum(flags, axis=0) - 1, xp.shape(xp.squeeze(is_used, 2))),
+            xp.reshape(numbers, shape),
         )
 
     def of_texts(self, marks: np.ndarray, a: EncodedTexts, b: EncodedTexts) -> Excerpts:

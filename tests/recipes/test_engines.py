@@ -17,7 +17,7 @@ from keras_mpcnn.training.start import completed
 from tests.support import SMALL, class_pairs, graded_pairs, passage, ranked_pairs
 from tests.tiny_bert import write_bert
 
-# TensorRT 10's table of operators has each of these. None gives a shape that depends on values.
+# TensorRT 10.15's table of operators has each of these. None gives a shape that depends on values.
 PLAIN = set(
     """
     Abs Add And ArgMax Cast Clip Concat ConstantOfShape CumSum Div Equal Erf Exp Expand Flatten
@@ -56,6 +56,10 @@ def test_a_file_of_ids_runs_in_openvino_and_tract(preset, kind, bert, cross_enco
     formats.export(model, checked_request(start.tokenizer, path, input="ids"))
     others = {node.op_type for node in onnx.load(path).graph.node} - PLAIN
     assert not others, others
+    graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
+    types = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
+    only_for_floats = [node for node in graph.node if node.op_type in ("Clip", "CumSum")]
+    assert {types[node.output[0]] for node in only_for_floats} <= {onnx.TensorProto.FLOAT}
 
     for engine in (in_openvino, in_tract):
         run = engine(path)

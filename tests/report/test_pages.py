@@ -222,7 +222,7 @@ def test_labels_on_another_scale_do_not_pass_for_errors(similarity):
     rows = [(a, b, 20 * grade) for a, b, grade in similarity.dev] + [(f"{same} <b>", same, 20)]
     text = prose(similarity.matcher.report(rows))
     assert "beyond the model's scale of 1 to 5" in text
-    assert f"true label score {same} <b>" in text  # the first row of the errors
+    assert f"true label score {len(rows)} {same} <b>" in text  # the first row of the errors
     assert "beyond the model's scale" not in prose(similarity.matcher.report(similarity.dev))
 
 
