@@ -1,9 +1,6 @@
-"""Linking the Amazon and Google catalogues: accuracy beside TF-IDF and MiniLM, speed and scale."""
+"""Linking the Amazon and Google catalogues: accuracy beside TF-IDF and MiniLM, and speed."""
 
-import csv
-import random
 import statistics
-import tempfile
 import time
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -15,9 +12,7 @@ from scipy.sparse import issparse
 from sklearn.metrics import f1_score
 
 from benchmarks.experiments import data_file, kept_model
-from benchmarks.processes import usage
 from benchmarks.tables import (
-    FIELDS,
     PAIR_FIELDS,
     Figures,
     figures_table,
@@ -172,38 +167,5 @@ def speed(arguments: Namespace) -> None:
     print(markdown_table([["", "seconds", "CPU seconds", "× MiniLM", "× its CPU seconds"], *rows]))
 
 
-def scale(arguments: Namespace) -> None:
-    rows = [["rows a side", "seconds", "CPU seconds", "peak MB", "linked to their own match"]]
-    with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "links.csv")
-        for count in (25_000, 50_000, 100_000):
-            tables = _write_large_catalogues(Path(scratch), count)
-            folder = model(arguments.out, "default")
-            used = usage("link", folder, *tables, "--unique", "right", "--out", out)
-            with out.open(encoding="utf-8", newline="") as file:
-                right = statistics.mean(r["id"] == r["match_id"] for r in csv.DictReader(file))
-            rows.append([f"{count:,}", *(f"{figure:,.0f}" for figure in used), f"{right:.3f}"])
-    print(markdown_table(rows))
-
-
-def _write_large_catalogues(folder: Path, count: int) -> list[Path]:
-    """The real matches many times over. Each copy gets a made-up brand, and other numbers."""
-    sides = [{r["id"]: r for r in records(f"amazon-google/{n}.csv")} for n in ("amazon", "google")]
-    matches, draw = records("amazon-google/matches.csv"), random.Random(0)
-    tables: list[list[list[Any]]] = [[], []]
-    for number, match in enumerate(draw.choices(matches, k=count)):
-        brand = "".join(draw.choice("bdfgklmnprstvz") + draw.choice("aeiou") for _ in range(3))
-        digits = str.maketrans("0123456789", "".join(draw.sample("0123456789", 10)))
-        for table, side, key in zip(tables, sides, ("amazon_id", "google_id"), strict=True):
-            title, maker, price = (side[match[key]][name] for name in FIELDS)
-            table.append([number, f"{brand} {title.translate(digits)}", maker, price])
-    draw.shuffle(tables[1])
-    paths = [folder / "left.csv", folder / "right.csv"]
-    for path, table in zip(paths, tables, strict=True):
-        with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([["id", *FIELDS], *table])
-    return paths
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, [accuracy, speed, scale], "linking")
+    run_parts(__doc__, [accuracy, speed], "linking")

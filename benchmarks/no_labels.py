@@ -3,22 +3,19 @@
 Splink is no dependency of ours. Its part needs `pip install splink`.
 """
 
-import csv
-import logging
 import statistics
-import tempfile
 from argparse import Namespace
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.experiments import kept
 from benchmarks.other_topics import joined_pairs
-from benchmarks.processes import usage
-from benchmarks.record_tables import NAMES, Pair, Row, Tables, generated_people, texts_of
+from benchmarks.peer_jobs import splink_pairs
+from benchmarks.record_tables import NAMES, Tables, texts_of
 from benchmarks.tables import run_parts, tfidf
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.formatting import markdown_table
@@ -116,64 +113,11 @@ def labels(arguments: Namespace) -> None:
 def splink(arguments: Namespace) -> None:
     rows = [["tables", "Splink at a probability of 0.5", "at its best threshold"]]
     for name in ("people-link", "people-dedupe", "restaurants"):
-        scored = splink_pairs(tables := Tables.named(name))
+        tables = Tables.named(name)
+        scored = splink_pairs([pd.DataFrame(rows) for rows in (tables.left, tables.right) if rows])
         at_half = tables.f1({(a, b) for score, a, b in scored if score >= 0})
         rows.append([name, f"{at_half:.3f}", f"{best_f1(tables, scored):.3f}"])
     print(markdown_table(rows))
-
-
-def splink_pairs(tables: Tables) -> list[tuple[float, int, int]]:
-    """One recipe for every table: Jaro-Winkler on each field, blocked on those that vary most."""
-    import pandas as pd
-    import splink
-    from splink.comparison_library import JaroWinklerAtThresholds
-
-    fields = [*tables.left[0]][1:]
-    frames = [
-        pd.DataFrame(rows)[fields].replace(r"\W", "", regex=True).replace("", None)
-        for rows in filter(None, (tables.left, tables.right))
-    ]
-    frames = [frame.reset_index(names="unique_id") for frame in frames]
-    varied = sorted(fields, key=lambda name: -frames[0][name].nunique())[: len(fields) // 2 + 1]
-    blocks = [splink.block_on(f"substr({name}, 1, 7)") for name in varied]
-    settings = splink.SettingsCreator(
-        "link_only" if tables.right else "dedupe_only",
-        [JaroWinklerAtThresholds(name, [0.92, 0.8]) for name in fields],
-        blocks,
-        probability_two_random_records_match=1 / len(frames[0]),
-    )
-    linker = splink.Linker(frames, settings, splink.DuckDBAPI())
-    logging.getLogger("splink").setLevel(logging.ERROR)
-    linker.training.estimate_u_using_random_sampling(2e6)
-    for block in blocks[:2]:
-        linker.training.estimate_parameters_using_expectation_maximisation(block)
-    found = linker.inference.predict().as_pandas_dataframe()
-    return [*found[["match_weight", "unique_id_l", "unique_id_r"]].itertuples(False, None)]
-
-
-def speed(arguments: Namespace) -> None:
-    """Whole commands, from the start of the process."""
-    rows = [["command", "rows a table", "seconds", "CPU seconds", "peak MB", "F1"]]
-    with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "links.csv")
-        for tables in (Tables.named("people-link"), generated_people(100_000)):
-            assert tables.right
-            files = [_written(Path(scratch, "a.csv"), tables.left)]
-            files.append(_written(Path(scratch, "b.csv"), tables.right))
-            used = usage("link", *files, "--out", out)
-            places = {row["rec_id"]: place for place, row in enumerate(tables.right)}
-            with out.open(encoding="utf-8", newline="") as file:
-                ids = enumerate(row["match_rec_id"] for row in csv.DictReader(file))
-                found: set[Pair] = {(row, places[own]) for row, own in ids if own}
-            figures = (f"{figure:,.0f}" for figure in (len(tables.left), *used))
-            rows.append(["link", *figures, f"{tables.f1(found):.3f}"])
-    print(markdown_table(rows))
-
-
-def _written(path: Path, rows: Sequence[Row]) -> Path:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([[*rows[0]], *(row.values() for row in rows)])
-    return path
 
 
 def _cells(figures: Sequence[float]) -> list[str]:
@@ -181,4 +125,4 @@ def _cells(figures: Sequence[float]) -> list[str]:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [accuracy, labels, splink, speed], "no-labels")
+    run_parts(__doc__, [accuracy, labels, splink], "no-labels")

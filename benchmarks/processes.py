@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 # A process inherits its parent's peak, so a small one stands between the benchmark and the command.
 _GAUGE = """
@@ -13,11 +14,15 @@ print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
 
 
-def usage(*arguments: object) -> tuple[float, float, float]:
-    """Its seconds, CPU seconds and peak megabytes."""
+def usage(*arguments: object, clone: Path | None = None) -> tuple[float, float, float]:
+    """Its seconds, CPU seconds and peak megabytes. With `clone`, of the package in that folder."""
+    return python_usage("-m", "keras_mpcnn", *arguments, folder=clone)
+
+
+def python_usage(*arguments: object, folder: Path | None = None) -> tuple[float, float, float]:
     started = time.perf_counter()
-    command = [sys.executable, "-m", "keras_mpcnn", *map(str, arguments)]
-    output = subprocess.check_output([sys.executable, "-c", _GAUGE, *command])
+    command = [sys.executable, *map(str, arguments)]
+    output = subprocess.check_output([sys.executable, "-c", _GAUGE, *command], cwd=folder)
     cpu_seconds, peak = map(float, output.split())
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
     return time.perf_counter() - started, cpu_seconds, megabytes

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from pathlib import Path
 from typing import Self
 
 from scipy.cluster.hierarchy import DisjointSet
@@ -94,6 +95,29 @@ def generated_people(count: int) -> Tables:
             cells = {name: table[own[side]][name] for name, own in zip(fields, donors, strict=True)}
             rows.append({"rec_id": f"{'ab'[side]}{number}", **cells})
     return Tables(*sides, {(row, row) for row in range(count)})
+
+
+def generated_products(count: int) -> Tables:
+    """The real matches many times over. Each copy gets a made-up brand, and other numbers."""
+    products, draw = Tables.named("amazon-google"), random.Random(0)
+    sides: tuple[list[Row], list[Row]] = [], []
+    for number, match in enumerate(draw.choices(sorted(products.matches), k=count)):
+        brand = "".join(draw.choice("bdfgklmnprstvz") + draw.choice("aeiou") for _ in range(3))
+        digits = str.maketrans("0123456789", "".join(draw.sample("0123456789", 10)))
+        for rows, table, at in zip(
+            sides, (products.left, products.right or []), match, strict=True
+        ):
+            title = f"{brand} {table[at]['title'].translate(digits)}"
+            rows.append(table[at] | {"id": str(number), "title": title})
+    draw.shuffle(sides[1])
+    matches = {(int(row["id"]), place) for place, row in enumerate(sides[1])}
+    return Tables(*sides, matches, "right")
+
+
+def written(path: Path, rows: Sequence[Row]) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([[*rows[0]], *(row.values() for row in rows)])
+    return path
 
 
 def texts_of(rows: Sequence[Row]) -> list[str]:

@@ -15,7 +15,7 @@ EXPERIMENTS = [
     ),
     Experiment("sick", "smcnn-comp", "r .0432 below MP-CNN"),
     Experiment("wikiqa", "lite", "MAP .6815 to .7009", _WIKIQA),
-    Experiment("trecqa", "lite", "MAP .7561 to .7840", {"epochs": 5}),
+    Experiment("trecqa", "lite", "MAP .7561 to .7840", {"epochs": 5}, seeds=(0, 1, 2, 3, 11)),
     Experiment("sick", "mpcnn", "r .8686 / ρ .8047", seeds=(0, 1, 11)),
 ]
 

@@ -27,7 +27,7 @@ from keras_mpcnn.report.plots import BLUE, GREY, ORANGE, tidy
 Batch = tuple[np.ndarray, np.ndarray]
 ROUNDS = 8
 NAMES = {"sick": "SICK", "stsb": "STS-B", "wikiqa": "WikiQA"}
-BASELINES = ("MiniLM", "MiniLM, sorted", "MiniLM int8, sorted")
+BASELINES = ("MiniLM", "MiniLM, sorted", "MiniLM int8, sorted", "lookup and mean")
 
 
 def model(out: Path, preset: str, data: str) -> Path:

@@ -1,12 +1,12 @@
-"""Search and dedupe: accuracy beside the baseline and MiniLM, speed beside MiniLM, and scale."""
+"""Search and dedupe: accuracy beside the baseline and MiniLM, and speed beside MiniLM."""
 
 import logging
 import random
 import statistics
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,16 @@ from typing import Any
 import numpy as np
 
 from benchmarks.experiments import kept_model, parser
-from benchmarks.processes import measure
 from benchmarks.tables import minilm
 from keras_mpcnn import Matcher
 from keras_mpcnn._utils.formatting import markdown_table
-from keras_mpcnn._utils.neighbours import exactly_nearest
 from keras_mpcnn.data import read_split, read_splits
 from keras_mpcnn.data.benchmarks import BENCHMARKS
 from keras_mpcnn.data.cells import folded
 from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.jobs.deduplicating import cluster_neighbours
 from keras_mpcnn.retrieval.retriever import Retriever
+from keras_mpcnn.retrieval.vectors import exactly_nearest
 from keras_mpcnn.store.folder import read_folder
 
 
@@ -102,23 +101,21 @@ def speed(out: Path) -> None:
     print(f"query: {query:.1f} ms, MiniLM {peer:.1f} ms: {peer / query:.2f}×")
 
 
-def dedupe_scale(out: Path) -> None:
-    rows, texts = [["texts", "seconds", "peak MB"]], real_texts(100_000)
-    with tempfile.TemporaryDirectory() as scratch:
-        for count in (10_000, 100_000):
-            (path := Path(scratch, "texts.txt")).write_text("\n".join(texts[:count]), "utf-8")
-            rows.append([f"{count:,}", *measure("dedupe", model(out, "msrp"), path)])
-    print(markdown_table(rows))
-
-
-def dedupe_accuracy(out: Path) -> None:
-    """MSRP's test sentences as one list. The truth is the closure of its labelled paraphrases."""
-    pairs, path = read_split("msrp", "test"), model(out, "msrp")
+@cache
+def msrp_clusters() -> dict[str, int]:
+    """MSRP's test sentences, each with its cluster in the closure of the labelled paraphrases."""
+    pairs = read_split("msrp", "test")
     texts = list(dict.fromkeys([*pairs.text_a, *pairs.text_b]))
     truth = dict(zip(texts, range(len(texts)), strict=True))
     for a, b, label in zip(pairs.text_a, pairs.text_b, pairs.labels or (), strict=True):
         if label:
             truth |= {text: truth[a] for text, own in truth.items() if own == truth[b]}
+    return truth
+
+
+def dedupe_accuracy(out: Path) -> None:
+    truth, path = msrp_clusters(), model(out, "msrp")
+    texts = [*truth]
     matcher, trained = Matcher.load(path), read_folder(path)[0]
     index = Retriever.of(front_end_of(trained).word_embedder, texts)
     vectors = index.vectors
@@ -147,7 +144,7 @@ def _joined(clusters: list[int]) -> set[tuple[int, int]]:
     return {pair for rows in members.values() for pair in combinations(rows, 2)}
 
 
-PARTS = {part.__name__: part for part in (accuracy, dedupe_accuracy, speed, dedupe_scale)}
+PARTS = {part.__name__: part for part in (accuracy, dedupe_accuracy, speed)}
 
 if __name__ == "__main__":
     arguments = parser(__doc__, list(PARTS), "search").parse_args()

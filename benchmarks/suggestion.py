@@ -18,9 +18,9 @@ from benchmarks.linking import SPLITS, Catalogues
 from benchmarks.routing import requests
 from benchmarks.tables import Figures, figures_table, run_parts
 from keras_mpcnn import Matcher
-from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn.jobs.deduplicating import NEIGHBOURS, pair_counts, summarize_pair_counts
 from keras_mpcnn.retrieval.retriever import SHORTLIST
+from keras_mpcnn.retrieval.vectors import exactly_nearest
 
 LABELS = 200
 Pair = tuple[str, str]
@@ -41,8 +41,8 @@ def _shortlisted(
     start: Matcher, texts: list[str], right: list[str] | None, size: int
 ) -> list[Pair]:
     others = right or texts
-    corpus = start.index(others).vectors
-    rows = nearest(start.index(texts).vectors if right else corpus, corpus, size + (not right))[0]
+    queries, corpus = (start.index(own).vectors[:] for own in (texts, others))
+    rows = exactly_nearest(queries, corpus, size + (not right))[0]
     pairs = ((a, others[row]) for a, own in zip(texts, rows.tolist(), strict=True) for row in own)
     return [(a, b) for a, b in pairs if right or a != b]
 

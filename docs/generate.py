@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import keras_mpcnn
+from keras_mpcnn import sklearn
 from keras_mpcnn.cli import build_parser
 from keras_mpcnn.report.page import Page
 from keras_mpcnn.serve import create_app
@@ -29,8 +30,9 @@ exit codes and the environment variables."""
 API_INTRODUCTION = """\
 # Python API
 
-Import these names from `keras_mpcnn`, and `create_app` from `keras_mpcnn.serve`. All other modules
-may change between releases.
+Import these names from `keras_mpcnn`, `create_app` from `keras_mpcnn.serve`, and the two estimators
+from `keras_mpcnn.sklearn`. [Large tables](large-tables.md#on-spark) has `keras_mpcnn.spark`. All
+other modules may change between releases.
 
 The tests run every example. In them, `matcher` is a model of similarity from 1 to 5 that is saved
 in the folder `model`, and `ranker` is the folder of a ranking model."""
@@ -102,7 +104,7 @@ def public_objects() -> dict[str, Any]:
         for member, raw in vars(value).items() if inspect.isclass(value) else ():
             if member[0] != "_" and (inspect.isroutine(raw) or isinstance(raw, property)):
                 found[f"{name}.{member}"] = getattr(value, member)
-    return found
+    return found | {name: getattr(sklearn, name) for name in sklearn.__all__}
 
 
 def public_layers() -> dict[str, type]:

@@ -20,6 +20,7 @@
     report     the pages of `explain` and `report`
     tuning     searches of options, and paired studies
     sklearn    `Matcher` as scikit-learn estimators
+    spark      `link` and `dedupe` for Spark DataFrames
     serve      the HTTP service, which needs no TensorFlow
     cli        one thin module to a command
 """

@@ -569,6 +569,7 @@ class Matcher:
         _check_report(report, left, right, labels)
         rows = self._read_rows(left, _with_text(column, text_a))
         scorer = self._scorer(rows.texts)
+        scorer.warm_up()
         index = self._index(scorer, right, _with_text(column, text_b))
         known = self._constraints(rows, index.table, same, labels, column)
         found = linking.link(scorer, rows.texts, index, threshold, unique, known, top_k)
@@ -618,10 +619,9 @@ class Matcher:
         threshold = choose_threshold(self._fitted.trained, threshold, precision)
         _check_report(report, texts, labels)
         rows = self._read_rows(texts, column)
-        scorer, known = (
-            self._scorer(rows.texts),
-            self._constraints(rows, rows, same, labels, column),
-        )
+        scorer = self._scorer(rows.texts)
+        known = self._constraints(rows, rows, same, labels, column)
+        scorer.warm_up()
         found = dedupe(scorer, rows, threshold, known)
         if report:
             from keras_mpcnn.report.matches_page import duplicates_page

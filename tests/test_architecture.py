@@ -16,7 +16,7 @@ version errors _utils config presets data tasks text store runtime retrieval tea
 """.split()  # noqa: SIM905
 # A front end makes its own layers, and imports Keras only inside those methods.
 ORDER = [*WITHOUT_KERAS[:-3], "layers", "frontends", *WITHOUT_KERAS[-3:], "modeling", "training"]
-ORDER += ["export", "report", "fitted", "matcher", "tuning", "sklearn", "serve", "cli"]
+ORDER += ["export", "report", "fitted", "matcher", "tuning", "sklearn", "spark", "serve", "cli"]
 
 # Besides the public API, a command may read and write tables, check outputs, and format results.
 FOR_COMMANDS = re.compile(

@@ -71,10 +71,7 @@ class OnnxArrays:
         return Value(self, self.op("Gather", values.name, places.name, axis=axis))
 
     def split(self, values: Value, parts: int) -> list[Value]:
-        """By look-ups, since tract takes minutes to push a Split up through all that precedes it."""
-        size = self.shape(values)[0] // parts
-        rows = self.arange(size, "int32")
-        return [self.take(values, rows + size * part, 0) for part in range(parts)]
+        return [Value(self, name) for name in self.op.split(values.name, parts)]
 
     def concatenate(self, parts: Sequence[Value]) -> Value:
         return Value(self, self.op("Concat", *(part.name for part in parts), axis=0))

@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from numbers import Integral
@@ -52,8 +52,20 @@ def checked_threads(threads: Any) -> int | None:
 def using_threads(threads: int | None) -> Iterator[None]:
     """Within this block, `thread_count` gives `threads` unless that is None. NumPy keeps to it."""
     token = _chosen.set(checked_threads(threads) or _chosen.get())
-    count = thread_count()
-    # NumPy's BLAS has a thread for each core of the machine, whatever the quota.
+    try:
+        with _blas_threads(thread_count()):  # it has one a core of the machine, whatever the quota
+            yield
+    finally:
+        _chosen.reset(token)
+
+
+def one_blas_thread() -> AbstractContextManager[None]:
+    """For many small products, which are better spread over the cores than each one is."""
+    return _blas_threads(1)
+
+
+@contextmanager
+def _blas_threads(count: int) -> Iterator[None]:
     pools = _blas_pools() if count < _MACHINE_CORES else []
     lowered = [(pool, before) for pool in pools if (before := pool.num_threads) > count]
     try:
@@ -63,7 +75,6 @@ def using_threads(threads: int | None) -> Iterator[None]:
     finally:
         for pool, before in lowered:
             pool.set_num_threads(before)
-        _chosen.reset(token)
 
 
 @cache

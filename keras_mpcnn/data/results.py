@@ -64,7 +64,7 @@ class ResultTable:
         cls, left: Texts, right: Texts, found: Sequence[tuple[Any, ...]], names: Sequence[str]
     ) -> Self:
         """Each of `found` is a left row, a right row or None, and a value for each name."""
-        header, nothing = _match_header(right.header, left.header), [None] * len(right.header)
+        header, nothing = match_header(right.header, left.header), [None] * len(right.header)
         header += [unused_name(name, [*left.header, *header]) for name in names]
         added = [[*(nothing if at is None else right.cells[at]), *rest] for _, at, *rest in found]
         return cls(left, [row for row, *_ in found], header, added)
@@ -112,7 +112,7 @@ def _as_frame(data: Any) -> Any:
     return frame if isinstance(frame, narwhals.DataFrame) else None
 
 
-def _match_header(header: Sequence[str], taken: Sequence[str]) -> list[str]:
+def match_header(header: Sequence[str], taken: Sequence[str]) -> list[str]:
     """Names for the columns of a match. If one of them is taken, all get a prefix."""
     names, known = list(header), {name.strip().lower() for name in taken}
     while not known.isdisjoint(name.strip().lower() for name in names):

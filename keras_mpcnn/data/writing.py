@@ -82,7 +82,12 @@ def distinct_names(header: Sequence[str]) -> list[str]:
 
 def as_records(header: Sequence[str], rows: Rows) -> Iterator[dict[str, Any]]:
     """Each row as a dict, with the plain values that a .json file would hold."""
-    return map(json.loads, _json_records(header, rows))
+    keys = distinct_names(header)
+    for row in rows:
+        if all(type(cell) is str for cell in row):
+            yield dict(zip(keys, row, strict=True))
+        else:
+            yield json.loads(next(_json_records(keys, [row])))
 
 
 def _write_delimited(

@@ -66,9 +66,7 @@ def add_pair_encoder(
     states, classifier = op("Gather", rows, slots), _Layer(op, shape, weights, PAIR_LAYER)
     first, mean = (_pooled(op, shape, states, joined.ids, kind) for kind in ("first", "mean"))
     logits = classifier.dense("output", op("Tanh", classifier.dense("hidden", first)))
-    # Looked up flat, which keeps tract from pushing later slices up through `around_pairs`.
-    own_slots = op("Gather", *(op("Reshape", own, [-1]) for own in (slots, joined.places.name)))
-    by_text = op("Gather", rows, op("Reshape", own_slots, op("Shape", joined.places.name)))
+    by_text = op("Gather", rows, op("Gather", op("Reshape", slots, [-1]), joined.places.name))
     return [by_text, op("Concat", first, mean, logits, axis=1)]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -143,7 +143,7 @@ class WordVectors(WordShortlist):
 It sees windows of a few words, and knows little of the world. Expect mistakes when the same words
   come in another order, when one word is a kind of the other (dancing, exercising), and when two
   are of one kind (tofu, butter)."""
-    stronger_preset = "accurate"
+    stronger_preset: ClassVar[str | None] = "accurate"
     ranker_cosine = 2.0
 
     @classmethod

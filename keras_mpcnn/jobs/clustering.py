@@ -31,7 +31,8 @@ def cluster(
     that `allow` refuses.
     """
     scores = _CachedScores(score, count)
-    candidates = np.unique(np.sort(candidates[candidates[:, 0] != candidates[:, 1]]), axis=0)
+    keys = np.unique(np.sort(candidates[candidates[:, 0] != candidates[:, 1]]) @ [count, 1])
+    candidates = np.column_stack(np.divmod(keys, count))
     if allow:
         candidates = candidates[allow(*candidates.T)]
     strengths = scores(candidates)

@@ -8,7 +8,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, product
+from functools import cache
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -25,7 +26,7 @@ def answers_of(labelled: Pairs | None) -> dict[str, bool]:
     if labelled is None:
         return {}
     rows = zip(labelled.text_a, labelled.text_b, labelled.labels or (), strict=True)
-    return {" ".join(sorted([_digest(a), _digest(b)])): bool(label) for a, b, label in rows}
+    return {" ".join(sorted([text_digest(a), text_digest(b)])): bool(label) for a, b, label in rows}
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,20 @@ class Constraints:
         same: TextColumns | None = None,
         answers: Answers | None = None,
     ) -> Self:
-        values = [_values(table, same) for table in (left, right)]
-        known = sorted({"", *(value for rows in values for own in rows for value in own)})
-        numbers = {value: number for number, value in enumerate(known)}
-        width = max((len(rows[0]) for rows in values if rows), default=0)
-        left_keys, right_keys = (
-            np.fromiter(map(numbers.get, chain(*rows)), np.int64).reshape(len(rows), width)
-            for rows in values
-        )
+        keys = [keys_of(table, same) for table in (left, right)]
+        width = max(own.shape[1] for own in keys)  # a table with no rows may have no columns
+        left_keys, right_keys = (own.reshape(len(own), width) for own in keys)
+        return cls.of_keys(left.texts, right.texts, left_keys, right_keys, answers)
+
+    @classmethod
+    def of_keys(
+        cls,
+        left: Sequence[str],
+        right: Sequence[str],
+        left_keys: np.ndarray,
+        right_keys: np.ndarray,
+        answers: Answers | None,
+    ) -> Self:
         nothing = np.empty((0, 2), np.int64)
         by_keys, labelled = cls(left_keys, right_keys, nothing, nothing), ([nothing], [nothing])
         for pairs, is_match in _labelled_rows(left, right, answers or {}):
@@ -74,19 +81,25 @@ class Constraints:
         return ~(differ | np.isin(lefts * size + rights, self.non_matches @ [size, 1]))
 
 
-def _values(table: Texts, same: TextColumns | None) -> list[list[str]]:
+def keys_of(table: Texts, same: TextColumns | None) -> np.ndarray:
+    """[rows, columns]. They are hashes, so that parts of a table agree on them."""
     if same is None or not table.texts:
-        return [[]] * len(table)
+        return np.zeros((len(table), 0), np.int64)
+
+    @cache
+    def key(text: str) -> int:
+        return int(text_digest(text), 16) >> 1 if folded(text) else 0
+
     positions = table.positions_of(same, "same")
-    return [[folded(as_text(cells[at])) for at in positions] for cells in table.cells]
+    return np.array([[key(as_text(cells[at])) for at in positions] for cells in table.cells])
 
 
 def _labelled_rows(
-    left: Texts, right: Texts, answers: Answers
+    left: Sequence[str], right: Sequence[str], answers: Answers
 ) -> Iterator[tuple[np.ndarray, bool]]:
     if not answers:
         return
-    lefts, rights = _rows_by_digest(left.texts), _rows_by_digest(right.texts)
+    lefts, rights = _rows_by_digest(left), _rows_by_digest(right)
     for pair, is_match in answers.items():
         a, b = pair.split()
         if pairs := {*product(lefts[a], rights[b]), *product(lefts[b], rights[a])}:
@@ -97,9 +110,9 @@ def _rows_by_digest(texts: Sequence[str]) -> dict[str, list[int]]:
     rows = defaultdict(list)
     for row, text in enumerate(texts):
         if text:
-            rows[_digest(text)].append(row)
+            rows[text_digest(text)].append(row)
     return rows
 
 
-def _digest(text: str) -> str:
+def text_digest(text: str) -> str:
     return hashlib.blake2b(folded(text).encode(errors="replace"), digest_size=8).hexdigest()

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_mpcnn._utils.messages import log
-from keras_mpcnn._utils.neighbours import nearest
+from keras_mpcnn._utils.messages import log, progress
 from keras_mpcnn.data import Texts
 from keras_mpcnn.data.cells import folded, quoted
 from keras_mpcnn.data.results import MEMBER_COLUMNS
@@ -16,7 +15,8 @@ from keras_mpcnn.errors import InputError, argument
 from keras_mpcnn.jobs.clustering import Score, cluster
 from keras_mpcnn.jobs.constraints import Constraints
 from keras_mpcnn.jobs.trial_run import TrialRun
-from keras_mpcnn.retrieval.retriever import Retriever
+from keras_mpcnn.retrieval.bound import FEWEST_QUERIES, Bound, sampled_rows
+from keras_mpcnn.retrieval.retriever import Retriever, Shortlist, in_job_parts, is_large
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.migrations.blends import Blend
 from keras_mpcnn.store.trained import TrainedModel
@@ -25,6 +25,7 @@ from keras_mpcnn.tasks.evaluation import Measurement
 from keras_mpcnn.tasks.fitting import baseline_probabilities
 from keras_mpcnn.tasks.metrics import Metrics, best_cut
 from keras_mpcnn.tasks.thresholds import check_threshold, match_threshold, threshold_for_precision
+from keras_mpcnn.text.embedder import Embedder
 
 NEIGHBOURS = 5  # a cluster can be any size, since each member brings its own
 _GIANT_SHARE, _GIANT_SIZES = 0.1, (20, 500)
@@ -66,8 +67,13 @@ class Duplicates:
 
 
 def dedupe(
-    scorer: Scorer, table: Texts, threshold: float, constraints: Constraints | None = None
+    scorer: Scorer,
+    table: Texts,
+    threshold: float,
+    constraints: Constraints | None = None,
+    candidates: np.ndarray | None = None,
 ) -> Duplicates:
+    """`candidates` [m, 2] are the pairs to start from, if the table is known to have no copies."""
     texts, known = table.texts, constraints or Constraints.of(table, table)
     scored = [(np.empty((0, 2), np.int64), np.empty(0))]
 
@@ -79,25 +85,53 @@ def dedupe(
             scored.append((np.column_stack([rows[a], rows[b]]), scores))
             return scores
 
-        index = replace(_retriever(scorer, distinct), keys=known.left_keys[rows])
+        index = replace(Retriever.of(embedder_of(scorer), distinct), keys=known.left_keys[rows])
         allow = None if known.rule_out_nothing else lambda a, b: known.allow(rows[a], rows[b])
-        share = Blend.of(scorer.trained).ngram_share
-        clusters = cluster_neighbours(index, score, threshold, share, allow)
+        if candidates is None:
+            pairs = _worth_scoring(index, score, threshold, Blend.of(scorer.trained).ngram_share)
+        else:
+            pairs = np.argsort(rows)[candidates]
+        clusters = cluster_neighbours(index, score, threshold, pairs, allow)
         _warn_of_giant(clusters, distinct)
         return clusters
 
     clusters = _with_labelled_matches(_with_copies(texts, clusters_of, known), known)
     pairs, scores = map(np.concatenate, zip(*scored, strict=True))
+    once = np.unique(pairs @ [len(texts), 1], return_index=True)[1]
     numbers: dict[int, int] = {}
     in_order = [numbers.setdefault(own, len(numbers)) for own in clusters.tolist()]
-    return Duplicates(texts, in_order, pairs, scores, threshold)
+    return Duplicates(texts, in_order, pairs[once], scores[once], threshold)
 
 
-def _retriever(scorer: Scorer, texts: list[str]) -> Retriever:
+def embedder_of(scorer: Scorer) -> Embedder:
     """The shortlist of a ranking model is fitted to find answers, so here it is not used."""
     is_fitted = scorer.trained.shortlist_weights and not isinstance(scorer.task, Ranking)
-    embedder = scorer.shortlist_embedder if is_fitted else scorer.baseline_embedder
-    return Retriever.of(embedder, texts)
+    return scorer.shortlist_embedder if is_fitted else scorer.baseline_embedder
+
+
+def neighbours_of(index: Retriever, rows: np.ndarray, ngram_share: float | None) -> Shortlist:
+    """For these rows of the index, the nearest others."""
+    texts = [index.texts[row] for row in rows.tolist()]
+    keys = None if index.keys is None else index.keys[rows]
+    size, whole_job = NEIGHBOURS + 1, len(index.texts)
+    found = index.shortlist(texts, index.vectors[rows], size, ngram_share, keys, whole_job)
+    return found.only(found.rows != rows[:, None])
+
+
+def _worth_scoring(
+    index: Retriever, score: Score, threshold: float, ngram_share: float | None = None
+) -> np.ndarray:
+    """The pairs of each text with its neighbours, less those that a large job can do without."""
+    count = len(index.texts)
+    parts = progress(in_job_parts(np.arange(count)), desc="Finding neighbours", unit=" parts")
+    found = (neighbours_of(index, part, ngram_share)[:2] for part in parts)
+    rows, nearness = map(np.vstack, zip(*found, strict=True))
+    if count >= FEWEST_QUERIES:
+        sample = sampled_rows(index.texts)
+        scores = np.full(rows[sample].shape, -np.inf)
+        scores[rows[sample] >= 0] = score(*np.sort(_pairs(sample, rows[sample])).T)
+        rows[~Bound.for_all_matches(nearness[sample], scores, threshold).admits(nearness)] = -1
+    return _pairs(np.arange(count), rows)
 
 
 def _with_copies(
@@ -141,21 +175,19 @@ def cluster_neighbours(
     index: Retriever,
     score: Score,
     threshold: float,
-    ngram_share: float | None = None,
+    pairs: np.ndarray | None = None,
     allow: Score | None = None,
 ) -> np.ndarray:
     """Each text's cluster, as one of its members."""
     vectors, count = index.vectors, len(index.texts)
-    neighbours = index.shortlist(index.texts, vectors, NEIGHBOURS + 1, ngram_share, index.keys).rows
-    before = np.arange(count)
-    clusters = cluster(count, _pairs(before, neighbours), score, threshold, allow=allow)
+    pairs = _worth_scoring(index, score, threshold) if pairs is None else pairs
+    before, clusters = np.arange(count), cluster(count, pairs, score, threshold, allow=allow)
     # Near copies fill all of each other's places for neighbours, so they form many separate
     # clusters. Each large cluster that has just grown therefore looks again, among clusters.
     while len(grown := _large(clusters, np.unique(clusters[clusters != before]))):
-        heads, before = np.unique(clusters), clusters
-        places, _ = nearest(vectors[grown], vectors[heads], NEIGHBOURS + 1)
-        candidates = _pairs(grown, np.where(places < 0, -1, heads[places]))
-        clusters = cluster(count, candidates, score, threshold, before, allow)
+        is_head, before = clusters == np.arange(count), clusters
+        heads = vectors.nearest(vectors[grown], NEIGHBOURS + 1, is_head, is_large(count, count))
+        clusters = cluster(count, _pairs(grown, heads), score, threshold, before, allow)
     return clusters
 
 

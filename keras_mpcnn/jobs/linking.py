@@ -1,8 +1,7 @@
 """Giving each row of one table its best match in another, or none."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
@@ -12,9 +11,11 @@ from keras_mpcnn._utils.messages import log
 from keras_mpcnn.data import Texts
 from keras_mpcnn.data.writing import as_records
 from keras_mpcnn.errors import InputError, argument
+from keras_mpcnn.jobs.candidates import Candidates
 from keras_mpcnn.jobs.constraints import Constraints
 from keras_mpcnn.jobs.trial_run import TrialRun
-from keras_mpcnn.retrieval.retriever import SHORTLIST, Retriever
+from keras_mpcnn.retrieval.bound import Bound
+from keras_mpcnn.retrieval.retriever import SHORTLIST, Retriever, in_job_parts
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.tasks import Binary, Task
@@ -106,18 +107,9 @@ def link(
     constraints: Constraints,
     top_k: int = 1,
 ) -> Links:
-    if constraints.right_keys.size:
-        right = replace(right, keys=constraints.right_keys)
-
-    def candidates(lefts: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-        texts, keys = [left[row] for row in lefts.tolist()], constraints.left_keys[lefts]
-        rows, scores = link_candidates(scorer, texts, right, size, keys)
-        if constraints.rule_out_nothing or not right.texts:
-            return rows, scores
-        return _without(rows, scores, ~constraints.allow(lefts[:, None], rows))
-
-    everyone = np.arange(len(left))
-    rows, scores = candidates(everyone, max(SHORTLIST, top_k))
+    candidates, everyone = Candidates.of(scorer, left, right, constraints), np.arange(len(left))
+    bound = candidates.bound(threshold) if top_k == 1 else Bound()
+    rows, scores = candidates.scored(max(SHORTLIST, top_k), bound)
     passes = (rows >= 0) & (scores >= threshold)
     labelled = _labelled_links(scorer, left, right.texts, constraints.matches, unique)
     if unique == "right":
@@ -131,32 +123,12 @@ def link(
     for row, (match, score) in labelled.items():
         chosen[row], own_scores[row] = match, score
     if unique == "right" and len(outbid := np.flatnonzero(passes[:, 0] & (chosen < 0))):
-        alike = _first_alike(left, constraints.left_keys), _first_alike(right.texts, right.keys)
-        for row, match, score in _free_matches(candidates, outbid, chosen, *alike, threshold):
+        alike = _first_alike(left, constraints.left_keys)
+        for row, match, score in _free_matches(candidates, outbid, chosen, alike, threshold):
             chosen[row], own_scores[row] = match, score
 
     _announce(chosen >= 0, passes[:, 0], threshold)
     return Links(chosen, own_scores, rows, scores, threshold)
-
-
-def link_candidates(
-    scorer: Scorer,
-    left: Sequence[str],
-    right: Retriever,
-    size: int = SHORTLIST,
-    keys: np.ndarray | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """As `Retriever.scored`, but a right row that is too sparse is nobody's candidate."""
-    rows, scores = right.scored(scorer, left, size, keys)
-    return _without(rows, scores, ~np.append(right.can_match, False)[rows])
-
-
-def _without(
-    rows: np.ndarray, scores: np.ndarray, is_left_out: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    order = np.argsort(is_left_out, kind="stable")
-    rows, scores = np.where(is_left_out, -1, rows), np.where(is_left_out, -np.inf, scores)
-    return np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
 
 
 def _labelled_links(
@@ -185,18 +157,18 @@ def _first_alike(texts: Sequence[str], keys: np.ndarray | None) -> list[int]:
 
 
 def _free_matches(
-    candidates: Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]],
+    candidates: Candidates,
     outbid: np.ndarray,
     chosen: np.ndarray,
     alike_lefts: Sequence[int],
-    alike_rights: Sequence[int],
     threshold: float,
 ) -> Iterator[tuple[int, int, float]]:
     """A right row and its score for each left row whose shortlist was all taken, best first.
 
     Copies and near copies crowd each other out of a shortlist. So a candidate stands for all rows
-    that are alike, and a shortlist that holds nothing but matches is made longer.
+    that are alike, and a shortlist whose farthest quarter still matches is made longer.
     """
+    alike_rights = _first_alike(candidates.right.texts, candidates.right.keys)
     waiting, free = defaultdict[int, deque[int]](deque), defaultdict[int, deque[int]](deque)
     for row in outbid.tolist():
         waiting[alike_lefts[row]].append(row)
@@ -204,14 +176,22 @@ def _free_matches(
         free[alike_rights[row]].append(row)
     queries, size = [*waiting], SHORTLIST
     while queries and any(free.values()):
-        rows, scores = candidates(np.array(queries), size)
-        passes = (rows >= 0) & (scores >= threshold)
-        for query, place in np.argwhere(passes)[np.argsort(-scores[passes], kind="stable")]:
-            lefts, rights = waiting[queries[query]], free[alike_rights[rows[query, place]]]
-            while lefts and rights:
-                yield lefts.popleft(), rights.popleft(), scores[query, place]
-        may_have_more = passes[:, -1] & (size < len(alike_rights))
-        queries = [q for q, more in zip(queries, may_have_more, strict=True) if more and waiting[q]]
+        unserved = []
+        for part in in_job_parts(np.array(queries)):
+            found = candidates.shortlist(part, size)
+            is_free = [
+                [bool(free[alike_rights[row]]) for row in own] for own in found.rows.tolist()
+            ]
+            is_far = np.arange(found.rows.shape[1]) >= found.rows.shape[1] * 3 // 4
+            rows = np.where(is_far | is_free, found.rows, -1)
+            scores = candidates.scores(part, found._replace(rows=rows))
+            passes = (rows >= 0) & (scores >= threshold)
+            for query, place in np.argwhere(passes)[np.argsort(-scores[passes], kind="stable")]:
+                lefts, rights = waiting[part[query]], free[alike_rights[rows[query, place]]]
+                while lefts and rights:
+                    yield lefts.popleft(), rights.popleft(), scores[query, place]
+            unserved += [q for q in part[passes[:, is_far].all(axis=1)].tolist() if waiting[q]]
+        queries = unserved if size < len(alike_rights) else []
         size *= 4
         if len(queries) * size > _MAX_CANDIDATES:
             break

@@ -17,8 +17,8 @@ from keras_mpcnn.errors import argument
 from keras_mpcnn.frontends import front_end_of
 from keras_mpcnn.frontends.front_end import FrontEnd
 from keras_mpcnn.frontends.states import TokenStates
+from keras_mpcnn.jobs.candidates import Candidates
 from keras_mpcnn.jobs.leaks import is_learned
-from keras_mpcnn.jobs.linking import link_candidates
 from keras_mpcnn.jobs.matches import announce_matches
 from keras_mpcnn.jobs.pairs import Job, TrainingRequest
 from keras_mpcnn.jobs.sources import Sources
@@ -71,7 +71,7 @@ class RoutingJob(Job):
         train, dev = (
             _pairs(texts, own.train, examples.by_vectors(vectors, _NEIGHBOURS))
             for texts, vectors in (
-                (own.train, examples.vectors),
+                (own.train, examples.vectors[:]),
                 (own.dev, embedder.embed(own.dev.texts)),
             )
         )
@@ -118,7 +118,8 @@ def measure_routing(scorer: Scorer, data: Texts, examples: Texts) -> Measurement
     """How often a text's best example has its cluster, whatever the threshold."""
     scorer.task.require_match_scores("link texts to examples")
     wanted, offered = np.array(data.clusters), np.array(examples.clusters)
-    rows, _ = link_candidates(scorer, data.texts, Retriever.of(scorer.shortlist_embedder, examples))
+    index = Retriever.of(scorer.shortlist_embedder, examples)
+    rows, _ = Candidates.of(scorer, data.texts, index).scored()
     embedder = scorer.baseline_embedder
     nearest_rows = Retriever.of(embedder, examples).by_vectors(embedder.embed(data.texts), 1)
     ours, baseline = (

@@ -11,7 +11,7 @@ from keras_mpcnn.data import Pairs, Texts
 from keras_mpcnn.data.cells import folded, pair_key
 from keras_mpcnn.data.writing import as_records, distinct_names
 from keras_mpcnn.errors import InputError, argument
-from keras_mpcnn.jobs.linking import link_candidates
+from keras_mpcnn.jobs.candidates import Candidates
 from keras_mpcnn.retrieval.hits import has_content
 from keras_mpcnn.retrieval.retriever import Retriever
 from keras_mpcnn.runtime.scorer import Scorer
@@ -66,7 +66,7 @@ def _chosen(
     index = Retriever.of(scorer.shortlist_embedder, firsts if right is None else _distinct(right))
     drawn = np.random.default_rng(0).permutation(len(firsts))[: max(_MAX_QUERIES, 10 * count)]
     queries = [firsts[row] for row in drawn]
-    rows, scores = link_candidates(scorer, queries, index)
+    rows, scores = Candidates.of(scorer, queries, index).scored()
 
     seen = set(map(pair_key, labelled.text_a, labelled.text_b)) if labelled else set()
     is_new = np.zeros(rows.shape, bool)

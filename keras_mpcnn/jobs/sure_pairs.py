@@ -13,6 +13,7 @@ import numpy as np
 import regex
 
 from keras_mpcnn.retrieval.ngrams import NgramIndex
+from keras_mpcnn.retrieval.retriever import is_large
 
 _MAX_ROWS = 5000  # that are looked at. Each is compared with the whole table
 _LARGEST_CLUSTER, _NEAR_MISSES, _RIVALS = 20, 3, 2
@@ -106,10 +107,10 @@ def _nearest(
     index: NgramIndex, queries: Sequence[str], size: int, own_rows: np.ndarray | None = None
 ) -> _Nearest:
     embedded = index.embed(queries)
-    rows = index.nearest(embedded, size + 2)
+    rows = index.nearest(embedded, size + 2, is_large(len(queries), len(index)))
     if own_rows is not None:
         rows[rows == own_rows[:, None]] = -1
-    cosines = np.where(rows < 0, 0, index.cosines(embedded, rows))
+    cosines = index.cosines(embedded, rows)
     order, padding = np.lexsort((rows, -cosines)), [(0, 0), (0, size)]
     rows, cosines = (np.take_along_axis(values, order, 1) for values in (rows, cosines))
     return _Nearest(

@@ -6,6 +6,7 @@ Each has a `keras.ops` form for the other backends. No other module of `layers` 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import SimpleNamespace
 from typing import Any
 
 import keras
@@ -33,6 +34,20 @@ def fixed_shapes() -> Iterator[None]:
 def gather(table: Tensor, rows: Tensor) -> Tensor:
     """`ops.take` wraps negative indices, which costs an exported graph ten nodes each time."""
     return tf.gather(table, rows) if _ON_TENSORFLOW else ops.take(table, rows, axis=0)
+
+
+def argmax(values: Tensor, axis: int) -> Tensor:
+    """`ops.argmax` looks at the bits of a float, which LiteRT can't."""
+    return tf.argmax(values, axis, tf.int32) if _ON_TENSORFLOW else ops.argmax(values, axis)
+
+
+def _nonzero(vector: Tensor) -> list[Tensor]:
+    """`ops.nonzero` unstacks int64, which LiteRT can't."""
+    return [tf.cast(tf.reshape(tf.where(vector > 0), [-1]), tf.int32)]
+
+
+# To pass as the `xp` of `text.id_arrays`.
+id_arrays = SimpleNamespace(**vars(ops) | ({"nonzero": _nonzero} if _ON_TENSORFLOW else {}))
 
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,7 +3,7 @@ from typing import Any
 import keras
 from keras import KerasTensor, ops
 
-from keras_mpcnn.layers._backend import gather
+from keras_mpcnn.layers._backend import argmax, gather, id_arrays
 from keras_mpcnn.layers._types import Shape, Tensor, serializable
 from keras_mpcnn.text.excerpts import excerpter_for
 
@@ -30,7 +30,7 @@ class TakeExcerpts(keras.layers.Layer):
 
     def call(self, ids_a: Tensor, ids_b: Tensor) -> tuple[Tensor, ...]:
         integers = (ops.cast(values, "int32") for values in (self.marks, ids_a, ids_b))
-        return excerpter_for(self.window, self.max_tokens).of_ids(ops, *integers)
+        return excerpter_for(self.window, self.max_tokens).of_ids(id_arrays, *integers)
 
     def compute_output_spec(self, ids_a: KerasTensor, ids_b: KerasTensor) -> tuple[Tensor, ...]:
         return tuple(KerasTensor((None, None), "int32") for _ in range(3))
@@ -48,7 +48,7 @@ class BestWindow(keras.layers.Layer):
     """
 
     def call(self, probabilities: Tensor, rows: Tensor) -> Tensor:
-        best = ops.argmax(gather(probabilities[:, -1], rows), axis=1)
+        best = argmax(gather(probabilities[:, -1], rows), axis=1)
         firsts = ops.arange(ops.shape(rows)[0], dtype="int32") * ops.shape(rows)[1]
         return gather(probabilities, gather(ops.reshape(rows, (-1,)), firsts + best))
 

@@ -1,107 +1,165 @@
 """TF-IDF over character n-grams, which finds the model numbers and spellings that vectors miss.
 
-The n-grams are hashed in NumPy. That is several times faster than scikit-learn's vectorizers, so an
-index file need not store them. export/node/search.mjs computes the same numbers.
+The n-grams are hashed and counted in NumPy. That is about as fast as reading and checking stored
+ones would be, so an index file has none. export/node/search.mjs computes the same numbers.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from keras_mpcnn._utils.neighbours import is_quick_to_scan
+from keras_mpcnn._utils.messages import progress
 from keras_mpcnn._utils.threads import in_parts
 
 _LENGTHS = (3, 4)
 _HASH_BITS, _MULTIPLIER = 20, np.uint32(2654435761)
 _MAX_CHARACTERS = 10_000  # about what the embedding of a text covers
-_TEXTS_AT_A_TIME = 1000
-_BLOCK = 4_000_000  # products held at a time
-_POSTINGS = 4000  # how many of them the approximate search reads for one query
+_TEXTS_AT_A_TIME = 1000  # so that a text's number and a hash fit in an int32
+_ONE = 65535  # a corpus's weights are stored as uint16
+_BLOCK = 1_000_000  # products held at a time
+_SMALL_CORPUS = 25_000  # up to here, a thorough search reads all postings
+_POSTINGS_THOROUGHLY, _POSTINGS_APPROXIMATELY = 20_000, 2500  # read for one query
+
+Sparse = Any  # a SciPy csr_array [texts, hashes]
+
+
+@dataclass(frozen=True)
+class Rarity:
+    """How many of some texts have each n-gram."""
+
+    frequencies: np.ndarray
+    texts: int
+
+    @classmethod
+    def of(cls, counts: Sparse) -> Self:
+        frequencies = np.zeros(1 << _HASH_BITS, np.int64)
+        np.add.at(frequencies, counts.indices, 1)
+        return cls(frequencies, counts.shape[0])
+
+    @cached_property
+    def idf(self) -> np.ndarray:
+        return (1 + np.log((1 + self.texts) / (1 + self.frequencies))).astype(np.float32)
+
+    def weighted(self, counts: Sparse) -> Sparse:
+        """Each row of length 1, or all zeros."""
+        weights, sizes = counts.data * self.idf[counts.indices], np.diff(counts.indptr)
+        squares = np.add.reduceat(weights * weights, counts.indptr[:-1][sizes > 0])
+        return _with_values(counts, weights / np.repeat(np.sqrt(squares), sizes[sizes > 0]))
 
 
 class NgramIndex:
-    """A corpus as sparse rows of length 1. The corpus alone decides how rare an n-gram is."""
+    """A corpus as sparse rows. Unless `rarity` is given, it decides how rare an n-gram is."""
 
-    def __init__(self, corpus: Sequence[str]) -> None:
-        counts = _counts(corpus)
-        self._frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
-        self._idf = (1 + np.log((1 + len(corpus)) / (1 + self._frequencies))).astype(np.float32)
-        self.rows = self._weighted(counts)
-        self._postings = self.rows.T.tocsr()
+    def __init__(self, corpus: Sequence[str], rarity: Rarity | None = None) -> None:
+        self._rows = rows = ngram_counts(corpus)
+        self._rarity = rarity or Rarity.of(rows)
+        for start in range(0, len(corpus), _TEXTS_AT_A_TIME):
+            weights = self._rarity.weighted(_part(rows, start, _TEXTS_AT_A_TIME)).data
+            rows.data[rows.indptr[start] :][: len(weights)] = np.rint(weights * _ONE)
+        self._postings = self._rows.T.tocsr()
+        self._frequencies = np.diff(self._postings.indptr)
 
-    def embed(self, texts: Sequence[str]) -> Any:
-        """A sparse [texts, hashes], each row of length 1 or all zeros."""
-        return self._weighted(_counts(texts))
+    def __len__(self) -> int:
+        return self._rows.shape[0]
 
-    def nearest(self, queries: Any, k: int) -> np.ndarray:
+    def embed(self, texts: Sequence[str]) -> Sparse:
+        return self._rarity.weighted(ngram_counts(texts))
+
+    def nearest(self, queries: Sparse, k: int, approximately: bool = False) -> np.ndarray:
         """For each embedded query, the rows of its k nearest in no order, filled up with -1.
 
-        For many queries in a large corpus, only each query's rarest n-grams are looked up. So the
-        time grows with the number of queries, and not with the corpus.
+        In a large corpus, only each query's rarest n-grams are looked up, and `approximately` fewer
+        still. So the time grows with the number of queries, and not with the corpus.
         """
-        count, size = queries.shape[0], self.rows.shape[0]
-        is_exact = is_quick_to_scan(count, size)
-        step = max(_BLOCK // (size if is_exact else _POSTINGS), 1)
+        count, size = queries.shape[0], len(self)
+        budget = _POSTINGS_APPROXIMATELY if approximately else _POSTINGS_THOROUGHLY
+        is_exact = size <= _SMALL_CORPUS and not approximately
+        step = max(_BLOCK // max(size if is_exact else budget, _BLOCK // _TEXTS_AT_A_TIME), 1)
 
         def nearest_of_part(start: int) -> np.ndarray:
-            part = queries[start : start + step]
-            products = (part if is_exact else self._rarest(part)) @ self._postings
+            part = _part(queries, start, step)
+            products = self._products(part if is_exact else self._rarest(part, budget))
             found = np.full((part.shape[0], min(k, size)), -1, np.int64)
             for row, own in enumerate(map(slice, products.indptr, products.indptr[1:])):
                 rows = products.indices[own]
                 if len(rows) > k:
-                    rows = rows[np.argpartition(products.data[own], -k)[-k:]]
+                    rows = rows[products.data[own].argpartition(-k)[-k:]]
                 found[row, : len(rows)] = rows
             return found
 
         return np.vstack(in_parts(nearest_of_part, max(count, 1), step, "Comparing spellings"))
 
-    def cosines(self, queries: Any, rows: np.ndarray) -> np.ndarray:
-        """The cosine of each embedded query with each of its `rows` [queries, k] of the corpus."""
-        firsts = np.repeat(np.arange(len(rows)), rows.shape[1])
-        return (queries[firsts] * self.rows[rows.ravel()]).sum(axis=1).reshape(rows.shape)
+    def cosines(self, queries: Sparse, rows: np.ndarray) -> np.ndarray:
+        """The cosine of each embedded query with each of its `rows` [queries, k]. -1 gives 0."""
+        cosines, (firsts, places) = np.zeros(rows.shape, np.float32), np.nonzero(rows >= 0)
+        theirs = self._rows[rows[firsts, places]]
+        products = queries[firsts].multiply(_with_values(theirs, theirs.data.astype(np.float32)))
+        cosines[firsts, places] = products.sum(axis=1) / _ONE
+        return cosines
 
-    def _weighted(self, counts: Any) -> Any:
-        counts.data *= self._idf[counts.indices]
-        counts.data /= np.repeat(np.sqrt(counts.power(2).sum(axis=1)), np.diff(counts.indptr))
-        return counts
+    def _products(self, queries: Sparse) -> Sparse:
+        """Only the postings that are read get widened, which SciPy would do to all of them."""
+        used, columns = np.unique(queries.indices, return_inverse=True)
+        postings = self._postings[used]
+        narrow = queries.data, columns.astype(np.int32), queries.indptr
+        ours = type(queries)(narrow, (queries.shape[0], len(used)))
+        return ours @ _with_values(postings, postings.data.astype(np.float32))
 
-    def _rarest(self, queries: Any) -> Any:
-        """The queries, with only as many of their rarest n-grams as `_POSTINGS` pays for."""
-        sizes, costs = np.diff(queries.indptr), self._frequencies[queries.indices]
-        order = np.lexsort((costs, np.repeat(np.arange(len(sizes)), sizes)))
+    def _rarest(self, queries: Sparse, budget: int) -> Sparse:
+        """The queries, with only as many of their rarest n-grams as `budget` postings pay for."""
+        sizes, costs = np.diff(queries.indptr), self._frequencies[queries.indices].astype(np.int64)
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        # By query and then by cost. Sorting one key is several times faster than `lexsort`.
+        keys = owners << 50 | np.minimum(costs, 2**22 - 1) << 28 | np.arange(len(costs))
+        order = np.sort(keys) & (2**28 - 1)
         spent = np.r_[0, np.cumsum(costs[order])]
-        spent_before = spent[:-1] - np.repeat(spent[queries.indptr[:-1]], sizes)
-        queries = queries.copy()
-        queries.data[order[spent_before >= _POSTINGS]] = 0
-        queries.eliminate_zeros()
-        return queries
+        kept = order[spent[:-1] - np.repeat(spent[queries.indptr[:-1]], sizes) < budget]
+        bounds = np.searchsorted(owners[kept], np.arange(len(sizes) + 1)).astype(np.int32)
+        return type(queries)((queries.data[kept], queries.indices[kept], bounds), queries.shape)
 
 
-def _counts(texts: Sequence[str]) -> Any:
-    from scipy.sparse import vstack
-
-    def counts_of_part(start: int) -> Any:
-        return _counts_of_few(texts[start : start + _TEXTS_AT_A_TIME])
-
-    parts = in_parts(counts_of_part, max(len(texts), 1), _TEXTS_AT_A_TIME, "Counting spellings")
-    return vstack(parts, "csr")
-
-
-def _counts_of_few(texts: Sequence[str]) -> Any:
-    """Each text is put in lower case, with one space between its words and at both ends."""
+def ngram_counts(texts: Sequence[str]) -> Sparse:
+    """As uint16. They are written into place, since joining parts would take twice the memory."""
     from scipy.sparse import csr_array
 
+    # Lower case can be twice as long. Memory that is never written costs nothing.
+    most = len(_LENGTHS) * sum(2 * min(len(text), _MAX_CHARACTERS) for text in texts)
+    counts, hashes = np.empty(most, np.uint16), np.empty(most, np.int32)
+    bounds = np.zeros(len(texts) + 1, np.int32 if most < 2**31 else np.int64)
+    for start in progress(range(0, len(texts), _TEXTS_AT_A_TIME), desc="Counting spellings"):
+        own_counts, own_hashes, ends = _counts_of_few(texts[start : start + _TEXTS_AT_A_TIME])
+        own = slice(bounds[start], bounds[start] + len(own_counts))
+        counts[own], hashes[own] = own_counts, own_hashes
+        bounds[start + 1 : start + 1 + len(ends)] = bounds[start] + ends
+    for values in (counts, hashes):
+        values.resize(bounds[-1], refcheck=False)
+    return csr_array((counts, hashes, bounds), (len(texts), 1 << _HASH_BITS))
+
+
+def _counts_of_few(texts: Sequence[str]) -> tuple[np.ndarray, ...]:
+    """Each text is put in lower case, with one space between its words and at both ends."""
     spaced = [f" {' '.join(text[:_MAX_CHARACTERS].lower().split())} " for text in texts]
     codes = np.frombuffer("".join(spaced).encode("utf-32-le", "surrogatepass"), np.uint32)
-    owners = np.repeat(np.arange(len(texts), dtype=np.int32), [len(text) for text in spaced])
-    hashes, rows, columns = codes * _MULTIPLIER, [], []
+    starts = np.arange(len(texts) + 1, dtype=np.uint32) << _HASH_BITS
+    owners = np.repeat(starts[:-1], [len(text) for text in spaced])
+    hashes, found = codes * _MULTIPLIER, []
     for length in range(2, max(_LENGTHS) + 1):
         hashes = (hashes[:-1] + codes[length - 1 :]) * _MULTIPLIER
         if length in _LENGTHS:
-            is_in_one_text = owners[: len(hashes)] == owners[length - 1 :]
-            rows.append(owners[: len(hashes)][is_in_one_text])
-            columns.append((hashes[is_in_one_text] >> (32 - _HASH_BITS)).astype(np.int32))
-    places = np.concatenate(rows), np.concatenate(columns)
-    return csr_array((np.ones(len(places[0]), np.float32), places), (len(texts), 1 << _HASH_BITS))
+            own = owners[: len(hashes)]
+            found.append((own | hashes >> (32 - _HASH_BITS))[own == owners[length - 1 :]])
+    keys = np.sort(np.concatenate(found))
+    firsts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]][: len(keys)])
+    counts, keys = np.diff(firsts, append=len(keys)), keys[firsts]
+    return counts, keys & ((1 << _HASH_BITS) - 1), np.searchsorted(keys, starts[1:])
+
+
+def _with_values(rows: Sparse, values: np.ndarray) -> Sparse:
+    return type(rows)((values, rows.indices, rows.indptr), rows.shape)
+
+
+def _part(rows: Sparse, start: int, count: int) -> Sparse:
+    return rows if count >= rows.shape[0] else rows[start : start + count]

@@ -9,29 +9,51 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from keras_mpcnn._utils.messages import progress
-from keras_mpcnn._utils.neighbours import nearest
 from keras_mpcnn._utils.threads import in_parts
 from keras_mpcnn.data import Texts
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.retrieval.hits import has_content
-from keras_mpcnn.retrieval.ngrams import NgramIndex
+from keras_mpcnn.retrieval.ngrams import NgramIndex, Rarity
 from keras_mpcnn.retrieval.sparse_rows import without_sparse_rows
+from keras_mpcnn.retrieval.vectors import VectorIndex, best_first
 from keras_mpcnn.runtime.scorer import Scorer
 from keras_mpcnn.store.migrations.blends import Blend
 from keras_mpcnn.text.embedder import Embedder
 
 SHORTLIST = 12  # on dev, 20 or 50 put no more right answers first
 NGRAM_SHARE = 0.4  # of the mix that a shortlist is chosen by
-_DEPTH = 2  # vectors and n-grams each propose this many times the shortlist's size
-_PAIRS_AT_A_TIME = 8192
+_DEPTH = 2  # in a thorough search, vectors and n-grams each propose so many times the size
+_PAIRS_AT_A_TIME, _QUERIES_AT_A_TIME = 8192, 20_000
+# An approximate search must first build its cells, which takes as long as this many queries.
+_FEW_QUERIES = 4000
+_FAST_PRODUCTS = 400_000_000  # queries times corpus: a few seconds
 
 
 class Shortlist(NamedTuple):
-    """Three arrays [queries, size], nearest first. A row of -1 is an empty place."""
+    """Arrays [queries, size], nearest first. Empty places come last, and have the row -1."""
 
     rows: np.ndarray
+    nearness: np.ndarray  # a mix of the next two. An empty place has minus infinity
     cosines: np.ndarray
     ngrams: np.ndarray  # the cosines of character n-grams
+
+    def only(self, is_kept: np.ndarray) -> "Shortlist":
+        rows, nearness = np.where(is_kept, self.rows, -1), np.where(is_kept, self.nearness, -np.inf)
+        return Shortlist(rows, nearness, self.cosines, self.ngrams).nearest(rows.shape[1])
+
+    def nearest(self, size: int) -> "Shortlist":
+        order = np.argsort(-self.nearness, kind="stable")[:, :size]
+        return Shortlist(*(np.take_along_axis(values, order, 1) for values in self))
+
+
+def is_large(queries: int, corpus: int) -> bool:
+    """Whether an approximate search is much faster than comparing every query with every text."""
+    return queries > _FEW_QUERIES and queries * corpus > _FAST_PRODUCTS
+
+
+def in_job_parts(rows: np.ndarray) -> list[np.ndarray]:
+    """The queries of a job on whole tables, so many at a time that memory does not grow."""
+    return np.split(rows, range(_QUERIES_AT_A_TIME, len(rows), _QUERIES_AT_A_TIME))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +65,16 @@ class Retriever:
     """
 
     table: Texts = field(repr=False)
-    vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0)), repr=False)
+    vectors: VectorIndex = field(default=VectorIndex(np.empty((0, 0), np.int16)), repr=False)
     encoder: str = ""  # the digest of the embedder that made the vectors
     # [texts, columns] of numbers. A query with the same ones finds these rows first. 0 is none.
     keys: np.ndarray | None = field(default=None, repr=False)
+    rarity: Rarity | None = field(default=None, repr=False)  # if this is a part of a larger corpus
 
     @classmethod
     def of(cls, embedder: Embedder, corpus: Texts | list[str]) -> Self:
         table = corpus if isinstance(corpus, Texts) else Texts(corpus)
-        return cls(table, embedder.embed(table.texts), embedder.digest)
+        return cls(table, VectorIndex.of_texts(embedder, table.texts), embedder.digest)
 
     @property
     def texts(self) -> list[str]:
@@ -64,15 +87,13 @@ class Retriever:
 
     def by_spelling(self, queries: Sequence[str], size: int) -> np.ndarray:
         """The rows of each query's nearest by n-grams alone, in no order, filled up with -1."""
-        return self._ngrams.nearest(self._ngrams.embed(queries), size)
+        approximately = is_large(len(queries), len(self.texts))
+        return self._ngrams.nearest(self._ngrams.embed(queries), size, approximately)
 
     def by_vectors(self, vectors: np.ndarray, size: int) -> np.ndarray:
         """The rows of each vector's nearest, best first, filled up with -1."""
-        filled, filled_vectors = self._filled
-        if not len(filled):
-            return np.full((len(vectors), 1), -1)
-        places = nearest(vectors, filled_vectors, size)[0]
-        return np.where(places < 0, -1, filled[places])
+        approximately = is_large(len(vectors), len(self.texts))
+        return self.vectors.nearest(vectors, size, self._is_filled, approximately)
 
     def shortlist(
         self,
@@ -81,77 +102,82 @@ class Retriever:
         size: int,
         ngram_share: float | None = None,
         keys: np.ndarray | None = None,
+        whole_job: int | None = None,
     ) -> Shortlist:
-        """The `size` nearest by a mix of both cosines. An empty text has none, and is in none."""
-        ngrams, size = self._ngrams.embed(_tagged(queries, keys)), min(size, len(self.texts))
+        """The `size` nearest by a mix of both cosines. An empty text has none, and is in none.
+
+        `whole_job` is the number of queries in all, if these are only some of them.
+        """
+        if not (queries and self.texts):
+            nothing = np.full((len(queries), 1), -1)
+            return Shortlist(nothing, nothing * np.inf, nothing * 0.0, nothing * 0.0)
+        ngrams, size = self._ngrams.embed(tagged(queries, keys)), min(size, len(self.texts))
         share = NGRAM_SHARE if ngram_share is None else ngram_share
-        spelled = self._ngrams.nearest(ngrams, _DEPTH * size)
-        if len(filled := self._filled[0]) < len(self.texts):
-            spelled[~np.isin(spelled, filled)] = -1
-        proposed = np.sort(np.hstack([self.by_vectors(vectors, _DEPTH * size), spelled]))
+        approximately = is_large(whole_job or len(queries), len(self.texts))
+        depth = max(size, SHORTLIST) if approximately else _DEPTH * size
+        spelled = self._ngrams.nearest(ngrams, depth, approximately)
+        spelled[~self._is_filled[spelled]] = -1
+        near = self.vectors.nearest(vectors, depth, self._is_filled, approximately)
+        proposed = np.sort(np.hstack([near, spelled]))
         proposed[:, 1:][proposed[:, 1:] == proposed[:, :-1]] = -1
+        proposed[[not has_content(query) for query in queries]] = -1
 
         step = max(_PAIRS_AT_A_TIME // proposed.shape[1], 1)
 
-        def best_of_part(start: int) -> list[np.ndarray]:
+        def best_of_part(start: int) -> Shortlist:
             rows = proposed[start : start + step]
             cosines = np.vecdot(vectors[start : start + step, None], self.vectors[rows])
             overlaps = self._ngrams.cosines(ngrams[start : start + step], rows)
             mixed = np.where(rows < 0, -np.inf, (1 - share) * cosines + share * overlaps)
-            best = np.argsort(-mixed, kind="stable")[:, :size]
-            return [np.take_along_axis(values, best, 1) for values in (rows, cosines, overlaps)]
+            return Shortlist(rows, mixed, cosines, overlaps).nearest(size)
 
         parts = in_parts(best_of_part, len(queries), step, "Shortlisting")
-        found = Shortlist(*map(np.vstack, zip(*parts, strict=True)))
-        found.rows[[not has_content(query) for query in queries]] = -1
-        return found
+        return Shortlist(*map(np.vstack, zip(*parts, strict=True)))
 
-    def scored(
+    def candidates(
         self,
         scorer: Scorer,
         queries: Sequence[str],
         size: int = SHORTLIST,
         keys: np.ndarray | None = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of each query's shortlist and their scores, both [queries, size], best first.
-
-        A tie goes to the earlier row. An empty place has the row -1, and a score of minus infinity.
-        """
-        embedder, blend = scorer.shortlist_embedder, Blend.of(scorer.trained)
+        whole_job: int | None = None,
+    ) -> Shortlist:
+        """The shortlist by the model's own vectors."""
+        embedder, share = scorer.shortlist_embedder, Blend.of(scorer.trained).ngram_share
         if self.encoder != embedder.digest:
             raise InputError("This index was made by another model.\nMake one with this model.")
-        if not (queries and self.texts):
-            return np.full((len(queries), 1), -1), np.full((len(queries), 1), -np.inf)
-        rows, *cosines = self.shortlist(
-            queries, embedder.embed(queries), size, blend.ngram_share, keys
-        )
-        scores = blend.scores(self._model_scores(scorer, queries, rows), *cosines)
-        scores = np.where(rows < 0, -np.inf, scores)
-        order = np.lexsort((rows, -scores))
-        return np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
+        return self.shortlist(queries, embedder.embed(queries), size, share, keys, whole_job)
 
-    def _model_scores(self, scorer: Scorer, queries: Sequence[str], rows: np.ndarray) -> np.ndarray:
-        scores, (firsts, places) = np.zeros(rows.shape), np.nonzero(rows >= 0)
+    def scores(self, scorer: Scorer, queries: Sequence[str], found: Shortlist) -> np.ndarray:
+        """[queries, size]. An empty place has a score of minus infinity."""
+        scores, (firsts, places) = np.zeros(found.rows.shape), np.nonzero(found.rows >= 0)
         with progress(total=len(firsts), desc="Scoring", unit=" pairs") as bar:
             for start in range(0, len(firsts), _PAIRS_AT_A_TIME):
                 part = tuple(axis[start : start + _PAIRS_AT_A_TIME] for axis in (firsts, places))
                 text_a = [queries[row] for row in part[0].tolist()]
-                scores[part] = scorer.scores(text_a, [self.texts[r] for r in rows[part].tolist()])
+                text_b = [self.texts[row] for row in found.rows[part].tolist()]
+                scores[part] = scorer.scores(text_a, text_b)
                 bar.update(len(text_a))
-        return scores
+        scores = Blend.of(scorer.trained).scores(scores, found.cosines, found.ngrams)
+        return np.where(found.rows < 0, -np.inf, scores)
+
+    def scored(
+        self, scorer: Scorer, queries: Sequence[str], size: int = SHORTLIST
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of each query's shortlist and their scores, as `best_first` orders them."""
+        found = self.candidates(scorer, queries, size)
+        return best_first(found.rows, self.scores(scorer, queries, found))
 
     @cached_property
-    def _filled(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that are not empty, and their vectors."""
-        rows = np.flatnonzero([*map(has_content, self.texts)])
-        return rows, self.vectors if len(rows) == len(self.vectors) else self.vectors[rows]
+    def _is_filled(self) -> np.ndarray:
+        return np.array([*map(has_content, self.texts)], bool)
 
     @cached_property
     def _ngrams(self) -> NgramIndex:
-        return NgramIndex(_tagged(self.texts, self.keys))
+        return NgramIndex(tagged(self.texts, self.keys), self.rarity)
 
 
-def _tagged(texts: Sequence[str], keys: np.ndarray | None) -> Sequence[str]:
+def tagged(texts: Sequence[str], keys: np.ndarray | None) -> Sequence[str]:
     """Each key becomes a long word of its own, which only the texts with that key share."""
     if keys is None or not keys.size:
         return texts

@@ -103,6 +103,10 @@ class Scorer(ABC):
         """A scorer for a job that meets the same texts in many calls, and may cache them."""
         return self
 
+    def warm_up(self) -> None:
+        """Open the engine, which for a moment takes memory that a large job would be using."""
+        self.scores(["a"], ["a"])
+
     def tokenize(self, texts: Sequence[str]) -> EncodedTexts:
         return EncodedTexts.of(texts, self.trained.tokenizer)
 

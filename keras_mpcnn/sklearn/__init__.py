@@ -43,7 +43,8 @@ class _Estimator(BaseEstimator):
         return tags
 
     def _fit(self, X: Any, y: Any, task: str) -> None:
-        self.matcher_ = Matcher(**{"task": task} | self.get_params()).fit(X, np.ravel(y))
+        arguments: dict[str, Any] = {"task": task} | self.get_params()
+        self.matcher_ = Matcher(**arguments).fit(X, np.ravel(y))
 
     @property
     def _matcher(self) -> Matcher:

@@ -9,10 +9,10 @@ from itertools import chain, islice
 import numpy as np
 
 from keras_mpcnn._utils.messages import log
-from keras_mpcnn._utils.neighbours import exactly_nearest
 from keras_mpcnn.data import Pairs, Splits, Texts
 from keras_mpcnn.data.cells import folded, pair_key
 from keras_mpcnn.errors import InputError, argument, setting
+from keras_mpcnn.retrieval.vectors import exactly_nearest
 from keras_mpcnn.tasks import Task
 from keras_mpcnn.teaching.teacher import Teacher
 from keras_mpcnn.text.embedder import Embed

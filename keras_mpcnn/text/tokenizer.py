@@ -18,6 +18,7 @@ _FIRST_HAN, _HAN_CHARACTERS = 0x4E00, 20_000
 # below 2**40 and code points below 2**17, and the sum of all terms fits an int64.
 KEY_WEIGHTS = [pow(0x9E3779B97F, place + 1, 2**40 - 87) for place in range(101)]
 CODE_BITS = 17
+_SHORT_TEXT = 1000  # characters, which bounds what a cache of its parts holds
 JUDGED_CHARACTERS = 256  # a text's first, which decide whether it is in a foreign script
 
 
@@ -62,9 +63,13 @@ class Tokenizer:
         """The ids of the first `limit` tokens, by default `max_tokens`."""
         limit = limit or self.max_tokens
         ids: list[int] = []
-        encode_word = self._word_encoder(text)
-        for word in split_words(text, self.alphabet, self.kind):
-            ids += encode_word(word)
+        parts: Iterable[str]
+        if self.kind == "standard" and text.isascii() and len(text) <= _SHORT_TEXT:
+            parts, encode = text.split(" "), self._encode_between_spaces
+        else:
+            parts, encode = split_words(text, self.alphabet, self.kind), self._word_encoder(text)
+        for part in parts:
+            ids += encode(part)
             if len(ids) >= limit:
                 break
         return ids[:limit]
@@ -85,6 +90,12 @@ class Tokenizer:
     @cached_property
     def encode_word(self) -> Callable[[str], list[int]]:
         return lru_cache(2**17)(lambda word: self._cover(self.alphabet.fold(word)))
+
+    @cached_property
+    def _encode_between_spaces(self) -> Callable[[str], list[int]]:
+        """For ASCII. What recurs is then not split again, which is the slowest step."""
+        split, encode_word = self.alphabet.split, self._word_encoder("")
+        return lru_cache(2**17)(lambda part: [i for word in split(part) for i in encode_word(word)])
 
     def is_unknown(self, token: int) -> bool:
         return token >= self.first_unknown

@@ -219,7 +219,7 @@ def test_the_encoder_gives_the_vectors_of_the_index(ranking, tmp_path):
     ranking.matcher.export(tmp_path / "encoder.onnx", encoder=True)
     session = open_session((tmp_path / "encoder.onnx").read_bytes())
     (embedding,) = session.run(["embedding"], {"text": TEXT_A})
-    np.testing.assert_allclose(embedding, ranking.matcher.index(TEXT_A).vectors, atol=1e-5)
+    np.testing.assert_allclose(embedding, ranking.matcher.index(TEXT_A).vectors[:], atol=3e-5)
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,16 @@ def test_a_model_opens_whole_with_the_same_scores(version):
     assert matcher.evaluate(expected["dev"])["metrics"] == pytest.approx(matcher.metrics["dev"])
 
 
+def test_a_reranker_keeps_its_scores_and_its_windows():
+    expected = json.loads((HERE / "ranks-3.json").read_bytes())
+    matcher = Matcher.load(HERE / "reranker-3")
+    for _ in ("with its file", "with Keras"):
+        hits = matcher.rank(expected["query"], expected["candidates"])
+        assert [[hit["corpus_id"], hit["span"]] for hit in hits] == expected["hits"]
+        assert [hit["score"] for hit in hits] == pytest.approx(expected["scores"], abs=1e-4)
+        assert matcher.model.weights
+
+
 @pytest.mark.parametrize("name", ["model-1", "model-2", "ranker-2", "router-2"])
 def test_a_stored_blend_stays_in_force(name, tmp_path):
     """searches.json has what the release 5b461b3 found with each, also after saving it anew."""

@@ -110,5 +110,6 @@ def test_fine_tuning_changes_the_transformer_but_not_the_baseline(bert, accurate
     tuned = Matcher("accurate", bert, **options).fit(class_pairs(400, ["no", "yes"]), accurate.dev)
     tuned.save(tmp_path / "tuned")
     loaded = Matcher.load(tmp_path / "tuned")
-    assert np.abs(loaded.index(TEXTS).vectors - accurate.matcher.index(TEXTS).vectors).max() > 1e-3
+    ours, theirs = (own.index(TEXTS).vectors[:] for own in (loaded, accurate.matcher))
+    assert np.abs(ours - theirs).max() > 1e-3
     assert loaded.evaluate(accurate.dev)["baseline"] == accurate.matcher.metrics["baseline"]["dev"]

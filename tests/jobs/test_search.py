@@ -4,7 +4,6 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from keras_mpcnn import InputError, Matcher
-from keras_mpcnn._utils import neighbours
 from keras_mpcnn.text.embedder import Embedder
 from tests.support import graded_pairs, python, with_matching, write_csv
 
@@ -50,9 +49,12 @@ def test_an_index_is_reused_and_a_stale_one_is_noticed(
     assert embedded == [len(CORPUS), 1, 1]
 
     assert "of another model" in search(ranking.folder).err
-    corpus.write_text("one text\na dog")
+    corpus.write_text("\n".join(["a dog", *CORPUS[::-2]]))
+    embedded.clear()
     result = search(ranking.folder)
-    assert "of another corpus" in result.err
+    assert "Embedding its 1 new text." in result.err
+    assert embedded == [1, 1]
+    assert result.json == search(ranking.folder).json == [ranking.matcher.search("a dog", corpus)]
     assert result.json[0][0]["text"] == "a dog"
 
     index.write_text("my notes")
@@ -92,17 +94,6 @@ def test_a_pooled_evaluation_counts_what_search_finds(mpcnn, ranking, similarity
     assert "model of ranking" in mpcnn("evaluate", similarity.folder, data, "--pooled").err
 
 
-def test_exact_and_approximate_neighbours(monkeypatch):
-    draw = np.random.default_rng(0)
-    corpus = np.repeat(draw.normal(size=(1000, 24)), 5, axis=0) + draw.normal(0, 0.2, (5000, 24))
-    corpus = (corpus / np.linalg.norm(corpus, axis=1, keepdims=True)).astype("float32")
-    expected = np.argsort(-(corpus @ corpus.T))[:, :4]
-    assert np.mean(neighbours.nearest(corpus, corpus, 4)[0] == expected) > 0.9999
-    monkeypatch.setattr(neighbours, "_FAST_PRODUCTS", 0)
-    monkeypatch.setattr(neighbours, "exactly_nearest", None)
-    assert np.mean(neighbours.nearest(corpus, corpus, 4)[0] == expected) > 0.98
-
-
 def test_an_empty_query_matches_nothing_and_no_top_k_gives_all(similarity, capsys):
     empty, everything = similarity.matcher.search([" ", "a dog"], CORPUS, top_k=None)
     assert (empty, len(everything)) == ([], len(CORPUS))
@@ -112,12 +103,12 @@ def test_an_empty_query_matches_nothing_and_no_top_k_gives_all(similarity, capsy
 @pytest.mark.parametrize("has_checksum", [True, False])
 def test_an_index_with_zeroed_vectors_is_built_again(similarity, tmp_path, capsys, has_checksum):
     path, matcher = tmp_path / "index", similarity.matcher
-    expected = matcher.index(CORPUS, path).vectors
+    expected = matcher.index(CORPUS, path).vectors.codes
     with safe_open(path, "numpy") as file:
         arrays, metadata = {n: file.get_tensor(n) for n in ("texts", "vectors")}, file.metadata()
     arrays["vectors"][5] = 0
     save_file(arrays, path, {k: v for k, v in metadata.items() if has_checksum or k != "vectors"})
-    np.testing.assert_array_equal(matcher.index(CORPUS, path).vectors, expected)
+    np.testing.assert_array_equal(matcher.index(CORPUS, path).vectors.codes, expected)
     assert "damaged" in capsys.readouterr().err
 
 
@@ -156,7 +147,7 @@ def test_an_empty_row_is_never_a_hit_and_crowds_out_none(similarity):
     ):
         assert [hit["corpus_id"] for hit in hits] == [80, 81]
     index = matcher.index(corpus)
-    index.vectors[80:] *= -1  # farther from the query than any empty row
+    index.vectors.codes[80:] *= -1  # farther from the query than any empty row
     assert matcher.search("a dog", index)[0]["corpus_id"] == 80
     assert len(matcher.search("a dog", index)) == 2
 

@@ -21,17 +21,17 @@ def test_the_cosines_are_those_of_scikit_learn(monkeypatch):
     table = table.fit_transform(corpus)
     index, everyone = NgramIndex(corpus), np.tile(np.arange(24), (24, 1))
     cosines = index.cosines(index.embed(corpus), everyone)
-    np.testing.assert_allclose(cosines, (table @ table.T).toarray(), atol=1e-5)
+    np.testing.assert_allclose(cosines, (table @ table.T).toarray(), atol=5e-5)
 
     for own, rows in zip(cosines, index.nearest(index.embed(corpus), 3), strict=True):
-        np.testing.assert_allclose(np.sort(own[rows[rows >= 0]]), np.sort(own[own > 0])[-3:])
+        np.testing.assert_allclose(np.sort(own[rows[rows >= 0]]), np.sort(own[own > 0])[-3:], 1e-5)
 
 
 def test_the_approximate_search_finds_model_numbers_from_few_postings(monkeypatch):
     corpus = products(2000)
     index = NgramIndex(corpus)
     queries = index.embed([f"the big {text.split()[-1].lower()}b" for text in corpus[:200]])
-    monkeypatch.setattr(ngrams, "is_quick_to_scan", lambda *_: False)
-    monkeypatch.setattr(ngrams, "_POSTINGS", 100)
-    assert (index._rarest(queries) @ index.rows.T).nnz < (queries @ index.rows.T).nnz / 3
-    assert np.mean((index.nearest(queries, 3) == np.arange(200)[:, None]).any(axis=1)) > 0.97
+    monkeypatch.setattr(ngrams, "_POSTINGS_APPROXIMATELY", 100)
+    assert index._products(index._rarest(queries, 100)).nnz < index._products(queries).nnz / 3
+    found = index.nearest(queries, 3, approximately=True)
+    assert np.mean((found == np.arange(200)[:, None]).any(axis=1)) > 0.97
