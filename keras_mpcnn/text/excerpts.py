@@ -20,6 +20,7 @@ from keras_mpcnn.text.id_arrays import (
     exceeds,
     first_place,
     less,
+    zeros_like,
 )
 from keras_mpcnn.text.tokenizer import CONTINUES, Tokenizer
 
@@ -193,7 +194,7 @@ class Windows(Excerpter):
         is_whole = xp.maximum(less(xp, length_a + length_b, self.size + 1), is_document)
         return Bounds(
             either(is_whole, equal(xp, cells, 0), is_used),
-            length_a * 0,
+            zeros_like(xp, length_a),
             xp.minimum(length_a, either(is_whole, max(self.max_tokens, self.size), longest)),
             start,
             either(is_whole, length_b, xp.minimum(length, length_b - start)),
@@ -239,7 +240,8 @@ class Boilerplate(Excerpter):
 
         is_long = less(xp, self.size - 1, opening + ending)
         start, left_out = opening * is_long, (opening + ending) * is_long
-        return Bounds(start * 0 + 1, start, length_a - left_out, start, length_b - left_out)
+        is_used = zeros_like(xp, start) + 1
+        return Bounds(is_used, start, length_a - left_out, start, length_b - left_out)
 
 
 def excerpter_for(window: int, max_tokens: int) -> Excerpter:

@@ -52,6 +52,11 @@ def equal(xp: Any, x: Array, y: Array) -> Array:
     return 1 - xp.minimum(xp.abs(x - y), 1)
 
 
+def zeros_like(xp: Any, counts: Array) -> Array:
+    """For values that are not negative. LiteRT's converter would fold `* 0` to the wrong shape."""
+    return xp.minimum(counts, 0)
+
+
 def either(condition: Array, if_so: Array, if_not: Array) -> Array:
     return if_not + condition * (if_so - if_not)
 

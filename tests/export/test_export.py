@@ -110,6 +110,13 @@ def test_every_preset_exports(preset, options, task, format, tokenizer, tmp_path
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("name", ["similarity", "reranker"])
+def test_windows_and_boilerplate_export_to_litert(name, request, tmp_path):
+    matcher = request.getfixturevalue(name).matcher
+    assert matcher.export(tmp_path / "model.tflite")["difference"] < 1e-4
+
+
+@pytest.mark.slow
 def test_a_vocabulary_too_large_to_fold_is_projected_batch_by_batch(
     similarity, tmp_path, monkeypatch
 ):
