@@ -129,7 +129,12 @@ class ModelConfig(_Section):
 
     @property
     def tokens_read(self) -> int:
-        """Where the tokenizer stops. With windows, it reads the longest text that is allowed."""
+        """Where the tokenizer stops. With windows, it reads the longest text that is allowed.
+
+        Example:
+            >>> ModelConfig(max_tokens=40).tokens_read
+            40
+        """
         return _WHOLE_TEXT if self.window else self.max_tokens
 
 

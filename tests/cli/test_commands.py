@@ -189,7 +189,7 @@ CLEAN = graded_pairs(40)
         ),
         ([*CLEAN, ("a cat", "a dog", 1.5), ("A cat", "a dog", 4.5)], "conflicting labels: 1,"),
         ([(a, b, "yes") for a, b, _ in CLEAN], "one class"),
-        ([*CLEAN, ("dog " * 200, "cat", 2.0)], "1 of 82 training texts are cut"),
+        ([*CLEAN, ("dog " * 2100, "cat", 2.0)], "1 of 82 training texts are cut"),
         ([*CLEAN, ("", "cat", 2.0)], "empty"),
         ([(f"собака ест хлеб {i}", b, g) for i, (_, b, g) in enumerate(CLEAN)], "multilingual"),
     ],

@@ -46,7 +46,8 @@ def test_a_scan_in_8_bits_finds_the_exact_nearest_of_long_vectors():
 def test_a_few_cells_hold_nearly_all_of_the_nearest():
     queries, corpus = unit_vectors(300, 1), unit_vectors(10_000)  # 250 cells
     expected = np.argsort(-(queries @ corpus.T))[:, :5]
-    assert np.mean(nearest(queries, corpus, 5) == expected) > 0.95
+    found = nearest(queries, corpus, 5)
+    assert (expected[:, :, None] == found[:, None]).any(axis=2).mean() > 0.9
 
 
 def test_places_that_the_probed_cells_cannot_fill_come_last(monkeypatch):

@@ -147,6 +147,7 @@ def test_words_that_the_teacher_finds_alike_move_together(tokenizer):
     np.testing.assert_allclose(*np.linalg.norm([blended, vectors], axis=2), rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_minilm_knows_a_paraphrase():
     scores = open_teacher("minilm").scores(["A man plays guitar"] * 2, ["A guy makes music", "Tax"])
     assert scores[0] > scores[1] + 0.3
