@@ -83,10 +83,12 @@ def speed(out: Path) -> None:
     corpus, queries = real_texts(50_000), sorted(set(read_split("wikiqa", "test").text_a))[:240]
 
     def minilm_index() -> np.ndarray:
-        return minilm().embed(sorted(corpus, key=len))
+        return minilm().embed(sorted(corpus[::10], key=len))
 
     matcher.search("opens the session", corpus[:50])
     (building, index), (peer_building, vectors) = timed(matcher.index, corpus), timed(minilm_index)
+    # MiniLM embeds a tenth of the corpus. Its scan takes as long whatever the vectors are.
+    peer_building, vectors = 10 * peer_building, np.tile(vectors, (10, 1))
     contenders: list[Callable[[str], Any]] = [
         lambda query: matcher.search(query, index),
         lambda query: exactly_nearest(minilm().embed([query]), vectors, 10),

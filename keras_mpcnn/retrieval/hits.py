@@ -41,12 +41,21 @@ def best_hits(
 
 def add_spans(hits: Sequence[Hit], queries: Sequence[str], scorer: Scorer) -> None:
     """If the model reads in windows, give each hit the characters of the one that scored it."""
-    if not scorer.trained.config.model.window:
+    if not (size := scorer.trained.config.model.window):
         return
-    texts = scorer.tokenize([hit["text"] for hit in hits])
-    windows = scorer.deciding_tokens(scorer.tokenize(queries), texts)[:, 1].tolist()
-    for hit, (start, end), length in zip(hits, windows, texts.lengths, strict=True):
+    for hit in hits:
         hit["span"] = [0, len(hit["text"])]
+    # In ASCII, a text has hardly more tokens than characters, so many pairs need no tokenizing.
+    pairs = [
+        (query, hit)
+        for query, hit in zip(queries, hits, strict=True)
+        if not (both := query + hit["text"]).isascii() or len(both) + 2 > size
+    ]
+    if not pairs:
+        return
+    asked, texts = map(scorer.tokenize, zip(*((q, hit["text"]) for q, hit in pairs), strict=True))
+    windows = scorer.deciding_tokens(asked, texts)[:, 1].tolist()
+    for (_, hit), (start, end), length in zip(pairs, windows, texts.lengths, strict=True):
         if end - start < length:
             tokens = scorer.trained.tokenizer.encode_with_spans(hit["text"], end)
             hit["span"] = [tokens[start][1], tokens[-1][2]]

@@ -43,11 +43,11 @@ class Rarity:
     def idf(self) -> np.ndarray:
         return (1 + np.log((1 + self.texts) / (1 + self.frequencies))).astype(np.float32)
 
-    def weighted(self, counts: Sparse) -> Sparse:
-        """Each row of length 1, or all zeros."""
+    def weights(self, counts: Sparse) -> np.ndarray:
+        """In place of the counts, these give each row a length of 1."""
         weights, sizes = counts.data * self.idf[counts.indices], np.diff(counts.indptr)
         squares = np.add.reduceat(weights * weights, counts.indptr[:-1][sizes > 0])
-        return _with_values(counts, weights / np.repeat(np.sqrt(squares), sizes[sizes > 0]))
+        return weights / np.repeat(np.sqrt(squares), sizes[sizes > 0])
 
 
 class NgramIndex:
@@ -57,7 +57,7 @@ class NgramIndex:
         self._rows = rows = ngram_counts(corpus)
         self._rarity = rarity or Rarity.of(rows)
         for start in range(0, len(corpus), _TEXTS_AT_A_TIME):
-            weights = self._rarity.weighted(_part(rows, start, _TEXTS_AT_A_TIME)).data
+            weights = self._rarity.weights(part_of(rows, start, _TEXTS_AT_A_TIME))
             rows.data[rows.indptr[start] :][: len(weights)] = np.rint(weights * _ONE)
         self._postings = self._rows.T.tocsr()
         self._frequencies = np.diff(self._postings.indptr)
@@ -66,7 +66,9 @@ class NgramIndex:
         return self._rows.shape[0]
 
     def embed(self, texts: Sequence[str]) -> Sparse:
-        return self._rarity.weighted(ngram_counts(texts))
+        rows = ngram_counts(texts)
+        rows.data = self._rarity.weights(rows)
+        return rows
 
     def nearest(self, queries: Sparse, k: int, approximately: bool = False) -> np.ndarray:
         """For each embedded query, the rows of its k nearest in no order, filled up with -1.
@@ -80,7 +82,7 @@ class NgramIndex:
         step = max(_BLOCK // max(size if is_exact else budget, _BLOCK // _TEXTS_AT_A_TIME), 1)
 
         def nearest_of_part(start: int) -> np.ndarray:
-            part = _part(queries, start, step)
+            part = part_of(queries, start, step)
             products = self._products(part if is_exact else self._rarest(part, budget))
             found = np.full((part.shape[0], min(k, size)), -1, np.int64)
             for row, own in enumerate(map(slice, products.indptr, products.indptr[1:])):
@@ -95,18 +97,17 @@ class NgramIndex:
     def cosines(self, queries: Sparse, rows: np.ndarray) -> np.ndarray:
         """The cosine of each embedded query with each of its `rows` [queries, k]. -1 gives 0."""
         cosines, (firsts, places) = np.zeros(rows.shape, np.float32), np.nonzero(rows >= 0)
-        theirs = self._rows[rows[firsts, places]]
-        products = queries[firsts].multiply(_with_values(theirs, theirs.data.astype(np.float32)))
-        cosines[firsts, places] = products.sum(axis=1) / _ONE
+        theirs = _widened(self._rows, rows[firsts, places])
+        products = queries[firsts].multiply(theirs)
+        sums = np.r_[0, np.cumsum(products.data, dtype=np.float64)]
+        cosines[firsts, places] = np.diff(sums[products.indptr]) / _ONE
         return cosines
 
     def _products(self, queries: Sparse) -> Sparse:
-        """Only the postings that are read get widened, which SciPy would do to all of them."""
         used, columns = np.unique(queries.indices, return_inverse=True)
-        postings = self._postings[used]
         narrow = queries.data, columns.astype(np.int32), queries.indptr
         ours = type(queries)(narrow, (queries.shape[0], len(used)))
-        return ours @ _with_values(postings, postings.data.astype(np.float32))
+        return ours @ _widened(self._postings, used)
 
     def _rarest(self, queries: Sparse, budget: int) -> Sparse:
         """The queries, with only as many of their rarest n-grams as `budget` postings pay for."""
@@ -157,9 +158,13 @@ def _counts_of_few(texts: Sequence[str]) -> tuple[np.ndarray, ...]:
     return counts, keys & ((1 << _HASH_BITS) - 1), np.searchsorted(keys, starts[1:])
 
 
-def _with_values(rows: Sparse, values: np.ndarray) -> Sparse:
-    return type(rows)((values, rows.indices, rows.indptr), rows.shape)
+def _widened(table: Sparse, rows: np.ndarray) -> Sparse:
+    """These rows as float32. Left to itself, SciPy would widen the whole table."""
+    chosen = table[rows]
+    chosen.data = chosen.data.astype(np.float32)
+    return chosen
 
 
-def _part(rows: Sparse, start: int, count: int) -> Sparse:
+def part_of(rows: Sparse, start: int, count: int) -> Sparse:
+    """A slice, which SciPy would copy even if it is the whole."""
     return rows if count >= rows.shape[0] else rows[start : start + count]

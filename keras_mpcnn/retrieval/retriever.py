@@ -13,7 +13,7 @@ from keras_mpcnn._utils.threads import in_parts
 from keras_mpcnn.data import Texts
 from keras_mpcnn.errors import InputError
 from keras_mpcnn.retrieval.hits import has_content
-from keras_mpcnn.retrieval.ngrams import NgramIndex, Rarity
+from keras_mpcnn.retrieval.ngrams import NgramIndex, Rarity, part_of
 from keras_mpcnn.retrieval.sparse_rows import without_sparse_rows
 from keras_mpcnn.retrieval.vectors import VectorIndex, best_first
 from keras_mpcnn.runtime.scorer import Scorer
@@ -127,7 +127,7 @@ class Retriever:
         def best_of_part(start: int) -> Shortlist:
             rows = proposed[start : start + step]
             cosines = np.vecdot(vectors[start : start + step, None], self.vectors[rows])
-            overlaps = self._ngrams.cosines(ngrams[start : start + step], rows)
+            overlaps = self._ngrams.cosines(part_of(ngrams, start, step), rows)
             mixed = np.where(rows < 0, -np.inf, (1 - share) * cosines + share * overlaps)
             return Shortlist(rows, mixed, cosines, overlaps).nearest(size)
 
@@ -151,13 +151,11 @@ class Retriever:
     def scores(self, scorer: Scorer, queries: Sequence[str], found: Shortlist) -> np.ndarray:
         """[queries, size]. An empty place has a score of minus infinity."""
         scores, (firsts, places) = np.zeros(found.rows.shape), np.nonzero(found.rows >= 0)
-        with progress(total=len(firsts), desc="Scoring", unit=" pairs") as bar:
-            for start in range(0, len(firsts), _PAIRS_AT_A_TIME):
-                part = tuple(axis[start : start + _PAIRS_AT_A_TIME] for axis in (firsts, places))
-                text_a = [queries[row] for row in part[0].tolist()]
-                text_b = [self.texts[row] for row in found.rows[part].tolist()]
-                scores[part] = scorer.scores(text_a, text_b)
-                bar.update(len(text_a))
+        for start in progress(range(0, len(firsts), _PAIRS_AT_A_TIME), desc="Scoring"):
+            part = tuple(axis[start : start + _PAIRS_AT_A_TIME] for axis in (firsts, places))
+            text_a = [queries[row] for row in part[0].tolist()]
+            text_b = [self.texts[row] for row in found.rows[part].tolist()]
+            scores[part] = scorer.scores(text_a, text_b)
         scores = Blend.of(scorer.trained).scores(scores, found.cosines, found.ngrams)
         return np.where(found.rows < 0, -np.inf, scores)
 
