@@ -94,6 +94,7 @@ def test_rank(ranking):
         "corpus_id": 1,
         "score": pytest.approx(ranking.matcher.predict([("the dog eats bread", candidates[1])])[0]),
         "text": candidates[1],
+        "span": [0, len(candidates[1])],
     }
     assert hits[0]["score"] > hits[1]["score"]
     assert ranking.matcher.rank("anything", []) == []
@@ -204,14 +205,14 @@ def test_messages_reach_an_applications_handlers_and_the_screen_once(loaded, cap
     handler = logging.StreamHandler(sys.stderr)
     logging.root.addHandler(handler)
     try:
-        loaded.predict([("dog " * 200, "a")])
+        loaded.predict([("dog " * 2100, "a")])
     finally:
         logging.root.removeHandler(handler)
-    assert capsys.readouterr().err.count("cut at 128") == caplog.text.count("cut at 128") == 1
+    assert capsys.readouterr().err.count("cut at 2,048") == caplog.text.count("cut at 2,048") == 1
 
 
 def test_every_way_of_scoring_warns_once_of_texts_that_the_model_cannot_read(loaded, capsys):
-    texts = ["dog " * 200, "مرحبا بالعالم", "こんにちは世界", "the café opens 😀"]
+    texts = ["dog " * 2100, "مرحبا بالعالم", "こんにちは世界", "the café opens 😀"]
     pairs = [(text, "a dog") for text in texts]
     for job in (
         lambda: loaded.predict(pairs),
@@ -227,7 +228,7 @@ def test_every_way_of_scoring_warns_once_of_texts_that_the_model_cannot_read(loa
             ("1", "cut"),
             ("2", "mostly"),
         ]
-        assert "max_tokens=N" in messages
+        assert "Split such texts" in messages
         assert "multilingual" in messages
     loaded.predict([("the dog sings", "Someone is MAKING música")])
     assert not capsys.readouterr().err

@@ -28,6 +28,7 @@ from tests.support import (
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_from_a_file_to_a_prediction_in_an_ascii_locale(vectors, tmp_path):
     folder = tmp_path / "mes données"
     folder.mkdir()
@@ -92,6 +93,7 @@ def test_the_demo_tests_on_distinct_pairs_of_unseen_texts():
 
 
 @pytest.mark.slow
+@pytest.mark.examples
 def test_the_demo_saves_and_compares_both_models(mpcnn, bert, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(bert, DEFAULT_VECTORS)
@@ -246,7 +248,7 @@ def test_check_counts_groups_with_no_positive(mpcnn, vectors, tmp_path):
         ),
         (["search", "MODEL", "a", "--corpus", "nowhere.txt", "--index", "MODEL"], "something else"),
         (["train", "DATA", "--teacher", "MODEL", "--out", "MODEL"], "also an input"),
-        (["train", "DATA", "--tensorboard", "NEW", "--out", "NEW"], "a folder of its own"),
+        (["train", "DATA", "--tensorboard", "NEW", "--out", "NEW"], "nothing but the model"),
         (["predict", "MODEL", "a", "b", "--threads", "0"], "--threads 0 is not a number"),
         (["predict", "MODEL", "only one"], "two texts"),
         (["predict", "nowhere", "a", "b"], "not a model folder"),

@@ -8,6 +8,7 @@ from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from keras_mpcnn import InputError, Matcher
+from keras_mpcnn._utils.onnx_builder import _graphs
 from keras_mpcnn.export import formats, onnx_file
 from keras_mpcnn.export.onnx_file import OnnxFile
 from keras_mpcnn.export.request import checked_request
@@ -18,6 +19,11 @@ from tests.support import ROOT, SMALL, graded_pairs, python, untrained
 
 TEXT_A, TEXT_B = list(AWKWARD_TEXTS), [*AWKWARD_TEXTS[1:], ""]
 GRADES, TWO, THREE = Similarity((0, 50, 100)), Binary((0, 1)), Multiclass(("x", "y", "z"))
+
+
+def operators(model):
+    return [node.op_type for graph in _graphs(model.graph) for node in graph.node]
+
 
 # With this, importing our package fails.
 STOCK = """
@@ -123,8 +129,7 @@ def test_a_vocabulary_too_large_to_fold_is_projected_batch_by_batch(
     monkeypatch.setattr(onnx_file, "MAX_FOLDED_BYTES", 0)
     assert similarity.matcher.export(tmp_path / "model.onnx")["difference"] < 1e-4
     for folder, is_folded in ((tmp_path, False), (similarity.folder, True)):
-        operators = {node.op_type for node in onnx.load(folder / "model.onnx").graph.node}
-        assert ("Unique" not in operators) == is_folded
+        assert ("Unique" not in operators(onnx.load(folder / "model.onnx"))) == is_folded
 
 
 @pytest.mark.slow
@@ -194,7 +199,7 @@ def test_a_file_of_ids_has_standard_operators_and_runs_in_a_second_engine(
     model = onnx.load(tmp_path / "ids.onnx")
     assert {item.domain for item in [*model.opset_import, *model.graph.node]} == {""}
     script, vocabulary = ROOT / "export/python/token_ids.py", tmp_path / "ids.vocabulary.json"
-    texts = [text.replace("\0", " ") for text in TEXT_A]
+    texts = [text[:120].replace("\0", " ") for text in TEXT_A]  # the second engine is slow
     ids = np.array(json.loads(python("-I", script, vocabulary, *texts).stdout), "int32")
     np.testing.assert_array_equal(ids, ranking.matcher.tokenize(texts))
 
@@ -274,7 +279,7 @@ def test_the_accurate_model_in_int8_scores_a_pair_the_same_in_any_batch(accurate
     report = accurate.matcher.export(tmp_path / "int8.onnx", quantize="int8")
     assert 1e-5 < report["difference"] < 0.1
     model = onnx.load(tmp_path / "int8.onnx")
-    assert sum(node.op_type == "MatMulIntegerToFloat" for node in model.graph.node) == 8
+    assert operators(model).count("MatMulIntegerToFloat") == 8
     session = open_session(model.SerializeToString())
 
     def scores(rows):

@@ -54,7 +54,11 @@ def test_an_index_is_reused_and_a_stale_one_is_noticed(
     result = search(ranking.folder)
     assert "Embedding its 1 new text." in result.err
     assert embedded == [1, 1]
-    assert result.json == search(ranking.folder).json == [ranking.matcher.search("a dog", corpus)]
+    assert (
+        result.json
+        == search(ranking.folder).json
+        == [Matcher.load(ranking.folder).search("a dog", corpus)]
+    )
     assert result.json[0][0]["text"] == "a dog"
 
     index.write_text("my notes")

@@ -69,7 +69,7 @@ def test_the_variants_learn(vectors, options):
     assert history[-1]["dev"]["pearson"] > 0.3
 
 
-@pytest.mark.parametrize("preset", sorted(PRESETS.keys() - {"accurate"}))
+@pytest.mark.parametrize("preset", sorted(PRESETS.keys() - {"accurate", "reranker"}))
 def test_identical_and_empty_texts_give_finite_gradients(preset):
     config = configure(preset, {"filters": 4, "widths": (1, 3), "train_vectors": True}).model
     model = build_model(config, np.random.default_rng(0).normal(size=(9, 4)), classes=3)

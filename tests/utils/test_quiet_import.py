@@ -62,6 +62,7 @@ def test_the_user_can_ask_for_it(stderr_of):
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_tensorflow_itself_is_silent_and_still_uses_onednn():
     script = """
 from keras_mpcnn import build_model
