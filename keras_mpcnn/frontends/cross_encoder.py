@@ -41,6 +41,7 @@ class CrossEncoder(WithTransformer, WordShortlist):
 Its cross-encoder keeps the leanings of its own training. One for search takes a text on the query's
   topic for relevant, even if that does not answer it, unless the training data had such pairs."""
     start_layer = Layer.COSINE_OUTPUT
+    fewest_candidates = 2  # whoever chooses the reranker most likely means to rank
 
     @classmethod
     def read(cls, source: str, texts: Iterable[str], config: Config) -> Pretrained:

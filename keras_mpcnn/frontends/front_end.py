@@ -84,6 +84,7 @@ class FrontEnd(ABC):
     caches_states: ClassVar[bool] = False  # then each distinct training text has a cost
     pretrained_rate: ClassVar[float] = 1.0  # the multiple of the learning rate for its own weights
     ranker_cosine: ClassVar[float] = 0.0  # the weight that keeps other topics out of a search
+    fewest_candidates: ClassVar[int] = 4  # to a query, for labelled pairs to be taken as ranking
     start_layer: ClassVar[Layer | None] = None  # the output layer of `Reading.score`
     pairs_per_bucket: ClassVar[int] = 16  # that its ONNX file scores at a time
     lowest_meaningful_score: ClassVar[float] = -np.inf

@@ -116,7 +116,7 @@ class Origin(ABC):
         return configure(self.settings.preset, self.settings.options).data
 
     def task(self, train: Pairs, options: DataConfig) -> Task:
-        return detect_task(train, options)
+        return detect_task(train, options, self.settings._front_end.fewest_candidates)
 
     @abstractmethod
     def config(self, task: Task, pairs: int | None = None) -> Config:

@@ -21,7 +21,8 @@ MAX_CLASSES = 100
 _BY_CHANCE = 0.1  # the share of queries that may also be another query's candidate
 
 
-def detect_task(pairs: Pairs, config: DataConfig) -> Task:
+def detect_task(pairs: Pairs, config: DataConfig, fewest_candidates: int = 4) -> Task:
+    """With no column of groups, ranking takes `fewest_candidates` to a first text, on average."""
     counts = Counter(_plain(label) for label in labels_of(pairs))
     if len(counts) < 2:
         raise InputError(
@@ -29,7 +30,7 @@ def detect_task(pairs: Pairs, config: DataConfig) -> Task:
             "class gives nothing to learn.\nAdd pairs with another label, or choose another "
             f"column with {argument('label')}."
         )
-    name = config.task or _likeliest_task(pairs, counts)
+    name = config.task or _likeliest_task(pairs, counts, fewest_candidates)
     if name == "similarity":
         return Similarity.of(pairs)
     if len(counts) == 2:
@@ -60,13 +61,14 @@ def _plain(label: Label) -> Label:
     return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
-def _likeliest_task(pairs: Pairs, counts: Counter[Label]) -> str:
+def _likeliest_task(pairs: Pairs, counts: Counter[Label], fewest_candidates: int) -> str:
     if len(counts) > 3 and not any(isinstance(label, str) for label in counts):
         return "similarity"
-    return "ranking" if len(counts) == 2 and _has_queries(pairs, counts) else "classification"
+    is_ranking = len(counts) == 2 and _has_queries(pairs, counts, fewest_candidates)
+    return "ranking" if is_ranking else "classification"
 
 
-def _has_queries(pairs: Pairs, labels: Iterable[Label]) -> bool:
+def _has_queries(pairs: Pairs, labels: Iterable[Label], fewest_candidates: int) -> bool:
     """Whether the first texts ask and the second ones answer, so that they can't be swapped."""
     rows = [(a, b) for a, b in _folded(pairs) if a != b]  # a query may well equal its best hit
     firsts, seconds = {a for a, _ in rows}, {b for _, b in rows}
@@ -78,7 +80,7 @@ def _has_queries(pairs: Pairs, labels: Iterable[Label]) -> bool:
     are_records = all(isinstance(pairs.columns.get(side), list) for side in ("text_a", "text_b"))
     if are_records or is_mutual([*labels, *words(str(pairs.columns.get("label")))]):
         return False
-    return len(pairs) >= 4 * len(set(pairs.text_a))
+    return len(pairs) >= fewest_candidates * len(set(pairs.text_a))
 
 
 def _folded(pairs: Pairs) -> Iterator[tuple[str, str]]:

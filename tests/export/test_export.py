@@ -298,8 +298,7 @@ def test_a_model_that_integer_products_would_spoil_is_only_stored_in_8_bits(
     report = accurate.matcher.export(tmp_path / "int8.onnx", quantize="int8")
     assert 1e-5 < report["difference"] < 0.1
     assert "only stored in 8 bits" in capsys.readouterr().err
-    operators = {node.op_type for node in onnx.load(tmp_path / "int8.onnx").graph.node}
-    assert "MatMulIntegerToFloat" not in operators
+    assert "MatMulIntegerToFloat" not in operators(onnx.load(tmp_path / "int8.onnx"))
 
 
 def test_an_empty_text_matches_nothing(similarity, ranking):

@@ -91,6 +91,12 @@ def test_labels_start_from_the_hub_model_and_a_symmetric_task_stays_so(cross_enc
     assert "span" not in trained.rank("a dog", TEXTS)[0]
 
 
+def test_two_candidates_to_a_query_are_ranking_for_the_reranker_alone(cross_encoder, bert):
+    rows = [row for place, row in enumerate(ranked_pairs(30)) if place % 6 < 2]
+    assert Matcher("reranker", cross_encoder).check(rows)["task"] == "ranking"
+    assert Matcher("accurate", bert).check(rows)["task"] == "classification"
+
+
 def test_a_sentence_encoder_is_refused_with_its_preset(bert):
     with pytest.raises(InputError, match=r"(?s)it is no cross-encoder.*accurate"):
         Matcher("reranker", bert, **SMALL).fit(ranked_pairs(10))
