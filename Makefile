@@ -16,14 +16,17 @@ SLOW_ON_COLAB = tests/export tests/layers/test_contract.py tests/layers/test_twi
 LOCK = $(UV) pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 
 .PHONY: demo test test-examples test-processes test-quick test-recipes test-colab test-platforms test-server
-.PHONY: lint docs install lock
+.PHONY: test-long lint docs install lock
 
 demo: install
 	$(BIN)/mpcnn dedupe keras_mpcnn/data/demo/customers.csv --out demo-clusters.csv --report demo-clusters.html
 	$(BIN)/mpcnn demo
 
 test: install
-	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL) -m "not examples and not processes"
+	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL) -m "not examples and not processes and not long"
+
+test-long: install
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist worksteal -m long
 
 test-processes: install
 	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist worksteal -m processes

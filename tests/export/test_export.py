@@ -87,7 +87,9 @@ def test_the_file_is_valid_and_has_the_promised_interface(similarity):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("format", ["onnx", "savedmodel", "litert"])
+@pytest.mark.parametrize(
+    "format", ["onnx", *(pytest.param(f, marks=pytest.mark.long) for f in ("savedmodel", "litert"))]
+)
 @pytest.mark.parametrize(
     ("preset", "options", "task"),
     [

@@ -188,6 +188,7 @@ def test_a_bad_teacher_is_named(aids, message, vectors):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_taught_run_resumes_to_the_same_result_and_only_with_its_teacher(vectors, tmp_path):
     import keras
 

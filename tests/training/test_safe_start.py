@@ -65,6 +65,7 @@ def test_a_new_last_layer_starts_from_the_old_score_and_few_labels_are_cross_val
     assert right.mean() == pytest.approx(metrics["cross_validation"]["metrics"]["accuracy"])
 
 
+@pytest.mark.long
 def test_an_accurate_run_resumes_to_the_same_result(bert, tmp_path):
     def fit(**more):
         matcher = Matcher("accurate", bert, epochs=2, folds=0, learning_rate=0.01, **SMALL)

@@ -55,6 +55,7 @@ def test_the_variants_of_a_shipped_study_are_different_models(name):
 
 # The other studies' models are built in tests/layers/test_published_models.py.
 @pytest.mark.parametrize("name", ["lite", "attention", "per-dimension"])
+@pytest.mark.long
 def test_the_thesis_studies_run(mpcnn, vectors, shared, name):
     data = write_csv(shared / "pairs.csv", graded_pairs(40))
     where = ["--out", shared / "out", "--data", data, "--vectors", vectors]
