@@ -1,6 +1,6 @@
 """Linking and deduplicating with no labels, beside TF-IDF and Splink, and with 100 labels.
 
-Splink is no dependency of ours. Its part needs `pip install splink`.
+Splink is no dependency of ours. Its part needs `pip install "splink>=5"`.
 """
 
 import statistics

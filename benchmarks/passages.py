@@ -61,8 +61,8 @@ def on_sentences(out: Path, preset: str) -> Matcher:
 
 
 def accuracy(out: Path, preset: str) -> None:
-    """The transformers get the first 100 questions, since each has 7,000 words of passages."""
-    count = None if preset == "default" else 100
+    """The reranker gets the first 100 questions, since each has 7,000 words of passages."""
+    count = 100 if preset == "reranker" else None
     bm25 = Bm25([text for own in test_sets()[0] for text in (own.answer_first, *own.wrong)])
     contenders = {"BM25": lambda: bm25.scores, preset: lambda: scorer_of(on_sentences(out, preset))}
     if preset == "default":

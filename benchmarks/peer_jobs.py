@@ -31,8 +31,9 @@ def splink_pairs(
         blocks,
         probability_two_random_records_match=1 / len(frames[0]),
     )
-    linker = splink.Linker(frames, settings, splink.DuckDBAPI())
-    logging.getLogger("splink").setLevel(logging.ERROR)
+    database = splink.DuckDBAPI()
+    registered = [database.register(own, table_name=f"t{at}") for at, own in enumerate(frames)]
+    linker = splink.Linker(registered, settings, logging.ERROR)
     linker.training.estimate_u_using_random_sampling(2e6)
     for block in blocks[:2]:
         linker.training.estimate_parameters_using_expectation_maximisation(block)
@@ -64,7 +65,7 @@ def semhash(file: str) -> list[int]:
     rows = {text: row for row, text in enumerate(texts)}
     clusters = [*range(len(texts))]
     for own in SemHash.from_records(texts, model=model).self_deduplicate().filtered:
-        clusters[rows[own.record]] = rows[own.duplicates[0][0]]
+        clusters[rows[own.record]] = rows[own.duplicate_of]
     return clusters
 
 

@@ -1,7 +1,7 @@
 """`link` and `dedupe` of large tables, as whole processes: time, memory and accuracy.
 
-Splink and semhash are no dependencies of ours. Their parts need `pip install splink semhash`, and
-the part for Spark needs our `spark` extra and Java.
+Splink and semhash are no dependencies of ours. Their parts need Splink 5 and semhash, and the
+part for Spark needs our `spark` extra and Java.
 """
 
 import csv
@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.experiments import data_file, parser
+from benchmarks.linking import SPLITS
 from benchmarks.processes import python_usage, usage
 from benchmarks.record_tables import Tables, generated_people, generated_products, written
 from benchmarks.search import msrp_clusters, real_texts
@@ -39,9 +40,9 @@ def model(arguments: Namespace, data: str, clone: Path | None = None) -> Path:
     if not (path := arguments.out / f"{data}{'-other' * bool(clone)}").exists():
         given: list[object] = [data]
         if data == "amazon-google":
-            train, dev = (data_file(f"{data}/{name}.csv").resolve() for name in ("train", "dev"))
+            train, dev, test = (data_file(f"{data}/{name}.csv").resolve() for name in SPLITS)
             a, b = map(",".join, PAIR_FIELDS.values())
-            given = [train, "--dev", dev, "--text-a", a, "--text-b", b]
+            given = [train, "--dev", dev, "--test", test, "--text-a", a, "--text-b", b]
         usage("train", *given, "--out", path, clone=clone)
     return path
 
