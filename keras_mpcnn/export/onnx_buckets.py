@@ -7,7 +7,7 @@ from onnx import TensorProto
 
 from keras_mpcnn._utils.onnx_builder import GraphBuilder
 
-_BUCKET_PAIRS = 16  # smaller buckets have less padding, but each runs every node again
+_BUCKET_PAIRS = 32  # smaller buckets have less padding, but each runs every node again
 _BUCKET_TOKENS = 16_384  # memory grows with the square of the length, so long texts get fewer pairs
 _FEW_PAIRS = 4  # up to here, sorting costs more than it saves
 

@@ -6,7 +6,7 @@ and any other architecture is converted from them.
 """
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 import onnx
@@ -34,7 +34,6 @@ from keras_mpcnn.store.weights import (
 from keras_mpcnn.text.spelling import Traits
 
 FLOAT = TensorProto.FLOAT
-_END = np.iinfo(np.int64).max
 # Of `closest`, `exact`, `missed`, `in_code` and `missed * in_code`, some weighted by rarity. All
 # channels are linear in these.
 _TERMS = ("c", "cw", "e", "ew", "m", "d", "mw", "dw", "mdw")
@@ -61,11 +60,11 @@ def default_model_graph(trained: TrainedModel) -> onnx.GraphProto:
     features = in_buckets(op, "ids", _TokenStage(op, trained), sum(sizes))
     views, sums, cosines, shortlist_cosine = op.split(features, sizes, axis=1)
 
-    shape = [-1, len(config.widths), config.filters]
-    views = op("Reshape", op(config.activation.title(), views), [-1, 2 * shape[1], shape[2]])
+    widths = len(config.widths)
+    views = op("Reshape", op(config.activation.title(), views), [-1, 2 * widths, config.filters])
     a, b = op.split(views, 2, axis=1)
     found = summaries(op, sums, cosines, config.symmetric)
-    comparisons = [*_horizontal(op, a, b), _vertical(op, a, b, shape[1], config.symmetric)]
+    comparisons = [*_horizontal(op, a, b), _vertical(op, views, widths, config.symmetric)]
     logits = _logits(op, trained, comparisons, found.coverage)
     if trained.has_fitted_cosine:
         logits = op(
@@ -120,9 +119,9 @@ class _TokenStage:
             return values if len(groups) == 2 else op.split(values[0], 2)
 
         def best_in_other(table: str) -> list[str]:
-            best = [op("ReduceMax", table, [axis], keepdims=0) for axis in (2, 1)]
-            best = best if len(groups) == 2 else [op("Concat", *best, axis=0)]
-            return [op("Unsqueeze", values, [2]) for values in best]
+            of_a, of_b = (op("ReduceMax", table, [axis]) for axis in (2, 1))
+            best = [of_a, op("Reshape", of_b, [0, -1, 1])]
+            return best if len(groups) == 2 else [op("Concat", *best, axis=0)]
 
         directions = [op("Gather", self._directions, ids) for ids in groups]
         (a, b), (ids_a, ids_b) = sides(directions), sides(groups)
@@ -147,28 +146,23 @@ class _TokenStage:
         if self._fitted:
             fitted = (_sum(op, op("Gather", self._fitted, ids), 1) for ids in groups)
             vectors = [op("Concat", *both, axis=1) for both in zip(vectors, fitted, strict=True)]
-        units = [op("LpNormalization", own) for own in vectors]
-        cosines = op("ReduceSum", op("Mul", *sides(units)), [2], keepdims=0)
-        return op("Concat", *sides(views), *sides(sums), cosines, axis=1)
+        return op("Concat", *sides(views), *sides(sums), _cosines(op, vectors), axis=1)
 
     def _pooled_responses(self, op: GraphBuilder, ids: str, terms: str) -> str:
         """As `layers.HolisticConvolution`, before the activation: [N, widths * filters]."""
         channels = op("Mul", terms, op("Gather", self._term_factors, ids))
         margin = max(self._widths) - 1
-        padded_ids = op("Pad", op("Pad", ids, [0, margin, 0, 0], np.int32(-1)), [0, 0, 0, margin])
-        id_places, channel_places = (
-            [op("Slice", padded, [i], [i - margin or _END], [1]) for i in range(margin + 1)]
-            for padded in (padded_ids, op("Pad", channels, [0, margin, 0, 0, margin, 0]))
-        )
+        # What stands at each place of the widest window, for every start of such a window.
+        last, shifts = op("Pad", ids, [0, 0, 0, margin]), range(margin, 0, -1)
+        id_places = [*(op("Pad", last, [0, by, 0, -by], np.int32(-1)) for by in shifts), last]
+        channel_places = [op("Pad", channels, [0, by, 0, 0, margin - by, 0]) for by in [*shifts, 0]]
         pooled = []
         for width, (tables, channel_kernel) in self._filters.items():
             seen = [ids] if width == 1 else id_places[-width:]
             windows = channels if width == 1 else op("Concat", *channel_places[-width:], axis=2)
-            parts = [
-                op("MatMul", windows, channel_kernel),
-                *map(partial(op, "Gather"), tables, seen),
-            ]
-            pooled.append(op("ReduceMax", reduce(partial(op, "Add"), parts), [1], keepdims=0))
+            looked_up = map(partial(op, "Gather"), tables, seen)
+            responses = op("Sum", op("MatMul", windows, channel_kernel), *looked_up)
+            pooled.append(op("ReduceMax", responses, [1], keepdims=0))
             if width == 1 and self._scores_empty_texts:  # such a text has one window, of padding
                 is_empty = op("Equal", op("Slice", ids, [0], [1], [1]), np.int32(0))
                 bias = self._weights[Layer.HOLISTIC / "max_1_bias"]
@@ -234,6 +228,18 @@ def _bins(op: GraphBuilder, terms: str) -> str:
     return op("Exp", op("Mul", op("Mul", offsets, offsets), sharpness.astype(np.float32)))
 
 
+def _cosines(op: GraphBuilder, groups: list[str]) -> str:
+    """Of both texts' vectors [n, k, d], which come as the ids do."""
+    if len(groups) == 1:
+        units = op.split(op("LpNormalization", groups[0]), 2)
+        return op("ReduceSum", op("Mul", *units), [2], keepdims=0)
+    # LpNormalization takes fewer nodes, but five times as long for each value.
+    a, b = groups
+    products = (op("Mul", *factors) for factors in ((a, b), (a, a), (b, b)))
+    inner, *squares = (op("ReduceSum", own, [2], keepdims=0) for own in products)
+    return op("Div", inner, op("Max", op("Sqrt", op("Mul", *squares)), np.float32(1e-30)))
+
+
 def _horizontal(op: GraphBuilder, a: str, b: str) -> list[str]:
     """As `layers.HorizontalComparison`, on views [n, widths, filters]."""
     units = (op("LpNormalization", views, axis=1) for views in (a, b))
@@ -241,16 +247,17 @@ def _horizontal(op: GraphBuilder, a: str, b: str) -> list[str]:
     return [cosines, op("ReduceL2", op("Sub", a, b), [1], keepdims=0)]
 
 
-def _vertical(op: GraphBuilder, a: str, b: str, widths: int, symmetric: bool) -> str:
-    """As `layers.VerticalComparison` of all widths."""
-    cosines = op("MatMul", op("LpNormalization", a), _turned(op, op("LpNormalization", b)))
-    difference = op("Sub", op("Unsqueeze", a, [2]), op("Unsqueeze", b, [1]))
-    distances = op("ReduceL2", difference, [3])
-    features = op("Concat", op("Unsqueeze", cosines, [3]), distances, op("Abs", difference), axis=3)
+def _vertical(op: GraphBuilder, views: str, widths: int, symmetric: bool) -> str:
+    """As `layers.VerticalComparison` of all widths, on both texts' views [n, 2 * widths, filters]."""
+    a, b = op.split(op("LpNormalization", views), 2, axis=1)
+    cosines = op("Reshape", op("MatMul", a, _turned(op, b)), [0, -1, 1])
+    of_a, of_b = np.split(np.eye(2 * widths, dtype=np.float32), 2)
+    difference = op("MatMul", (of_a[:, None] - of_b).reshape(widths**2, -1), views)
+    features = op("Concat", cosines, op("ReduceL2", difference, [2]), op("Abs", difference), axis=2)
     if symmetric:
         (i, j), rows = np.triu_indices(widths), np.eye(widths**2, dtype=np.float32)
         both_ways = (rows[i * widths + j] + rows[j * widths + i]) / 2
-        features = op("MatMul", both_ways, op("Reshape", features, [0, widths**2, -1]))
+        features = op("MatMul", both_ways, features)
     return op("Flatten", features)
 
 
