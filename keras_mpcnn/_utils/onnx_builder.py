@@ -1,6 +1,7 @@
 """Writing an ONNX graph by hand, as a series of function calls."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,13 @@ class GraphBuilder:
             helper.make_node(operator, names, [name], name, domain=domain, **attributes)
         )
         return name
+
+    @contextmanager
+    def named(self, name: str) -> Iterator[None]:
+        """Within this block, the names of new nodes start with this one."""
+        before, self.name = self.name, name
+        yield
+        self.name = before
 
     def split(self, value: str, parts: int | Sequence[int], axis: int = 0) -> list[str]:
         """Cut a tensor into this many equal parts, or into parts of these sizes."""

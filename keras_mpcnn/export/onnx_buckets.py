@@ -43,16 +43,17 @@ def by_length(op: GraphBuilder, ids: str, features: PairFeatures, size: int, mos
     filled = op("Pad", order, op("Concat", filler, [0], axis=0), mode="edge")
     members = op("Reshape", filled, op("Concat", buckets, [-1], axis=0))
 
-    turn = GraphBuilder("bucket")
-    rows = turn("Gather", members, "bucket/number")
+    turn = GraphBuilder(f"{op.name}/bucket")
+    number, goes_on = f"{turn.name}/number", f"{turn.name}/goes_on"
+    rows = turn("Gather", members, number)
     trimmed = [
         turn("Slice", turn("Gather", side, rows), [0], _longest(turn, side_length, rows), [1])
         for side, side_length in zip(sides, side_lengths, strict=True)
     ]
     body = turn.graph(
-        [("bucket/number", TensorProto.INT64, []), ("bucket/goes_on", TensorProto.BOOL, [])],
+        [(number, TensorProto.INT64, []), (goes_on, TensorProto.BOOL, [])],
         [
-            (turn("Identity", "bucket/goes_on"), TensorProto.BOOL, []),
+            (turn("Identity", goes_on), TensorProto.BOOL, []),
             (features(turn, trimmed), TensorProto.FLOAT, [None, size]),
         ],
     )

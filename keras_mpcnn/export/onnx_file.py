@@ -16,9 +16,9 @@ from onnx import TensorProto
 from keras_mpcnn._utils.arrays import smallest_exact
 from keras_mpcnn._utils.onnx_builder import OPSET, Declaration, GraphBuilder, as_model, insert
 from keras_mpcnn.export.onnx_buckets import by_length
-from keras_mpcnn.export.onnx_default_model import default_model_graph, fits_the_graph
 from keras_mpcnn.export.onnx_excerpts import on_excerpts, on_plain_excerpts
 from keras_mpcnn.export.onnx_fusion import fuse
+from keras_mpcnn.export.onnx_network import fits_the_graph, network_graph
 from keras_mpcnn.export.onnx_tokenizer import tokenizer_graph
 from keras_mpcnn.frontends.front_end import FRONT_END_NODES
 from keras_mpcnn.layers._backend import fixed_shapes
@@ -50,12 +50,14 @@ def build_onnx(source: KerasModel, takes_text: bool, is_plain: bool = False) -> 
     """A plain file takes ids, and has no branch, loop, or shape that depends on values."""
     trained, around = source.trained, partial(_around, source.trained, takes_text, is_plain)
     is_folded = takes_text and parts.projected_vocabulary_bytes(source.model) <= MAX_FOLDED_BYTES
-    if is_folded and fits_the_graph(trained):
-        network = default_model_graph(trained.with_weights(source.weights()))
-        return OnnxFile(network, partial(around, 0))  # it has buckets of its own
+    has_states = bool(source.front_end.state_shapes)
     is_looped = not is_plain and trained.config.model.max_tokens > _NEVER_LARGE
-    with fixed_shapes() if is_plain else nullcontext():
-        network = _converted(source, is_folded, is_plain)
+    if (not is_plain if has_states else is_folded) and fits_the_graph(trained):
+        network = network_graph(trained.with_weights(source.weights()))
+        is_looped &= has_states  # it has buckets of its own for all that follows them
+    else:
+        with fixed_shapes() if is_plain else nullcontext():
+            network = _converted(source, is_folded, is_plain)
     return OnnxFile(network, partial(around, source.front_end.pairs_per_bucket * is_looped))
 
 

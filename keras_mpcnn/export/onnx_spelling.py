@@ -1,4 +1,4 @@
-"""`layers.Spelling` as few ONNX nodes, for the default model's hand-written graph.
+"""`layers.Spelling` as few ONNX nodes, for the hand-written graph.
 
 A run's key and its weight are sums over four tokens: the token itself, the one before it, and the
 last two before it that have letters. So each of those has a table, and one sum gives them all. A
@@ -30,17 +30,18 @@ class Spelled(NamedTuple):
 
 
 class SpellingStage:
-    def __init__(self, op: GraphBuilder, table: np.ndarray, token_weights: str, given: int) -> None:
-        """`token_weights` [ids, given] come along, to save a look-up."""
-        stored = op("Cast", table.astype(np.int16), to=FLOAT)
-        known = op("Concat", stored, op("Min", stored, np.float32(1)), token_weights, axis=1)
+    def __init__(self, op: GraphBuilder, table: str, token_weights: list[str], given: int) -> None:
+        """`token_weights`, with `given` columns in all, come along to save a look-up."""
+        is_set, letters = op("Min", table, np.float32(1)), Traits._fields.index("letters")
+        self.has_letters = op("Gather", is_set, [letters], axis=1)
+        self._is_blank = op("Equal", op("Gather", is_set, letters, axis=1), np.float32(0))
+        known = op("Concat", table, is_set, *token_weights, axis=1)
         known = op("Pad", known, [0, 0, 0, 1], np.float32(1))
         parts = _parts(given)
         self._sizes = [len(part) for part in parts]
         columns = np.stack([column for part in parts for column, _ in part], axis=2)
         self._tables = [op("MatMul", known, rows) for rows in columns]
         self._floors, self._ceilings = floats([ends for part in parts for _, ends in part]).T
-        self._is_blank = op.constant(table[:, Traits._fields.index("letters")] == 0)
 
     def __call__(self, op: GraphBuilder, groups: Sequence[str]) -> list[Spelled]:
         """The ids come as [stacked], or as [first texts, second texts]."""

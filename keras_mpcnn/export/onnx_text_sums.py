@@ -1,9 +1,10 @@
 """From each text's weighted sums to coverage's features and the rules, in the hand-written graph.
 
-One product of two matrices gives all sums over a text: each of `_WEIGHTS` times each of `COLUMNS`.
+One product of two matrices gives all sums over a text: each weight times each column.
 A second picks out of those whatever the later steps need, since a node costs more than its work.
 """
 
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,48 +25,80 @@ from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.store.weights import CODE_PENALTY
 from keras_mpcnn.text.readability import STRANGE_PAIR
 
-_CLOSE_BINS = [f"close {place}" for place in range(len(CENTRES))]
 _MISSED_BINS = [f"missed {place}" for place in range(len(MISSED_CENTRES))]
-_WEIGHTS = ("first", "second", "present", *COUNTED)
-COLUMNS = (*_CLOSE_BINS, *_MISSED_BINS, "one", "closest", "missed", "in code", "missed code")
-SUMS = len(_WEIGHTS) * len(COLUMNS)  # of one text
-# The columns of `layers.Coverage`, in its order.
-_HISTOGRAM = (*_CLOSE_BINS, "closest", *_MISSED_BINS, "missed", "missed code", "in code")
-_ONE = np.eye(2 * SUMS + 1, dtype=np.float32)[-1]
+_SPELLED = ("missed", "in code", "missed code")
 
 
 class Summaries(NamedTuple):
-    coverage: str  # the output of `layers.Coverage`
+    histograms: list[str]  # of each `layers.Coverage`: its output, but for the cosines
     shares: str  # the last is the share of their spelling that the texts lack of each other
-    tests: str  # the rows of `_tests`, before they are clipped
+    share_count: int
+    tests: str  # the rows of `TextSums._tests`, before they are clipped
 
 
-def summaries(op: GraphBuilder, sums: str, cosines: str, symmetric: bool) -> Summaries:
-    """`sums` are [n, 2 * SUMS]: the first text's, and then the second's."""
-    places = [(side, column) for side in (0, 1) for column in _HISTOGRAM]
-    above = [_sum(side, "first", column) for side, column in places]
-    above.append(_sum(0, "letters", "missed") + _sum(1, "letters", "missed"))
-    below = [_sum(side, "first") + 1e-6 * _ONE for side, _ in places]
-    below.append(_sum(0, "letters") + _sum(1, "letters") + 1e-6 * _ONE)
-    logged = [_sum(side, "second", column) + _ONE for side, column in places]
-    logged += [_sum(side, "present") + _ONE for side in (0, 1)]
-    parts = above, below, logged, _tests()
-    picks = np.stack([column for part in parts for column in part], axis=1)
-    *fraction, counts, tests = op.split(
-        op("Gemm", sums, picks[:-1], picks[-1]), [*map(len, parts)], 1
-    )
-    shares = op("Div", *fraction)
+class TextSums:
+    """Where each sum is, for so many `kinds` of vectors. Every text has `added_tokens`."""
 
-    size, features = len(_HISTOGRAM), np.eye(len(above) + len(logged), dtype=np.float32)
-    means, _, logs, lengths = np.split(features, np.cumsum([2 * size, 1, 2 * size]))
-    a, b = (
-        np.vstack(own)
-        for own in zip(*(np.split(x, 2) for x in (means, logs, lengths)), strict=True)
-    )
-    joined = np.vstack([(a + b) / 2, a - b] if symmetric else [a, b]).T
-    # Only a difference can be negative, so one Abs serves for all.
-    texts = op("Abs", op("MatMul", op("Concat", shares, op("Log", counts), axis=1), joined))
-    return Summaries(op("Concat", texts, cosines, axis=1), shares, tests)
+    def __init__(self, kinds: int, added_tokens: int) -> None:
+        self.kinds, self._added_tokens = kinds, added_tokens
+        learned = (f"{order} {kind}" for kind in range(kinds) for order in ("first", "second"))
+        self._weights = [*learned, "present", *COUNTED]
+        bins = [[f"close {kind} {at}" for at in range(len(CENTRES))] for kind in range(kinds)]
+        closest = [f"closest {kind}" for kind in range(kinds)]
+        self._columns = [*chain(*bins), *_MISSED_BINS, "one", *closest, *_SPELLED]
+        # The columns of each `layers.Coverage`, in its order. Only the first reads spelling.
+        self._histograms = [[*own, last] for own, last in zip(bins, closest, strict=True)]
+        self._histograms[0] += [*_MISSED_BINS, "missed", "missed code", "in code"]
+        self.size = len(self._weights) * len(self._columns)  # of one text
+        self._one = np.eye(1, 2 * self.size + 1, 2 * self.size, dtype=np.float32)[0]
+
+    def summaries(self, op: GraphBuilder, sums: str, symmetric: bool) -> Summaries:
+        """`sums` are [n, 2 * size]: the first text's, and then the second's."""
+        total, one = self._sum, self._one
+        above, below, logged = [], [], []
+        # For each kind and each text, the places of its features among the shares and the logs.
+        places: list[list[tuple[range, range]]] = [[] for _ in self._histograms]
+        for (kind, columns), side in product(enumerate(self._histograms), (0, 1)):
+            starts = len(above), len(logged)
+            above += [total(side, f"first {kind}", column) for column in columns]
+            below += [total(side, f"first {kind}") + 1e-6 * one] * len(columns)
+            logged += [total(side, f"second {kind}", column) + one for column in columns]
+            logged.append(total(side, "present") + one)
+            places[kind].append((range(starts[0], len(above)), range(starts[1], len(logged))))
+        above.append(total(0, "letters", "missed") + total(1, "letters", "missed"))
+        below.append(total(0, "letters") + total(1, "letters") + 1e-6 * one)
+        parts = above, below, logged, self._tests()
+        picks = np.stack([*chain(*parts)], axis=1)
+        picked = op("Gemm", sums, picks[:-1], picks[-1])
+        *fraction, counts, tests = op.split(picked, [*map(len, parts)], 1)
+        shares = op("Div", *fraction)
+
+        features, histograms = op("Concat", shares, op("Log", counts), axis=1), []
+        means, logs = np.split(np.eye(len(above) + len(logged), dtype=np.float32), [len(above)])
+        for sides in places:
+            a, b = (np.vstack([means[shared], logs[counted]]) for shared, counted in sides)
+            joined = np.vstack([(a + b) / 2, a - b] if symmetric else [a, b]).T
+            # Only a difference can be negative, so one Abs serves for all.
+            histograms.append(op("Abs", op("MatMul", features, joined)))
+        return Summaries(histograms, shares, len(above), tests)
+
+    def _tests(self) -> list[np.ndarray]:
+        """Each holds if it reaches 1. All but the first are in twos: for each text, or each way."""
+        total, one = self._sum, self._one
+        digits = total(0, "digits") - total(1, "digits")
+        codes = total(0, "starts", "in code") - total(1, "starts", "in code")
+        return [
+            total(0, "strangeness") + total(1, "strangeness") - STRANGE_PAIR * one,
+            *(2 * total(side, "unknown") - total(side, "letters") for side in (0, 1)),
+            *((1 + self._added_tokens) * one - total(side, "present") for side in (0, 1)),
+            *(MISSED_CODE_SCALE * total(side, "present", "missed code") - one for side in (0, 1)),
+            *(digits, -digits, codes, -codes),
+        ]
+
+    def _sum(self, side: int, weight: str, column: str = "one") -> np.ndarray:
+        """The vector that picks out this sum. Its last place is for a constant."""
+        place = self._weights.index(weight) * len(self._columns) + self._columns.index(column)
+        return np.eye(1, 2 * self.size + 1, side * self.size + place, dtype=np.float32)[0]
 
 
 def calibrated(
@@ -86,7 +119,7 @@ def calibrated(
 def _line_of_overlap(
     op: GraphBuilder, found: Summaries, slopes: np.ndarray, at_0: np.ndarray
 ) -> str:
-    by_share = np.pad(-slopes[None], [(2 * len(_HISTOGRAM), 0), (0, 0)])
+    by_share = np.pad(-slopes[None], [(found.share_count - 1, 0), (0, 0)])
     return op("Gemm", found.shares, by_share, at_0 + slopes)
 
 
@@ -116,25 +149,6 @@ def probabilities(op: GraphBuilder, trained: TrainedModel, logits: str, found: S
         distance = op("ReduceL1", op("Sub", *op.split("ids", 2)), [1])
         result = op("Where", op("Cast", distance, to=TensorProto.BOOL), result, best)
     return op("Where", is_empty, worst, result)
-
-
-def _tests() -> list[np.ndarray]:
-    """Each holds if it reaches 1. All but the first are in twos: for each text, or each way."""
-    digits = _sum(0, "digits") - _sum(1, "digits")
-    codes = _sum(0, "starts", "in code") - _sum(1, "starts", "in code")
-    return [
-        _sum(0, "strangeness") + _sum(1, "strangeness") - STRANGE_PAIR * _ONE,
-        *(2 * _sum(side, "unknown") - _sum(side, "letters") for side in (0, 1)),
-        *(_ONE - _sum(side, "present") for side in (0, 1)),
-        *(MISSED_CODE_SCALE * _sum(side, "present", "missed code") - _ONE for side in (0, 1)),
-        *(digits, -digits, codes, -codes),
-    ]
-
-
-def _sum(side: int, weight: str, column: str = "one") -> np.ndarray:
-    """The vector that picks out this sum. Its last place is for a constant."""
-    place = side * SUMS + _WEIGHTS.index(weight) * len(COLUMNS) + COLUMNS.index(column)
-    return np.eye(1, 2 * SUMS + 1, place, dtype=np.float32)[0]
 
 
 def _step(op: GraphBuilder, values: str) -> str:

@@ -55,7 +55,7 @@ def _multiply_in_8_bits(graph: onnx.GraphProto) -> None:
 
 def _integer_product(tokens: str, kernel: np.ndarray, output: str) -> onnx.GraphProto:
     op, step, zero = GraphBuilder(f"{output}/int8"), np.float32(1 / 127), np.uint8(128)
-    largest = op("Max", op("ReduceMax", op("Abs", tokens), [-1]), np.float32(1e-30))
+    largest = op("ReduceMax", op("Abs", tokens), [-1])  # if it is 0, so is the result
     codes = op("QuantizeLinear", op("Div", tokens, largest), step, zero)
     scales = np.maximum(np.abs(kernel).max(axis=0), 1e-30) / _LARGEST_CODE
     kernel_codes = np.round(kernel / scales).astype(np.int8)

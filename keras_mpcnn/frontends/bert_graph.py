@@ -48,12 +48,12 @@ def onnx_encoder(add_nodes: Callable[[GraphBuilder, str], list[str]]) -> Encode:
 def add_text_encoder(
     op: GraphBuilder, shape: Transformer, weights: Weights, ids: str, table: Table
 ) -> list[str]:
-    """From ids [N, L] to the states of the framed texts, and embeddings [N, d]."""
+    """From ids [N, L] to the states of the framed texts, embeddings [N, d], and the framed ids."""
     xp = OnnxArrays(op)
     framed = shape.frame.around_texts(xp, Value(xp, ids))
     states = op("Gather", *_encoded(op, shape, weights, framed, table))
     pooled = _pooled(op, shape, states, framed, shape.pooling)
-    return [states, op("Div", pooled, op("ReduceL2", pooled, [1]))]
+    return [states, op("Div", pooled, op("ReduceL2", pooled, [1])), framed.name]
 
 
 def add_pair_encoder(
@@ -97,10 +97,15 @@ def _encoded(
     def of_tokens(values: Value) -> str:
         return xp.take(xp.reshape(values, (-1,)), places, 0).name
 
-    layer, block_slots = (
-        _Layer(op, shape, weights, INPUT_LAYER),
-        xp.reshape(slots, (-1, width)).name,
-    )
+    # The attention splits each row into its heads, and one look-up puts them in its own order.
+    heads = np.arange(shape.heads, dtype=np.int32)
+    firsts = xp.reshape(slots * (3 * shape.heads), (-1, 1, width)).name
+    by_head = [op("Add", firsts, heads[:, None] + part * shape.heads) for part in range(3)]
+    tokens = xp.reshape(places, (-1, 1))
+    by_token = (tokens // width * shape.heads + Value(xp, op.constant(heads))) * width
+    by_token += tokens % width
+
+    layer = _Layer(op, shape, weights, INPUT_LAYER)
     rows = op("Mul", op("Gather", table, of_tokens(ids)), layer["scale"])
     if segments and SECOND_SEGMENT in weights:
         by_segment = np.outer([0, 1], weights[SECOND_SEGMENT]).astype(np.float32)
@@ -109,8 +114,8 @@ def _encoded(
     rows = layer.normalize("", op("Add", rows, positions))
     for index in range(shape.layers):
         layer = _Layer(op, shape, weights, block_name(index))
-        attended = layer.attend(op("Gather", layer.dense("qkv", rows), block_slots), penalties)
-        attended = layer.dense("attention_output", op("Gather", attended, places.name))
+        attended = layer.attend(layer.dense("qkv", rows), by_head, penalties, by_token.name)
+        attended = layer.dense("attention_output", attended)
         rows = layer.normalize("attention_", op("Add", attended, rows))
         hidden = layer.dense("down", _gelu(op, layer.dense("up", rows)))
         rows = layer.normalize("output_", op("Add", hidden, rows))
@@ -144,18 +149,19 @@ class _Layer:
         gamma, beta = self[f"{prefix}gamma"], self[f"{prefix}beta"]
         return self._op("LayerNormalization", rows, gamma, beta, epsilon=self._shape.epsilon)
 
-    def attend(self, qkv: str, penalties: str) -> str:
-        """From queries, keys and values [N, L, 3d] to what each token attends to, [NL, d]."""
-        op, heads, dimensions = self._op, self._shape.heads, len(self["output_beta"])
-        size = dimensions // heads
-        by_head = op("Transpose", op("Reshape", qkv, [0, 0, 3 * heads, size]), perm=[0, 2, 1, 3])
-        query, key, value = (
-            op("Slice", by_head, [i * heads], [(i + 1) * heads], [1]) for i in range(3)
-        )
+    def attend(self, qkv: str, by_head: list[str], penalties: str, by_token: str) -> str:
+        """From each token's query, key and value [T, 3d] to what it attends to, [T, d].
+
+        `by_head` are the places [N, heads, L] of those three, and `by_token` [T, heads] lead back.
+        """
+        op, dimensions = self._op, len(self["output_beta"])
+        size = dimensions // self._shape.heads
+        parts = op("Reshape", qkv, [-1, size])
+        query, key, value = (op("Gather", parts, places) for places in by_head)
         scores = op("MatMul", query, op("Transpose", key, perm=[0, 1, 3, 2]))
         scores = op("Add", op("Mul", scores, np.float32(size**-0.5)), penalties)
-        attended = op("Transpose", op("MatMul", op("Softmax", scores), value), perm=[0, 2, 1, 3])
-        return op("Reshape", attended, [-1, dimensions])
+        attended = op("Reshape", op("MatMul", op("Softmax", scores), value), [-1, size])
+        return op("Reshape", op("Gather", attended, by_token), [-1, dimensions])
 
 
 def _gelu(op: GraphBuilder, values: str) -> str:

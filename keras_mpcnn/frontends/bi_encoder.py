@@ -20,6 +20,7 @@ from keras_mpcnn.frontends.front_end import (
     Embedding,
     Pretrained,
     Reading,
+    ReadingNodes,
     Tensor,
     Tokens,
 )
@@ -133,20 +134,38 @@ Its transformer finds texts on one topic alike. Expect mistakes on texts that di
     def encoder_nodes(self, op: "GraphBuilder", ids: str, table: str | np.ndarray) -> list[str]:
         from keras_mpcnn.frontends.bert_graph import add_text_encoder
 
-        return add_text_encoder(op, self.shape, self.trained.weights, ids, table)
+        return add_text_encoder(op, self.shape, self.trained.weights, ids, table)[:2]
 
-    def add_states(self, op: "GraphBuilder") -> None:
-        """Each distinct text is encoded once."""
-        from keras_mpcnn.frontends.bert_graph import INT32, INT64
+    def add_states(self, op: "GraphBuilder") -> str:
+        """Each distinct text is encoded once, unless the graph is plain."""
+        from keras_mpcnn.frontends.bert_graph import INT32, INT64, add_text_encoder
 
-        if op.is_plain:
-            super().add_states(op)
-            return
-        distinct = op("Unique", op("Cast", "ids", to=INT64), axis=0, sorted=0)
-        op.nodes[-1].output.extend(["", text_of_row := f"{FRONT_END_NODES}/text_of_row"])
-        encoded = self.encoder_nodes(op, op("Cast", distinct, to=INT32), "vectors")
-        for name, value in zip(self.state_shapes, encoded, strict=True):
-            op("Gather", value, text_of_row, name=name)
+        ids, spread = "ids", ["Identity"]
+        if not op.is_plain:
+            distinct = op("Unique", op("Cast", ids, to=INT64), axis=0, sorted=0)
+            op.nodes[-1].output.extend(["", text_of_row := f"{distinct}/text_of_row"])
+            ids, spread = op("Cast", distinct, to=INT32), ["Gather", text_of_row]
+        encoded = add_text_encoder(op, self.shape, self.trained.weights, ids, "vectors")
+        for name, value in zip([*self.state_shapes, "framed_ids"], encoded, strict=True):
+            op(spread[0], value, *spread[1:], name=name)
+        return "framed_ids"
+
+    def reading_nodes(self, op: "GraphBuilder") -> ReadingNodes:
+        def cosine(stacked: str) -> str:
+            return op("ReduceSum", op("Mul", *op.split(op("LpNormalization", stacked), 2)), [1])
+
+        with op.named(FRONT_END_NODES):
+            ids = self.add_states(op)
+        weights, frame, fitted = self.trained.weights, self.shape.frame, "embeddings"
+        if self.trained.has_fitted_cosine:
+            fitted = op("MatMul", "embeddings", weights[PROJECTION])
+        return ReadingNodes(
+            ids,
+            score=cosine(op("Gemm", "embeddings", weights[Layer.COSINE / "kernel"], "embeddings")),
+            shortlist_cosine=cosine(fitted),
+            leading_tokens=len(frame.start_ids),
+            added_tokens=frame.framed_length(0),
+        )
 
     def add_embedding(self, op: "GraphBuilder") -> str:
         from keras_mpcnn.frontends.bert_graph import FLOAT

@@ -13,7 +13,15 @@ from keras_mpcnn._utils.batching import TOKENS_PER_BATCH, in_batches
 from keras_mpcnn._utils.messages import log, progress
 from keras_mpcnn.config import Config
 from keras_mpcnn.frontends.bert import PAIR_LAYER, SECOND_SEGMENT, read_cross_encoder
-from keras_mpcnn.frontends.front_end import Embedding, Pretrained, Reading, Tensor, Tokens
+from keras_mpcnn.frontends.front_end import (
+    FRONT_END_NODES,
+    Embedding,
+    Pretrained,
+    Reading,
+    ReadingNodes,
+    Tensor,
+    Tokens,
+)
 from keras_mpcnn.frontends.states import TokenStates
 from keras_mpcnn.frontends.transformer import Encode, WithTransformer, encoder_batches
 from keras_mpcnn.frontends.word_vectors import WordShortlist
@@ -132,6 +140,18 @@ Its cross-encoder keeps the leanings of its own training. One for search takes a
 
         symmetric = self.trained.config.model.symmetric
         return add_pair_encoder(op, self.shape, self.trained.weights, ids, table, symmetric)
+
+    def add_states(self, op: "GraphBuilder") -> str:
+        encoded = self.encoder_nodes(op, "ids", "vectors")
+        for name, value in zip(self.state_shapes, encoded, strict=True):
+            op("Identity", value, name=name)
+        return "ids"
+
+    def reading_nodes(self, op: "GraphBuilder") -> ReadingNodes:
+        with op.named(FRONT_END_NODES):
+            ids = self.add_states(op)
+        summary, logits = op.split("embeddings", [2 * self.dimensions, len(self.shape.classes)], 1)
+        return ReadingNodes(ids, op("Mul", logits, np.float32(_LOGIT_SCALE)), summary)
 
     def _encoded(self, words: Tokens, embedding: Embedding) -> tuple[Tensor, Tensor, Tensor]:
         """Each token's state, each pair's first and mean states, and the published logits."""

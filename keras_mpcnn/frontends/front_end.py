@@ -70,6 +70,17 @@ class Reading(NamedTuple):
     summary: Tensor | None = None  # [n, k] more features of the whole pair
 
 
+class ReadingNodes(NamedTuple):
+    """A `Reading` as the names of ONNX values. With no `ids`, MP-CNN reads the word vectors."""
+
+    ids: str = ""  # the tokens that the value "states" is of
+    score: str = ""
+    summary: str = ""
+    shortlist_cosine: str = ""  # by default, that of the word vectors
+    leading_tokens: int = 0  # the front end's own, before each text
+    added_tokens: int = 0  # all of its own, in an empty text
+
+
 class FrontEnd(ABC):
     """A model's tokens, embedders, cache of states, Keras layers and ONNX nodes before MP-CNN."""
 
@@ -181,9 +192,13 @@ class FrontEnd(ABC):
         """The values that `add_states` makes, at which the network can be cut in two."""
         return {}
 
-    def add_states(self, op: "GraphBuilder") -> None:
-        """Make the `state_shapes`, from the constant "vectors"."""
+    def add_states(self, op: "GraphBuilder") -> str:
+        """Make the `state_shapes`, from the constant "vectors". Gives the ids that they are of."""
         raise NotImplementedError
+
+    def reading_nodes(self, op: "GraphBuilder") -> ReadingNodes:
+        """As `reading`, for the hand-written graph. This adds any states too."""
+        return ReadingNodes()
 
     @abstractmethod
     def add_embedding(self, op: "GraphBuilder") -> str:

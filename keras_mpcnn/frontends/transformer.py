@@ -67,11 +67,6 @@ class WithTransformer(FrontEnd):
     def state_shapes(self) -> dict[str, tuple[int | None, ...]]:
         return {"states": (None, None, self.dimensions), "embeddings": (None, self.embedding_size)}
 
-    def add_states(self, op: "GraphBuilder") -> None:
-        encoded = self.encoder_nodes(op, "ids", "vectors")
-        for name, value in zip(self.state_shapes, encoded, strict=True):
-            op("Identity", value, name=name)
-
     def _states(self, words: Tokens, segments: Tensor | None = None) -> Tensor:
         """The transformer's Keras layers, from framed tokens to their states."""
         from keras_mpcnn import layers

@@ -8,7 +8,7 @@ from keras_mpcnn.layers._normalization import lengths_of
 from keras_mpcnn.layers._pairs import placed
 from keras_mpcnn.layers._types import TRAITS, Tensor, Tokens, serializable
 
-_MEAN_LENGTH = 6.5  # that of the word vectors, for which the filters are initialized
+MEAN_LENGTH = 6.5  # that of the word vectors, for which the filters are initialized
 
 
 @serializable
@@ -23,7 +23,7 @@ class ContextualTokens(keras.layers.Layer):
     def call(self, tokens: Tokens, states: Tensor) -> Tokens:
         present = placed(tokens, tokens["present"])
         total_length = ops.sum(lengths_of(states) * present, axis=1, keepdims=True)
-        states *= _MEAN_LENGTH * ops.sum(present, axis=1, keepdims=True) / (total_length + 1e-12)
+        states *= MEAN_LENGTH * ops.sum(present, axis=1, keepdims=True) / (total_length + 1e-12)
 
         # Each token is numbered from 1 and all padding is 0, so the table has no rows of padding.
         slots = ops.reshape(tokens["slots"], (-1,))

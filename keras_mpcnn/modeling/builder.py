@@ -156,8 +156,9 @@ def _logits(
     if config.sparse_features:
         features.append(layers.SparseFeatures(name="sparse")(tokens))
     if config.coverage:
+        names = {"": Layer.COVERAGE, "_static": Layer.STATIC_COVERAGE}
         summaries = [
-            layers.Coverage(symmetric=config.symmetric, name=f"{Layer.COVERAGE}{kind}")(
+            layers.Coverage(symmetric=config.symmetric, name=names[kind].value)(
                 kinds[kind], matches[kind], *([spelling] if spelling and not kind else [])
             )
             for kind in kinds

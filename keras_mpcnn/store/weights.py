@@ -20,6 +20,7 @@ class Layer(StrEnum):
     SPELLING = "spelling"
     HOLISTIC = "holistic"
     COVERAGE = "coverage"
+    STATIC_COVERAGE = "coverage_static"  # of the word vectors, beside a transformer's states
     COVERAGE_HIDDEN = "coverage_hidden"
     COVERAGE_OUTPUT = "coverage_output"
     COSINE = "cosine"

@@ -1,4 +1,4 @@
-"""The hand-written graph of the default architecture, against the Keras layers."""
+"""The hand-written graph of our main presets, against the Keras layers."""
 
 from dataclasses import replace
 
@@ -8,11 +8,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_mpcnn._utils.arrays import floats
-from keras_mpcnn.export.onnx_default_model import fits_the_graph
 from keras_mpcnn.export.onnx_file import build_onnx
+from keras_mpcnn.export.onnx_network import fits_the_graph
 from keras_mpcnn.modeling.keras_model import KerasModel
 from keras_mpcnn.runtime.onnx_engine import open_session
-from keras_mpcnn.store.weights import CALIBRATION, CODE_PENALTY, fitted_word_vectors
+from keras_mpcnn.store.folder import read_folder
+from keras_mpcnn.store.weights import (
+    CALIBRATION,
+    CODE_PENALTY,
+    OUTPUT_LAYERS,
+    Layer,
+    fitted_word_vectors,
+    of_layers,
+)
 from keras_mpcnn.tasks import Binary, Multiclass, Ranking, Similarity
 from tests.support import WORDS, untrained
 
@@ -55,11 +63,26 @@ def test_it_scores_as_keras_does_in_batches_of_any_size(options, task, more, tok
         name: values if values.any() else draw.normal(0, 0.3, values.shape).astype("float32")
         for name, values in start.weights().items()
     }
-    model = KerasModel.restore(replace(start.trained, weights=weights | more))
-    assert fits_the_graph(model.trained)
+    assert_agrees_with_keras(replace(start.trained, weights=weights | more), examples=25)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["accurate", "reranker"])
+def test_so_it_does_on_a_transformer(name, request):
+    trained = read_folder(request.getfixturevalue(name).folder)[0]
+    # A short training leaves some layers near zero, which would hide a fault.
+    draw = np.random.default_rng(0)
+    shaken = of_layers(trained.weights, *OUTPUT_LAYERS, Layer.COSINE, Layer.STATIC_COVERAGE)
+    shaken = {name: floats(draw.normal(0, 0.1, own.shape)) for name, own in shaken.items()}
+    assert_agrees_with_keras(trained.with_weights(shaken), examples=8)
+
+
+def assert_agrees_with_keras(trained, examples):
+    assert fits_the_graph(trained)
+    model, task = KerasModel.restore(trained), trained.task
     session = open_session(build_onnx(model, takes_text=True).whole().SerializeToString())
 
-    @settings(max_examples=25)
+    @settings(max_examples=examples)
     @given(batches)
     def agree(pairs):
         text_a, text_b = map(list, zip(*pairs, strict=True))
