@@ -23,7 +23,7 @@ from keras_mpcnn.text.embedder import Embedder
 SHORTLIST = 12  # on dev, 20 or 50 put no more right answers first
 NGRAM_SHARE = 0.4  # of the mix that a shortlist is chosen by
 _DEPTH = 2  # in a thorough search, vectors and n-grams each propose so many times the size
-_PAIRS_AT_A_TIME, _QUERIES_AT_A_TIME = 8192, 20_000
+_PAIRS_AT_A_TIME, _QUERIES_AT_A_TIME = 8192, 10_000
 # An approximate search must first build its cells, which takes as long as this many queries.
 _FEW_QUERIES = 4000
 _FAST_PRODUCTS = 400_000_000  # queries times corpus: a few seconds
