@@ -36,6 +36,8 @@ _NO_COMPARISON = {"horizontal": (), "vertical": (), "hidden_activation": "relu"}
 _WARM_UP: dict[str, Any] = {"warmup_steps": 140}
 _MPCNN_RATES = {"learning_rate": 5e-4}, {"learning_rate": 1.8e-4}
 _LITE_SIMILARITY = {"learning_rate": 8.6e-4, "l2": 2.7e-4}
+# An epoch's last weights rank by luck of their last steps, which a small dev set can't tell apart.
+_LITE_RANKING = {"learning_rate": 3.7e-4, "l2": 1.7e-3, "averaging": 0.999}
 
 _DEFAULT = _LITE | {
     "max_tokens": MAX_TOKENS,
@@ -97,7 +99,7 @@ PRESETS = {
     "reranker": Preset(_RERANKER, _RERANKER_BY_TASK, _FEW_LABELS, _FINE_TUNING),
     "mpcnn": _published(_WARM_UP, *_MPCNN_RATES),
     "mpcnn-shared": _published(_WARM_UP | {"shared_filters": True}, *_MPCNN_RATES),
-    "lite": _published(_LITE, _LITE_SIMILARITY, {"learning_rate": 3.7e-4, "l2": 1.7e-3}),
+    "lite": _published(_LITE, _LITE_SIMILARITY, _LITE_RANKING),
     "lite-plus": _published(
         _LITE | _PLUS, _LITE_SIMILARITY, {"learning_rate": 2.5e-4, "l2": 1.1e-4}
     ),

@@ -55,7 +55,7 @@ class TextSums:
     def summaries(self, op: GraphBuilder, sums: str, symmetric: bool) -> Summaries:
         """`sums` are [n, 2 * size]: the first text's, and then the second's."""
         total, one = self._sum, self._one
-        above, below, logged = [], [], []
+        above, below, logged = (list[np.ndarray]() for _ in range(3))
         # For each kind and each text, the places of its features among the shares and the logs.
         places: list[list[tuple[range, range]]] = [[] for _ in self._histograms]
         for (kind, columns), side in product(enumerate(self._histograms), (0, 1)):

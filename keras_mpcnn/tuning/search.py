@@ -87,7 +87,8 @@ def tune(
     searched = space_to_search(space, options, sources)
     if (out / RECORD).exists():  # an earlier release's search goes on as it began
         saved = workspace.read_record(out / RECORD)["identity"]
-        options = {n: saved.get(n, v) for n, v in options_added_since(saved).items()} | options
+        earlier = options_added_since(saved, preset)
+        options = {name: saved.get(name, value) for name, value in earlier.items()} | options
     prepared = prepare(sources, Settings(preset, os.fspath(vectors), options))
     record = _open_record(out / RECORD, prepared, searched, algorithm)
 

@@ -17,7 +17,7 @@ from keras_mpcnn.modeling.keras_model import starting_model
 from keras_mpcnn.modeling.weights import count_parameters
 from keras_mpcnn.prepare import Prepared, Settings, prepare
 from keras_mpcnn.prepare.fingerprint import Fingerprint, differences, fingerprint
-from keras_mpcnn.presets import Options, configure
+from keras_mpcnn.presets import configure
 from keras_mpcnn.store.migrations.runs import options_added_since
 from keras_mpcnn.training.calibration import calibrate
 from keras_mpcnn.tuning import workspace
@@ -90,9 +90,7 @@ def study(
 
 def _run_study(study: Study, sources: Sources, out: Path) -> dict[str, Any]:
     records = [workspace.read_record(path) for path in sorted((out / RUNS).glob("*.json"))]
-    # An earlier release's study goes on as it began, so that its runs still count.
-    added = {n: v for r in records for n, v in options_added_since(r["identity"]).items()}
-    plan = _plan(study, sources, added)
+    plan = _plan(study, sources, [record["identity"] for record in records])
     pending = [run for run in plan if not run.record_in(records)]
     log.info(f"There are {len(pending)} of {len(plan)} runs to do.")
 
@@ -128,14 +126,18 @@ def _run_study(study: Study, sources: Sources, out: Path) -> dict[str, Any]:
     return results
 
 
-def _plan(study: Study, sources: Sources, defaults: Options) -> list[_PlannedRun]:
+def _plan(study: Study, sources: Sources, finished: list[Fingerprint]) -> list[_PlannedRun]:
     """All runs, trial by trial. Building each variant once finds any that can't be built."""
     prepared_for: dict[Any, tuple[Prepared, Fingerprint]] = {}
     parameters: dict[str, int] = {}
     plan = []
     for trial, configuration in enumerate(study.configurations(), 1):
         for variant in study.variants:
-            options = {**defaults, **study.options_of(variant, configuration)}
+            # An earlier release's study goes on as it began, so that its runs still count.
+            options: dict[str, Any] = {}
+            for saved in finished:
+                options |= options_added_since(saved, variant.preset)
+            options |= study.options_of(variant, configuration)
             config = configure(variant.preset, options)
             shaping = (*OPTIONS_OF_THE_FRONT_END, "spelling")
             key = config.data, *(getattr(config.model, name) for name in shaping)

@@ -13,7 +13,9 @@ from keras_mpcnn.jobs.sources import read_sources
 from keras_mpcnn.prepare import Settings
 from keras_mpcnn.prepare.fingerprint import differences, fingerprint
 from keras_mpcnn.prepare.preparation import prepare
+from keras_mpcnn.presets import configure
 from keras_mpcnn.store.migrations.models import migrated_metrics
+from keras_mpcnn.store.migrations.runs import options_added_since
 from tests.support import graded_pairs, ranked_pairs
 
 HERE = Path(__file__).parent
@@ -142,3 +144,10 @@ def test_an_earlier_search_goes_on_though_its_transformers_tokens_have_changed(b
     assert differences(other_tokens, today, prepared) == ["the vectors"]
     assert differences(earlier, today, prepared) == []
     assert differences(earlier | {"the dev data": "other"}, today, prepared) == ["the dev data"]
+
+
+@pytest.mark.parametrize(("preset", "averaging"), [("lite", 0), ("default", 0.99)])
+def test_an_earlier_run_of_ranking_keeps_the_averaging_of_its_preset(preset, averaging):
+    record = next(Path(HERE, "study-1", "runs").glob("*.json"))
+    earlier = options_added_since(json.loads(record.read_bytes())["identity"], preset)
+    assert configure(preset, earlier, "ranking").training.averaging == averaging

@@ -8,10 +8,10 @@ from keras_mpcnn.store.trained import TrainedModel
 from keras_mpcnn.text.alphabet import known_scripts
 
 
-def options_added_since(saved: Mapping[str, Any]) -> dict[str, Any]:
+def options_added_since(saved: Mapping[str, Any], preset: str = "") -> dict[str, Any]:
     """The options that the presets have gained or changed since a run, as they were before."""
     earlier = Config().options() | {"strict_splits": False}
-    changed = () if "window" in saved else ("max_tokens",)
+    changed = [] if "window" in saved else ["max_tokens", *["averaging"] * (preset == "lite")]
     return {name: value for name, value in earlier.items() if name in changed or name not in saved}
 
 
