@@ -17,7 +17,8 @@ SAMPLE = 1000  # queries
 FEWEST_QUERIES = 10 * SAMPLE  # in a smaller job, every candidate is scored
 _LOST_BY_NEARNESS, _LOST_BY_LAG = 0.005, 0.01  # shares of the sample's matches
 _FEWEST_MATCHES = 200  # with fewer, the next highest scores count as matches too
-_ALWAYS_SCORED = 0.2  # candidates for each query. So few cost little, whatever the sample says
+# More candidates for each query. They cost little, and where matches stand out they hold the rest.
+_MARGIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,9 @@ def _lead(nearness: np.ndarray) -> np.ndarray:
 
 
 def _least(values: np.ndarray, of_matches: np.ndarray, lost: float) -> float:
-    """The cut that loses this share of the matches, or a lower one if few values reach that."""
+    """The cut that loses this share of the matches, lowered by the margin."""
     if not (len(of_matches) and values.size):
         return -np.inf
-    cheap = np.sort(values, axis=None)[-max(round(_ALWAYS_SCORED * len(values)), 1)]
-    return float(min(np.quantile(of_matches, lost, method="lower"), cheap))
+    cut = np.quantile(of_matches, lost, method="lower")
+    below = np.sort(values[np.isfinite(values) & (values < cut)])
+    return float(below[-max(round(_MARGIN * len(values)), 1) :].min(initial=cut))

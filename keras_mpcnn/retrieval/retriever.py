@@ -24,6 +24,7 @@ SHORTLIST = 12  # on dev, 20 or 50 put no more right answers first
 NGRAM_SHARE = 0.4  # of the mix that a shortlist is chosen by
 _DEPTH = 2  # in a thorough search, vectors and n-grams each propose so many times the size
 _PAIRS_AT_A_TIME, _QUERIES_AT_A_TIME = 8192, 10_000
+_COSINES_AT_A_TIME = 2048  # each thread holds both texts' vectors and n-grams for so many pairs
 # An approximate search must first build its cells, which takes as long as this many queries.
 _FEW_QUERIES = 4000
 _FAST_PRODUCTS = 400_000_000  # queries times corpus: a few seconds
@@ -122,7 +123,7 @@ class Retriever:
         proposed[:, 1:][proposed[:, 1:] == proposed[:, :-1]] = -1
         proposed[[not has_content(query) for query in queries]] = -1
 
-        step = max(_PAIRS_AT_A_TIME // proposed.shape[1], 1)
+        step = max(_COSINES_AT_A_TIME // proposed.shape[1], 1)
 
         def best_of_part(start: int) -> Shortlist:
             rows = proposed[start : start + step]

@@ -20,7 +20,7 @@ from keras_mpcnn.text.embedder import Embedder
 
 _ONE = 32767  # a vector's values are stored as int16
 _ROWS_AT_A_TIME = 8192
-_BLOCK = 1_500_000  # products held at a time
+_BLOCK = 750_000  # products held at a time
 _PROBES = 10  # cells searched for each query
 _SAMPLE_PER_CELL = 32
 _K_MEANS_ROUNDS = 4

@@ -38,3 +38,10 @@ def test_the_sample_does_not_depend_on_the_order_or_on_copies():
     texts = [f"text {number}" for number in range(3000)]
     others = texts[::-1] + texts[:1] * 5000
     assert [texts[row] for row in sampled_rows(texts)] == [others[r] for r in sampled_rows(others)]
+
+
+def test_matches_that_stand_out_are_all_kept():
+    sample, (nearness, _) = job(0, 0)[0], job(0, 1, 20_000)
+    for own in (sample, nearness):
+        own[::2, 0] += 0.3
+    assert Bound.for_all_matches(sample, sample, 0.7).admits(nearness)[nearness >= 0.7].all()
