@@ -73,6 +73,7 @@ def dedupe(arguments: Namespace) -> None:
     for name, clone in contenders(arguments):
         used = usage("dedupe", model(arguments, "msrp", clone), path, "--out", out, clone=clone)
         rows.append(_row(name, used, _msrp_figures(_column(out, "cluster"))))
+        out.unlink()  # a release writes over its own results only
     print(markdown_table(rows))
 
 

@@ -55,8 +55,8 @@ class Candidates:
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `Retriever.scored`, for all left rows. The nearest is scored whatever the bound."""
         lefts = np.arange(len(self.left))
-        results = []
-        for part in progress(in_job_parts(lefts), desc="Linking", unit=" parts"):
+        parts, results = in_job_parts(lefts, len(self.right.texts)), []
+        for part in progress(parts, desc="Linking", unit=" parts"):
             found = self.shortlist(part, size)
             found = found.only(bound.admits(found.nearness) | (np.arange(found.rows.shape[1]) == 0))
             results.append(best_first(found.rows, self.scores(part, found)))

@@ -123,7 +123,9 @@ def _worth_scoring(
 ) -> np.ndarray:
     """The pairs of each text with its neighbours, less those that a large job can do without."""
     count, index = len(index.texts), replace(index)  # a copy, whose n-grams are freed on return
-    parts = progress(in_job_parts(np.arange(count)), desc="Finding neighbours", unit=" parts")
+    parts = progress(
+        in_job_parts(np.arange(count), count), desc="Finding neighbours", unit=" parts"
+    )
     found = (neighbours_of(index, part, ngram_share)[:2] for part in parts)
     rows, nearness = map(np.vstack, zip(*found, strict=True))
     if count >= FEWEST_QUERIES:

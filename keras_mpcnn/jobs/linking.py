@@ -177,7 +177,7 @@ def _free_matches(
     queries, size = [*waiting], SHORTLIST
     while queries and any(free.values()):
         unserved = []
-        for part in in_job_parts(np.array(queries)):
+        for part in in_job_parts(np.array(queries), len(alike_rights)):
             found = candidates.shortlist(part, size)
             is_free = [
                 [bool(free[alike_rights[row]]) for row in own] for own in found.rows.tolist()

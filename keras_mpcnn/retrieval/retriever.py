@@ -52,9 +52,13 @@ def is_large(queries: int, corpus: int) -> bool:
     return queries > _FEW_QUERIES and queries * corpus > _FAST_PRODUCTS
 
 
-def in_job_parts(rows: np.ndarray) -> list[np.ndarray]:
-    """The queries of a job on whole tables, so many at a time that memory does not grow."""
-    return np.split(rows, range(_QUERIES_AT_A_TIME, len(rows), _QUERIES_AT_A_TIME))
+def in_job_parts(rows: np.ndarray, corpus: int) -> list[np.ndarray]:
+    """The queries of a job on whole tables, so many at a time that they take little of its memory.
+
+    Each part reads all vectors of the corpus, so a larger corpus gets larger parts.
+    """
+    step = max(_QUERIES_AT_A_TIME, corpus // 10)
+    return np.split(rows, range(step, len(rows), step))
 
 
 @dataclass(frozen=True, eq=False)

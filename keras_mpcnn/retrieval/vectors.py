@@ -82,7 +82,9 @@ class VectorIndex:
 
     def _by_cells(self, queries: np.ndarray, k: int, among: np.ndarray) -> np.ndarray:
         centres, cells = self._inverted_file
-        cells, step = [rows[among[rows]] for rows in cells], max(_BLOCK // (_PROBES * k), 1)
+        cells = [rows[among[rows]] for rows in cells]
+        # Each step reads every cell, so the steps grow with the corpus.
+        step = max(max(_BLOCK, 6 * len(self)) // (_PROBES * k), 1)
         step = math.ceil(len(queries) / (2 * math.ceil(len(queries) / (2 * step))))  # even shares
 
         def of_part(start: int) -> np.ndarray:

@@ -121,7 +121,7 @@ def _pairs(
                 embedder = embedder_of(scorer)
                 index = Retriever.of(embedder, right)
                 index = replace(index, keys=right_keys, rarity=buckets.rarity)
-                for part in in_job_parts(np.arange(len(left))):
+                for part in in_job_parts(np.arange(len(left)), len(right)):
                     texts, keys = [left[row] for row in part.tolist()], left_keys[part]
                     vectors = embedder.embed(texts)
                     found = index.shortlist(texts, vectors, size, share, keys, len(left))
