@@ -140,14 +140,17 @@ Its transformer finds texts on one topic alike. Expect mistakes on texts that di
         """Each distinct text is encoded once, unless the graph is plain."""
         from keras_mpcnn.frontends.bert_graph import INT32, INT64, add_text_encoder
 
-        ids, spread = "ids", ["Identity"]
+        ids, text_of_row = "ids", ""
         if not op.is_plain:
             distinct = op("Unique", op("Cast", ids, to=INT64), axis=0, sorted=0)
             op.nodes[-1].output.extend(["", text_of_row := f"{distinct}/text_of_row"])
-            ids, spread = op("Cast", distinct, to=INT32), ["Gather", text_of_row]
+            ids = op("Cast", distinct, to=INT32)
         encoded = add_text_encoder(op, self.shape, self.trained.weights, ids, "vectors")
         for name, value in zip([*self.state_shapes, "framed_ids"], encoded, strict=True):
-            op(spread[0], value, *spread[1:], name=name)
+            if text_of_row:
+                op("Gather", value, text_of_row, name=name)
+            else:
+                op("Identity", value, name=name)
         return "framed_ids"
 
     def reading_nodes(self, op: "GraphBuilder") -> ReadingNodes:

@@ -130,14 +130,15 @@ def _plan(study: Study, sources: Sources, finished: list[Fingerprint]) -> list[_
     """All runs, trial by trial. Building each variant once finds any that can't be built."""
     prepared_for: dict[Any, tuple[Prepared, Fingerprint]] = {}
     parameters: dict[str, int] = {}
+    # An earlier release's study goes on as it began, so that its runs still count.
+    earlier = {
+        preset: {n: v for saved in finished for n, v in options_added_since(saved, preset).items()}
+        for preset in {variant.preset for variant in study.variants}
+    }
     plan = []
     for trial, configuration in enumerate(study.configurations(), 1):
         for variant in study.variants:
-            # An earlier release's study goes on as it began, so that its runs still count.
-            options: dict[str, Any] = {}
-            for saved in finished:
-                options |= options_added_since(saved, variant.preset)
-            options |= study.options_of(variant, configuration)
+            options = {**earlier[variant.preset], **study.options_of(variant, configuration)}
             config = configure(variant.preset, options)
             shaping = (*OPTIONS_OF_THE_FRONT_END, "spelling")
             key = config.data, *(getattr(config.model, name) for name in shaping)
